@@ -1,0 +1,1 @@
+"""Frames: where they come from, how they are decoded, and how they are cut to size."""

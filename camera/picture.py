@@ -1,0 +1,96 @@
+"""A picture, whatever it came from, that gives any region of itself at any size."""
+
+from abc import ABC, abstractmethod
+from typing import Literal, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.errors import BadInput
+from robosight.schemas.base import Rectangle
+
+Pixels = NDArray[np.uint8]
+Size = tuple[int, int]
+"""Width, then height."""
+
+
+def scaled(pixels: Pixels, size: Size) -> Pixels:
+    """Resize to `size` so that every source pixel counts.
+
+    Bilinear steps of at most a half average as INTER_AREA does, in a fraction of its time.
+    """
+    while (now := (pixels.shape[1], pixels.shape[0])) != size:
+        step = (max(size[0], (now[0] + 1) // 2), max(size[1], (now[1] + 1) // 2))
+        pixels = cast(Pixels, cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR))
+    return pixels
+
+
+class Picture(ABC):
+    """An upright picture. Ask for the size that you need: a JPEG is then decoded at a fraction of its own."""
+
+    @property
+    @abstractmethod
+    def size(self) -> Size:
+        """Width and height in source pixels."""
+
+    @property
+    def area(self) -> int:
+        """The number of source pixels, known without decoding."""
+        return self.size[0] * self.size[1]
+
+    @abstractmethod
+    def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
+        """Give the whole picture, (h, w) or (h, w, 3), and the reduction used: at most the one offered."""
+
+    _to_rgb: int | None = None
+    _to_grey = cv2.COLOR_RGB2GRAY
+
+    def rgb(self, size: Size | None = None, box: Rectangle | None = None) -> Pixels:
+        """Give `box`, by default everything, as (height, width, 3) RGB. Do not write to the result."""
+        pixels = self._region(size, box, grey=False)
+        conversion = cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else self._to_rgb
+        return pixels if conversion is None else cast(Pixels, cv2.cvtColor(pixels, conversion))
+
+    def grey(self, size: Size | None = None, box: Rectangle | None = None) -> Pixels:
+        """Give `box` as (height, width) video luma. Do not write to the result."""
+        pixels = self._region(size, box, grey=True)
+        return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, self._to_grey))
+
+    def inside(self, box: Rectangle) -> Rectangle:
+        """Trim a box to the picture. One that lies mostly outside was meant for another picture."""
+        width, height = self.size
+        left, top = max(box.x, 0), max(box.y, 0)
+        right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
+        kept = Rectangle(left, top, max(right - left, 0), max(bottom - top, 0))
+        if 2 * kept.width * kept.height <= box.width * box.height:
+            raise BadInput(
+                f"The box {box} lies mostly outside the {width}x{height} picture. "
+                "A box is x, y, width, height in pixels of the upright picture.",
+                code="box_outside",
+            )
+        return kept
+
+    def _region(self, size: Size | None, box: Rectangle | None, grey: bool) -> Pixels:
+        x, y, width, height = self.inside(box) if box else (0, 0, *self.size)
+        size = size or (width, height)
+        pixels, by = self._pixels(max(1, min(width // size[0], height // size[1])), grey)
+        if box:
+            pixels = pixels[y // by : -(-(y + height) // by), x // by : -(-(x + width) // by)]
+        return scaled(pixels, size)
+
+
+class ArrayPicture(Picture):
+    """Pixels that are already in memory: (h, w, 3) in the given channel order, or (h, w) grey."""
+
+    def __init__(self, pixels: Pixels, order: Literal["rgb", "bgr"] = "rgb") -> None:
+        self._array = pixels
+        if order == "bgr":
+            self._to_rgb, self._to_grey = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY
+
+    @property
+    def size(self) -> Size:
+        return self._array.shape[1], self._array.shape[0]
+
+    def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
+        return self._array, 1

@@ -1,0 +1,1 @@
+"""Features, recognizers, calibration and detection: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""What goes over the wire, shared by the service, the client and the command line."""

@@ -1,0 +1,49 @@
+"""The two thresholds of Maciel and Peters, for a model and for each label."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from robosight.schemas.base import Label, Reply, Score, Strict
+
+
+class Limits(Strict):
+    """Either threshold, or both. One that is left out comes from the next weaker level."""
+
+    accept: Score | None = Field(None, description="A score at or above this is a match.")
+    reject: Score | None = Field(None, description="A score below this is unknown.")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.accept is not None and self.reject is not None and self.reject > self.accept:
+            raise ValueError(f"reject ({self.reject}) is above accept ({self.accept}): lower reject")
+        return self
+
+    def over(self, accept: float, reject: float) -> tuple[float, float]:
+        """Lay these limits over a weaker pair, which gives way so that reject stays at or below accept."""
+        if self.accept is not None:
+            accept, reject = self.accept, min(reject, self.accept)
+        if self.reject is not None:
+            accept, reject = max(accept, self.reject), self.reject
+        return accept, reject
+
+
+class Thresholds(Limits):
+    """Limits for a whole model, and for single labels."""
+
+    labels: dict[Label, Limits] = Field({}, examples=[{"mug": {"accept": 0.6}}])
+
+    def for_label(self, label: str, accept: float, reject: float) -> tuple[float, float]:
+        """Lay the model's limits, then the label's, over a weaker pair."""
+        pair = self.over(accept, reject)
+        return self.labels[label].over(*pair) if label in self.labels else pair
+
+
+class ThresholdsInForce(Reply):
+    """What answers are judged by now, and the two sources of it."""
+
+    accept: float | None
+    reject: float | None
+    labels: dict[str, Limits]
+    user: Thresholds = Field(description="What was set with PUT. It survives training and rollback.")
+    calibrated: Thresholds | None = Field(description="What training set for the active version.")

@@ -1,0 +1,1 @@
+"""The store, teaching, routes, streams and the web console."""
