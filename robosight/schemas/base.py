@@ -21,6 +21,11 @@ class Reply(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+def optional(description: str) -> Any:
+    """Declare a field of a reply that is left out when it is None."""
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
 def clean_label(text: str) -> str:
     """Give the one spelling of a label: NFC, trimmed."""
     label = unicodedata.normalize("NFC", text).strip()

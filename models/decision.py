@@ -1,0 +1,49 @@
+"""From scores to an answer: the two thresholds of Maciel and Peters, the margin, and groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from robosight.models.reading import Reading
+from robosight.schemas.answers import Status
+from robosight.schemas.thresholds import Thresholds
+
+Pair = tuple[float, float]
+"""Accept, then reject."""
+
+
+def thresholds_in_force(calibrated: Thresholds, user: Thresholds, label: str) -> Pair:
+    """Give a label's thresholds: the user's for the label, for the model, then calibration's."""
+    return user.for_label(label, *calibrated.for_label(label, 1.0, 0.0))
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The status of the best label, and the group that can be named with or without it."""
+
+    status: Status
+    group: str | None
+
+
+def decide(reading: Reading, labels: Sequence[str], pair: Pair, group_of: Mapping[str, str]) -> Decision:
+    """Judge a reading by its best label's thresholds."""
+    accept, reject = pair
+    best = reading.ranking[0]
+    if reading.scores[best] < accept:
+        return Decision("unknown" if reading.scores[best] < reject else "uncertain", None)
+    groups = {group_of.get(labels[index]) for index in reading.ranking[: reading.rivals + 1]}
+    return Decision("uncertain" if reading.rivals else "match", groups.pop() if len(groups) == 1 else None)
+
+
+def reason(reading: Reading, labels: Sequence[str], pair: Pair) -> str:
+    """Say in a sentence why `decide` gives what it gives."""
+    accept, reject = pair
+    label, score = labels[reading.ranking[0]], reading.scores[reading.ranking[0]]
+    start = f'"{label}" scores {score:.3f}'
+    if score < reject:
+        return f"{start}, below reject ({reject:.3f}): this looks like nothing that was taught."
+    if score < accept:
+        return f"{start}, below accept ({accept:.3f}). If it is right, teach this view."
+    if reading.rivals:
+        rival = reading.ranking[1]
+        return f'{start}, but "{labels[rival]}" is too close to tell apart, at {reading.scores[rival]:.3f}.'
+    return f"{start}, at or above accept ({accept:.3f}), and no other label is close."
