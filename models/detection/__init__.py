@@ -1,0 +1,1 @@
+"""Finding every taught object in a scene."""

@@ -1,0 +1,90 @@
+"""Finding objects in a scene: the question, the answer, and table coordinates."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from robosight.schemas.answers import Outcome
+from robosight.schemas.base import Box, Name, Rectangle, Reply, Score, Strict
+
+SMALLEST_SIZE = 0.02
+
+Share = Annotated[float, Field(ge=SMALLEST_SIZE, le=1)]
+"""An object's longer side, as a share of the frame's width."""
+Point = tuple[float, float]
+
+
+class DetectAsk(Strict):
+    """What a request to /v1/detect may choose."""
+
+    accept: Score | None = Field(None, description="Report objects with at least this score.")
+    box: Box | None = Field(None, description="Search only this region: x,y,width,height.")
+    min_size: Share | None = Field(
+        None, description="The smallest object to search for: its longer side over the frame's width."
+    )
+    max_size: Share | None = Field(None, description="The largest. Both default to what was taught.")
+    table: Name | None = Field(None, description="Use this camera's table points for an uploaded picture.")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise ValueError(f"min_size ({self.min_size}) is above max_size ({self.max_size})")
+        return self
+
+
+class PointPair(Strict):
+    """One mark, as the camera sees it and as the robot knows it."""
+
+    pixel: Point
+    table: Point
+
+
+class TablePoints(Strict):
+    """What ties a fixed camera's pixels to a flat table."""
+
+    points: list[PointPair] = Field(min_length=4, max_length=1000)
+    units: str = Field("mm", max_length=20, description="Only a name: answers are in the units of `points`.")
+    size: tuple[PositiveInt, PositiveInt] | None = Field(
+        None, description="Width and height of the frames. By default, those that the camera gives now."
+    )
+
+
+class TableFit(Reply):
+    """Saved table points, and how well one plane explains them."""
+
+    camera: str
+    points: list[PointPair]
+    units: str
+    size: tuple[int, int] | None
+    matrix: list[list[float]] = Field(description="The 3x3 homography from pixels to the table.")
+    errors: list[float] = Field(description="For each pair, in table units. Four pairs always fit exactly.")
+
+
+class TablePose(Reply):
+    """Where an object lies on the table."""
+
+    x: float
+    y: float
+    angle: float | None = Field(description="Of the long axis: degrees from the table's x towards its y.")
+    units: str
+
+
+class DetectedObject(Reply):
+    """One taught object in a scene."""
+
+    label: str
+    score: Score
+    box: Rectangle = Field(description="x, y, width, height in pixels of the upright source image.")
+    center: Point = Field(description="The centroid in source pixels. (0, 0) is the picture's corner.")
+    angle: float | None = Field(
+        description="Of the long axis: degrees from the x axis, anticlockwise as seen, in [0, 180). "
+        "Null when the object has none."
+    )
+    table: TablePose | None = Field(None, description="Given when the camera has table points.")
+    id: int | None = Field(None, description="The same from frame to frame, in a stream or while watching.")
+
+
+class Detections(Outcome):
+    """The reply of /v1/detect."""
+
+    objects: list[DetectedObject] = Field(description="Best first.")
