@@ -1,0 +1,58 @@
+"""A small writer of ONNX graphs, in which a value is its name."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from safetensors.numpy import load_file
+
+INPUT = "pixels"
+IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
+IMAGENET_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
+
+Shape = Sequence[int | str]
+
+
+class Graph:
+    """Collects the nodes and constants of one network."""
+
+    def __init__(self, weights: Path) -> None:
+        self.weights: Mapping[str, NDArray[Any]] = load_file(weights)
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
+        """Add a node, and name its output. An input that is not a name is a constant."""
+        output = f"{kind}{len(self._nodes)}"
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def normalised_input(self) -> str:
+        """Turn (n, h, w, 3) RGB bytes into the (n, 3, h, w) floats that ImageNet networks are trained on."""
+        planes = self.op("Cast", self.op("Transpose", INPUT, perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
+        centred = self.op("Sub", planes, IMAGENET_MEAN.reshape(1, 3, 1, 1))
+        return self.op("Mul", centred, 1 / IMAGENET_DEVIATION.reshape(1, 3, 1, 1))
+
+    def serialise(self, shape: Shape, outputs: Sequence[str], kind: int = TensorProto.UINT8) -> bytes:
+        """Give the model file for an input of `shape`."""
+        graph = helper.make_graph(
+            self._nodes,
+            "robosight",
+            [helper.make_tensor_value_info(INPUT, kind, shape)],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self._constants,
+        )
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+        return bytes(model.SerializeToString())
+
+    def _constant(self, value: ArrayLike) -> str:
+        array = np.asarray(value)
+        name = f"constant{len(self._constants)}"
+        self._constants.append(
+            numpy_helper.from_array(array.astype(np.float32 if array.dtype.kind == "f" else np.int64), name)
+        )
+        return name

@@ -1,0 +1,94 @@
+"""The publishers' weights: which ones, where they are found, and that they are the right bytes."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from robosight.errors import Unavailable
+from robosight.schemas.networks import NetworkConfig
+
+_FILE = "model.safetensors"
+_WAY_OUT = 'Run `robosight fetch` where there is a network, or train with {"features": "luminance"}.'
+
+
+@dataclass(frozen=True)
+class Published:
+    """One file of weights on the Hugging Face hub, pinned."""
+
+    repository: str
+    revision: str
+    sha256: str
+
+    def under(self, folder: Path) -> Path:
+        """Give the file's place in a folder that stands in for the hub."""
+        return folder / self.repository / _FILE
+
+
+MOBILENET = Published(
+    "timm/mobilenetv3_large_100.ra_in1k",
+    "96f46a1c52932f27492dff66c72378eb99b443a7",
+    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+)
+DINOV2 = Published(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
+
+
+def sha256(path: Path) -> str:
+    """Hash a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def locate(weights: Published, config: NetworkConfig) -> Path:
+    """Give the checked file: from the configured folder alone if there is one, or else from the hub."""
+    path = weights.under(config.weights) if config.weights else _download(weights)
+    if not path.is_file():
+        raise Unavailable(f"The weights {path} are missing. {_WAY_OUT}", code="weights_missing")
+    if sha256(path) != weights.sha256:
+        raise Unavailable(
+            f"{path} is not revision {weights.revision[:8]} of {weights.repository}, or is damaged. "
+            f"Delete it. {_WAY_OUT}",
+            code="wrong_weights",
+        )
+    return path
+
+
+def fetch(wanted: Iterable[Published], folder: Path | None = None) -> list[Path]:
+    """Download weights ahead of time, into `folder` if one is given, or else into the hub's own cache."""
+    paths = []
+    for weights in wanted:
+        if folder and not (
+            weights.under(folder).is_file() and sha256(weights.under(folder)) == weights.sha256
+        ):
+            write_whole(weights.under(folder), locate(weights, NetworkConfig()).read_bytes())
+        paths.append(locate(weights, NetworkConfig(weights=folder)))
+    return paths
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that another process sees all of it or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _download(weights: Published) -> Path:
+    # A commit hash as the revision makes the hub's client answer from its cache with no network call.
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(weights.repository, _FILE, revision=weights.revision))
+    except Exception as error:  # The client raises its own, its HTTP library's and the system's errors.
+        raise Unavailable(
+            f"The weights of {weights.repository} could not be downloaded ({type(error).__name__}). {_WAY_OUT}",
+            code="weights_missing",
+        ) from error

@@ -1,0 +1,95 @@
+"""The body of /v1/train."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from robosight.schemas.base import Box, Label
+from robosight.schemas.detection import DetectionOptions
+from robosight.schemas.methods import MethodOptions
+
+FeatureKind = Literal["embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
+MethodName = Literal["rbfn", "sdfn", "hyperbf", "hybrid", "nearest"]
+
+_PIXEL_METHODS = ("sdfn", "hybrid")
+
+
+class TrainSettings(MethodOptions, DetectionOptions):
+    """How to train. Every field has a default that suits most pictures."""
+
+    features: FeatureKind = Field(
+        "embedding",
+        description='What a picture is turned into. "custom" is the ONNX file in the configuration. '
+        'A model that was taught vectors uses "vector" by itself.',
+    )
+    method: MethodName = Field("rbfn", description='"sdfn" and "hybrid" imply luminance.')
+    preset: Literal["paper"] | None = Field(
+        None,
+        description="The exact pipeline of Maciel and Peters, with raw outputs and thresholds 0.2 and 0.8.",
+    )
+    crop: Annotated[int, Field(ge=8, strict=True)] | Box | None = Field(
+        None, description="A box, or the side of a central square, in pixels. By default the whole frame."
+    )
+    input_size: int | None = Field(
+        None, ge=64, le=448, description="embedding, embedding-large: the side of MobileNet's input."
+    )
+    any_rotation: bool = Field(False, description="Parts may lie at any angle, as on a belt seen from above.")
+    false_accept_rate: float = Field(
+        0.05, ge=0.0001, le=0.5, description="The highest share of untaught objects that may get a label."
+    )
+    per_label_thresholds: bool = Field(
+        False, description="Tune one `accept` for each label on held-out examples."
+    )
+    width: float | None = Field(
+        None, ge=1e-6, le=1e12, description="rbfn: the Gaussian's sigma. By default cross-validated."
+    )
+    ridge: float | None = Field(
+        None, ge=0, le=1e6, description="The regularisation. By default cross-validated."
+    )
+    groups: dict[Label, list[Label]] = Field(
+        {},
+        description="Names for sets of look-alike labels, answered when the label itself is in doubt.",
+        examples=[{"can": ["cola", "lemonade"]}],
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_features(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (given.get("preset") or given.get("method") in _PIXEL_METHODS):
+            return {"features": "luminance", **given}
+        return given
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        self.refuse_unread(self.method, vectors=self.features in ("embedding", "vector"))
+        for broken, reason in self._rules():
+            if broken:
+                raise ValueError(reason)
+        return self
+
+    def _rules(self) -> list[tuple[object, str]]:
+        members = [label for labels in self.groups.values() for label in set(labels)]
+        return [
+            (
+                self.method in _PIXEL_METHODS and self.features != "luminance",
+                f'"{self.method}" correlates pixels, so it needs the features "luminance"',
+            ),
+            (
+                self.preset and self.features not in ("luminance", "spectrum"),
+                'the "paper" preset is a luminance pipeline: leave out features',
+            ),
+            (self.preset and self.crop, 'the "paper" preset has its own crop: leave out crop'),
+            (
+                self.input_size and self.features not in ("embedding", "embedding-large"),
+                f'input_size belongs to the built-in embeddings, and the features are "{self.features}"',
+            ),
+            (
+                self.features == "vector" and (self.crop or self.any_rotation),
+                "crop and any_rotation are for pictures, and this model is taught vectors",
+            ),
+            (
+                self.width and self.width_rule,
+                "width_rule works the width out, so leave out either it or width",
+            ),
+            (len(members) != len(set(members)), "a label can be in only one of the groups"),
+        ]
