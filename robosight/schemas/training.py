@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from robosight.schemas.base import Box, Label
-from robosight.schemas.detection import DetectionOptions
+from robosight.schemas.detector import DetectionOptions
 from robosight.schemas.methods import MethodOptions
 
 FeatureKind = Literal["embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
