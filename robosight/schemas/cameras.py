@@ -116,6 +116,12 @@ class WatchSettings(Limits):
     box: Box | None = Field(None, description="Only this part of the frame is watched.")
     frames: int = Field(3, ge=1, le=100, description="So many frames in a row must agree on a change.")
 
+    @model_validator(mode="after")
+    def _fits_the_task(self) -> Self:
+        if self.task == "detect" and self.reject is not None:
+            raise ValueError("detect has no reject threshold: use accept alone")
+        return self
+
 
 class LiveConfig(Strict):
     """The service's settings for cameras and watching."""

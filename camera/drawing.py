@@ -1,0 +1,126 @@
+"""Answers, boxes and regions drawn on a picture, with labels in any script."""
+
+import itertools
+import math
+import threading
+import unicodedata
+import zlib
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+
+import cv2
+import numpy as np
+from PIL import ImageFont
+
+from robosight.camera.picture import Picture, Pixels
+from robosight.schemas.answers import Answer
+from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import DetectedObject
+
+Colour = tuple[int, int, int]
+
+_STATUS: dict[str, Colour] = {"match": (22, 128, 61), "uncertain": (180, 83, 9), "unknown": (82, 82, 91)}
+_PALETTE: tuple[Colour, ...] = (
+    *[(29, 78, 216), (190, 24, 93), (21, 128, 61), (194, 65, 12)],
+    *[(109, 40, 217), (14, 116, 144), (185, 28, 28), (133, 100, 4)],
+)
+_WHITE = (255, 255, 255)
+_LONGEST_CAPTION = 40
+_FONT_LOCK = threading.Lock()
+"""OpenCV's fonts keep a cache of glyphs that is not safe to share."""
+
+
+class Drawing:
+    """A copy of a picture, no wider than `width`, to draw on. Places are given in source pixels."""
+
+    def __init__(self, picture: Picture, width: int | None = None) -> None:
+        self._scale = min(1.0, (width or math.inf) / picture.size[0])
+        size = (max(1, round(picture.size[0] * self._scale)), max(1, round(picture.size[1] * self._scale)))
+        self.pixels: Pixels = np.array(picture.rgb(size))
+        self._text_size = max(12, max(size) // 40)
+        self._line = max(1, round(max(size) / 400))
+
+    def answer(self, answer: Answer, box: Rectangle | None = None, name: str | None = None) -> None:
+        """Draw an answer at its box, or in the corner. Only a match shows a label."""
+        caption = f"{_short(answer.label or answer.status)} {answer.score:.2f}"
+        self._box(box, f"{_short(name)}: {caption}" if name else caption, _STATUS[answer.status])
+
+    def objects(self, objects: Iterable[DetectedObject]) -> None:
+        """Draw each object's box, centre and long axis."""
+        for found in objects:
+            colour = _PALETTE[zlib.crc32(found.label.encode()) % len(_PALETTE)]
+            centre = self._point(*found.center)
+            if found.angle is not None:
+                reach, turn = 0.4 * max(found.box[2:]), math.radians(found.angle)
+                (x, y), across, up = found.center, reach * math.cos(turn), reach * math.sin(turn)
+                ends = self._point(x - across, y + up), self._point(x + across, y - up)
+                cv2.line(self.pixels, *ends, colour, self._line, cv2.LINE_AA)
+            cv2.circle(self.pixels, centre, 2 * self._line + 1, _WHITE, -1, cv2.LINE_AA)
+            cv2.circle(self.pixels, centre, 2 * self._line, colour, -1, cv2.LINE_AA)
+            number = "" if found.id is None else f"#{found.id} "
+            self._box(found.box, f"{number}{_short(found.label)} {found.score:.2f}", colour)
+
+    def regions(self, regions: Mapping[str, Rectangle]) -> None:
+        for name, box in regions.items():
+            self._box(box, _short(name), _PALETTE[0])
+
+    def note(self, text: str) -> None:
+        """Write a line in the corner."""
+        self._box(None, text, _STATUS["unknown"])
+
+    def _point(self, x: float, y: float) -> tuple[int, int]:
+        return round(x * self._scale), round(y * self._scale)
+
+    def _box(self, box: Rectangle | None, caption: str, colour: Colour) -> None:
+        left, top = 0, 0
+        if box:
+            left, top = self._point(box.x, box.y)
+            far = self._point(box.x + box.width, box.y + box.height)
+            cv2.rectangle(self.pixels, (left, top), (far[0] - 1, far[1] - 1), colour, self._line)
+        height, width = self.pixels.shape[:2]
+        tag = _tag(caption, self._text_size, colour)[:height, :width]
+        left = max(0, min(left, width - tag.shape[1]))
+        top = max(0, min(top, height) - len(tag))
+        self.pixels[top : top + len(tag), left : left + tag.shape[1]] = tag
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= _LONGEST_CAPTION else f"{label[: _LONGEST_CAPTION - 3]}..."
+
+
+def _tag(caption: str, size: int, colour: Colour) -> Pixels:
+    """Set white text on a colour, each run of letters in the first font that has it."""
+    with _FONT_LOCK:
+        # A letter that no font has is spelt by its number, so that two labels never look the same.
+        text = "".join(letter if _font_for(letter) else f"[U+{ord(letter):04X}]" for letter in caption)
+        tag = np.empty((round(1.4 * size), (2 * len(text) + 1) * size, 3), np.uint8)
+        tag[:] = colour
+        x = size // 4
+        for font, run in itertools.groupby(text, _font_for):
+            assert font is not None
+            (x, _), _ = cv2.putText(tag, "".join(run), (x, size), _WHITE, font, size)
+    return tag[:, : x + size // 4]
+
+
+@lru_cache(maxsize=4096)
+def _font_for(letter: str) -> cv2.FontFace | None:
+    def drawn(text: str, font: cv2.FontFace) -> bytes:
+        return cv2.putText(np.zeros((32, 48), np.uint8), text, (8, 24), (255,), font, 16)[1].tobytes()
+
+    if unicodedata.category(letter) == "Cc":
+        return None
+    # OpenCV has no call to ask for a glyph. It draws a question mark in the place of one that it lacks.
+    fonts = (font for font in _fonts() if letter == "?" or drawn(letter, font) != drawn("\U0010fffd", font))
+    return next(fonts, None)
+
+
+@cache
+def _fonts() -> list[cv2.FontFace]:
+    """Give OpenCV's own font (Latin, Cyrillic, Hebrew, Arabic), then GNU Unifont if it is installed."""
+    fonts = [cv2.FontFace("sans")]
+    for name in ("unifont.otf", "unifont_upper.otf"):
+        try:
+            fonts.append(cv2.FontFace(str(ImageFont.truetype(name).path)))
+        except OSError:
+            continue
+    return fonts

@@ -1,0 +1,172 @@
+"""The calls of Video4Linux that OpenCV lacks. Names and layouts are those of linux/videodev2.h."""
+
+import ctypes
+import errno
+import fcntl
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import c_char, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, TypeVar
+
+_CAPTURE = 1
+_CAN_CAPTURE = 0x1 | 0x1000
+_DISCRETE = 1
+_INTERLACED = (4, 8, 9)
+_NO_SIGNAL = 0x1 | 0x2 | 0x100 | 0x400 | 0x800 | 0x10000
+"""No power, no signal, no horizontal, vertical or standard lock, no sync."""
+_AUTOGAIN = 0x00980912
+_STANDARDS = {"ntsc": 0xB000, "pal": 0xFF}
+_SIXTY_HERTZ = 0xF900
+
+
+def _words(*names: str) -> list[tuple[str, Any]]:
+    return [(name, c_uint32) for name in names]
+
+
+class Capability(ctypes.Structure):
+    _fields_ = (
+        *[("driver", c_char * 16), ("card", c_char * 32), ("bus_info", c_char * 32)],
+        *_words("version", "capabilities", "device_caps"),
+        ("reserved", c_uint32 * 3),
+    )
+
+
+class Input(ctypes.Structure):
+    _fields_ = (
+        *[("index", c_uint32), ("name", c_char * 32), *_words("type", "audioset", "tuner")],
+        *[("std", c_uint64), *_words("status", "capabilities"), ("reserved", c_uint32 * 3)],
+    )
+
+
+class PixelFormat(ctypes.Structure):
+    _fields_ = (
+        *[*_words("index", "type", "flags"), ("description", c_char * 32)],
+        *[("pixelformat", c_uint32), ("reserved", c_uint32 * 4)],
+    )
+
+
+class FrameSize(ctypes.Structure):
+    _fields_ = (*_words("index", "pixel_format", "type"), ("size", c_uint32 * 6), ("reserved", c_uint32 * 2))
+
+
+class FrameInterval(ctypes.Structure):
+    _fields_ = (
+        *_words("index", "pixel_format", "width", "height", "type"),
+        *[("interval", c_uint32 * 6), ("reserved", c_uint32 * 2)],
+    )
+
+
+class Format(ctypes.Structure):
+    # The kernel's union holds pointers, which set its alignment.
+    _fields_ = (
+        *[("type", c_uint32), ("alignment", c_void_p * 0)],
+        *[*_words("width", "height", "pixelformat", "field"), ("rest", c_char * 184)],
+    )
+
+
+class Control(ctypes.Structure):
+    _fields_ = tuple(_words("id", "value"))
+
+
+_READ, _WRITE = 2, 1
+_Data = TypeVar("_Data", bound=ctypes.Structure | c_uint32 | c_uint64)
+
+
+def four_letters(code: int) -> str:
+    """Spell a pixel format's code."""
+    return (code & 0x7F7F7F7F).to_bytes(4, "little").decode().strip(" \0")
+
+
+def text(field: bytes) -> str:
+    return field.decode(errors="replace")
+
+
+class Node:
+    """An open device file. A call that the driver refuses raises OSError."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def capability(self) -> Capability:
+        return self._call(0, Capability(), _READ)
+
+    def captures(self) -> bool:
+        """Tell a camera's node from the ones beside it that give metadata or take output."""
+        return bool(self.capability().device_caps & _CAN_CAPTURE)
+
+    def inputs(self) -> list[Input]:
+        return list(self._each(26, Input))
+
+    def input(self) -> Input:
+        """Give the input in use. A driver that knows of none has one with no name, and no fault."""
+        try:
+            return self._call(26, Input(index=self._call(38, c_uint32(), _READ).value))
+        except OSError as error:
+            if error.errno not in (errno.ENOTTY, errno.EINVAL):
+                raise
+            return Input()
+
+    def set_input(self, index: int) -> None:
+        self._call(39, c_uint32(index))
+
+    def has_signal(self) -> bool:
+        return not self.input().status & _NO_SIGNAL
+
+    def standard(self) -> str | None:
+        """Give the TV standard of the input in use, if it has one."""
+        if not self.input().std:
+            return None
+        now = self._call(23, c_uint64(), _READ).value
+        others = "other, 525 lines" if now & _SIXTY_HERTZ else "other, 625 lines"
+        return next((name for name, bits in _STANDARDS.items() if now & bits), others)
+
+    def set_standard(self, name: str) -> None:
+        self._call(24, c_uint64(_STANDARDS[name]), _WRITE)
+
+    def is_interlaced(self) -> bool:
+        return self._call(4, Format(type=_CAPTURE)).field in _INTERLACED
+
+    def stop_automatic_gain(self) -> None:
+        self._call(28, Control(_AUTOGAIN, 0))
+
+    def modes(self) -> Iterator[tuple[str, str, list[float]]]:
+        """Give each pixel format and size of the input in use, with its frame rates."""
+        for layout in self._each(2, PixelFormat, type=_CAPTURE):
+            code = layout.pixelformat
+            for each in self._each(74, FrameSize, pixel_format=code):
+                if each.type == _DISCRETE:
+                    width, height = each.size[:2]
+                    size = f"{width}x{height}"
+                else:
+                    least_width, width, _, least_height, height, _ = each.size
+                    size = f"{least_width}x{least_height} to {width}x{height}"
+                gaps = self._each(75, FrameInterval, pixel_format=code, width=width, height=height)
+                rates = [round(gap.interval[1] / gap.interval[0], 2) for gap in gaps if gap.interval[0]]
+                yield four_letters(code), size, rates
+
+    def _each(self, number: int, kind: type[_Data], **fields: int) -> Iterator[_Data]:
+        for index in itertools.count():
+            try:
+                yield self._call(number, kind(index=index, **fields))  # type: ignore[call-arg,arg-type]
+            except OSError as error:
+                if error.errno not in (errno.EINVAL, errno.ENOTTY):
+                    raise
+                return
+
+    def _call(self, number: int, data: _Data, direction: int = _READ | _WRITE) -> _Data:
+        fcntl.ioctl(
+            self._descriptor, direction << 30 | ctypes.sizeof(data) << 16 | ord("V") << 8 | number, data
+        )
+        return data
+
+
+@contextmanager
+def open_node(path: Path) -> Iterator[Node]:
+    descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        yield Node(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,59 @@
+"""What watching and the WebSocket send."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from robosight.schemas.answers import Answer, Problem
+from robosight.schemas.base import Reply, optional
+from robosight.schemas.cameras import Fault, FrameInfo, WatchSettings
+from robosight.schemas.detection import DetectedObject, Detections
+
+EventType = Literal["state", "appeared", "changed", "gone", "fault", "recovered"]
+
+
+class View(Reply):
+    """What a watch holds to be in front of its camera. During a fault that is nothing."""
+
+    status: Literal["starting", "watching", "fault"] = "starting"
+    label: str | None = Field(None, description="When classifying: the object that is there, if any.")
+    objects: list[DetectedObject] = Field([], description="When detecting: the objects that are there.")
+    fault: Fault | None = None
+
+
+class Event(Reply):
+    """One change. A stream begins with a `state` event, which is no change but tells how things stand."""
+
+    type: EventType
+    watch: str | None = Field(description="The watch's name, if it is one from the configuration.")
+    camera: str
+    model: str
+    sequence: int = Field(description="Counts this watch's changes. A gap shows that some were missed.")
+    at: datetime
+    label: str | None = Field(None, description="What appeared, what it changed to, or what is gone.")
+    previous: str | None = optional("For `changed`: the label before.")
+    score: float | None = None
+    object: DetectedObject | None = optional("When detecting: the object, with its id.")
+    version: int | None = None
+    frame: FrameInfo | None = optional("The frame that settled the change. Its age is the event's delay.")
+    state: View = Field(description="How things stand after this event.")
+
+
+class WatchState(Reply):
+    """A running watch."""
+
+    name: str | None
+    settings: WatchSettings
+    state: View
+    listeners: int
+    frames: int = Field(description="Frames that it has looked at.")
+    skipped: int = Field(description="Those of them that were unchanged, and not given to the model.")
+
+
+class StreamReply(Reply):
+    """The WebSocket's reply to a frame. On the wire, the fields of `result` stand beside the other two."""
+
+    sequence: int = Field(description="Which frame is answered: the first one sent is 1.")
+    dropped: int = Field(description="How many frames before this one were passed over for newer ones.")
+    result: Answer | Detections | Problem

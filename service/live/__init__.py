@@ -1,0 +1,1 @@
+"""Everything that lasts longer than a request: cameras, watches and their events."""

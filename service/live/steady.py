@@ -1,0 +1,63 @@
+"""From one answer for each frame to one change for each object."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from robosight.schemas.answers import Answer
+from robosight.schemas.detection import DetectedObject
+
+PATIENCE_S = 0.5
+"""How long an object that is only doubted, or missed by the detector, is still held to be there."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """What an event tells, before it has a time and a number."""
+
+    type: Literal["appeared", "changed", "gone"]
+    label: str
+    previous: str | None = None
+    score: float | None = None
+    object: DetectedObject | None = None
+
+
+class Run:
+    """How many frames in a row have said the same, and since when."""
+
+    def __init__(self) -> None:
+        self._said: object = None
+        self.length = 0
+        self.since = 0.0
+
+    def add(self, said: object, moment: float) -> None:
+        if self.length == 0 or said != self._said:
+            self._said, self.length, self.since = said, 0, moment
+        self.length += 1
+
+
+class Steady:
+    """Holds a label until `frames` answers in a row agree on another, or on none."""
+
+    def __init__(self, frames: int) -> None:
+        self._frames = frames
+        self._same = Run()
+        self._absent = Run()
+        self.label: str | None = None
+
+    def update(self, answer: Answer, moment: float) -> list[Change]:
+        held, seen = self.label, answer.label
+        self._same.add(seen, moment)
+        self._absent.add(seen != held, moment)
+        if seen == held:
+            return []
+        if seen is not None and self._same.length >= self._frames:
+            self.label, self._absent = seen, Run()
+            return [Change("changed" if held else "appeared", seen, held, answer.score)]
+        # A score that hovers at the threshold is one object, and not a row of them.
+        doubted = answer.status == "uncertain" and answer.candidates[0].label == held
+        empty = seen is None and not doubted and self._same.length >= self._frames
+        expired = self._absent.length >= self._frames and moment - self._absent.since >= PATIENCE_S
+        if held is None or not (empty or expired):
+            return []
+        self.label = None
+        return [Change("gone", held)]

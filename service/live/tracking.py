@@ -1,0 +1,121 @@
+"""Following detected objects from frame to frame, so that each has one id and makes one event."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from robosight.schemas.detection import DetectedObject
+from robosight.service.live.steady import PATIENCE_S, Change, Run
+
+_REACH = 0.8
+"""How far from where it was expected an object may be found, in its own lengths."""
+_FIRST_REACH = 2.0
+"""The same, while its speed is not yet known."""
+_RELABEL_REACH = 0.3
+"""The same, if it is now read as something else."""
+
+
+class _Track:
+    def __init__(self, number: int, found: DetectedObject, moment: float) -> None:
+        self.id = number
+        self.latest = found
+        self.seen = moment
+        self.velocity: np.ndarray | None = None
+        self.misses = 0
+        self.labels = Run()
+        self.announced: DetectedObject | None = None
+
+    def expected(self, moment: float) -> np.ndarray:
+        centre = np.array(self.latest.center)
+        return centre if self.velocity is None else centre + self.velocity * (moment - self.seen)
+
+    def move(self, found: DetectedObject, moment: float) -> None:
+        if moment > self.seen:
+            # Frames that come in a burst would turn a pixel of jitter into a great speed.
+            velocity = np.subtract(found.center, self.latest.center) / max(moment - self.seen, 0.02)
+            self.velocity = velocity if self.velocity is None else (self.velocity + velocity) / 2
+        self.latest = found.model_copy(update={"id": self.id})
+        self.seen, self.misses = moment, 0
+        self.labels.add(found.label, moment)
+
+
+class Tracker:
+    """An object appears once `frames` sightings agree, and is gone when missed as often and for a while."""
+
+    def __init__(self, frames: int = 3, ids: Iterator[int] | None = None) -> None:
+        self._frames = frames
+        self._ids = ids or itertools.count(1)
+        self._tracks: list[_Track] = []
+
+    @property
+    def objects(self) -> list[DetectedObject]:
+        """Those that have appeared and are not gone, where they were last seen."""
+        return [track.announced for track in self._tracks if track.announced]
+
+    def update(
+        self, found: Sequence[DetectedObject], moment: float
+    ) -> tuple[list[DetectedObject], list[Change]]:
+        """Take one frame's objects. Give them back with their ids, and the changes that they settle."""
+        pairs = self._pair(found, moment)
+        for track in self._tracks:
+            track.misses += 1
+        for index, each in enumerate(found):
+            if index not in pairs:
+                pairs[index] = _Track(next(self._ids), each, moment)
+                self._tracks.append(pairs[index])
+            pairs[index].move(each, moment)
+        changes = self._drop_lost(moment)
+        changes += filter(None, map(self._announce, pairs.values()))
+        return [pairs[index].latest for index in range(len(found))], changes
+
+    def _pair(self, found: Sequence[DetectedObject], moment: float) -> dict[int, _Track]:
+        """Pair objects with tracks, nearest first, and those of the same label before any others."""
+        if not found or not self._tracks:
+            return {}
+        tracks = self._tracks
+        centres = np.array([each.center for each in found])[:, None]
+        moved = np.linalg.norm(centres - [track.expected(moment) for track in tracks], axis=2)
+        stayed = np.linalg.norm(centres - [track.latest.center for track in tracks], axis=2)
+        # A belt may stop dead. But the place that a moving part has left is soon taken by the next one.
+        lengths = np.array([max(track.latest.box[2:]) for track in tracks])
+        distance = np.minimum(moved / lengths, stayed / lengths + _REACH * 0.75)
+        same = np.array([[each.label == track.latest.label for track in tracks] for each in found])
+        reach = np.where(
+            same, [_FIRST_REACH if t.velocity is None else _REACH for t in tracks], _RELABEL_REACH
+        )
+        near = np.nonzero(distance <= reach)
+        # A track that has not yet appeared may be a false sighting, and must not take a real one's object.
+        cost = (
+            distance + _FIRST_REACH * ~same + [0 if track.announced else _RELABEL_REACH for track in tracks]
+        )
+        pairs: dict[int, _Track] = {}
+        taken = set()
+        for index, column in np.transpose(near)[np.argsort(cost[near], kind="stable")].tolist():
+            if index not in pairs and column not in taken:
+                pairs[index] = tracks[column]
+                taken.add(column)
+        return pairs
+
+    def _drop_lost(self, moment: float) -> list[Change]:
+        def lost(track: _Track) -> bool:
+            return track.misses >= self._frames and (not track.announced or moment - track.seen >= PATIENCE_S)
+
+        gone = [track.announced for track in self._tracks if lost(track) and track.announced]
+        self._tracks = [track for track in self._tracks if not lost(track)]
+        return [Change("gone", each.label, object=each) for each in gone]
+
+    def _announce(self, track: _Track) -> Change | None:
+        now, before = track.latest, track.announced
+        if before and before.label == now.label:
+            track.announced = now
+        elif track.labels.length >= self._frames:
+            track.announced = now
+            return Change(
+                "changed" if before else "appeared",
+                now.label,
+                before.label if before else None,
+                now.score,
+                now,
+            )
+        return None
