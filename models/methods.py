@@ -8,10 +8,16 @@ from robosight.schemas.training import TrainSettings
 # Each file has a METHOD, and is imported when a model first needs it, so that a worker loads only its own.
 _FILES = {
     "rbfn": "rbfn",
+    "rbfn with options": "radial.modules",
+    "nearest": "radial.nearest",
+    "hyperbf": "radial.hyperbf",
+    "sdfn": "correlation.sdfn",
+    "hybrid": "hybrid",
 }
 
 
 def method_for(settings: TrainSettings) -> Method:
     """Give the method that the settings select."""
-    method: Method = import_module(f"robosight.models.{_FILES[settings.method]}").METHOD
+    name = "rbfn with options" if settings.method == "rbfn" and settings.method_options else settings.method
+    method: Method = import_module(f"robosight.models.{_FILES[name]}").METHOD
     return method

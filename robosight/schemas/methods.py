@@ -7,20 +7,20 @@ from pydantic import Field
 from robosight.schemas.base import Strict
 
 Filter = Literal["matched", "sdf", "mvsdf", "mace", "otsdf", "umace", "mach", "dccf"]
-Basis = Literal["gaussian", "multiquadric"]
 Scheme = Literal["pcpi", "pcpni", "pcpni-n", "pncpni"]
-WidthRule = Literal["nearest-neighbour", "per-centre"]
-Missing = Literal["masked", "trace", "exhaustive", "modules", "mixed"]
+Missing = Literal["known", "exhaustive", "modules", "mixed"]
 
-_MODULE_OPTIONS = ("basis", "scheme", "width_rule", "centres")
-_ORDER_OPTIONS = ("missing", "point_size", "both_orders")
-_FILTER_OPTIONS = ("filter", "tradeoff", "noise_correlation", "max_shift")
+CONSTRAINED_FILTERS = ("sdf", "mvsdf", "mace", "otsdf")
+_RADIAL = ("basis", "exponent", "scheme", "width_rule", "width_factor", "centres")
+_VERTICES = ("point_size", "both_orders")
+_MISSING = ("missing", "missing_metric")
+_FILTERS = ("filter", "tradeoff", "noise_correlation", "max_shift", "align")
 _READ_BY = {
-    "rbfn": _MODULE_OPTIONS + _ORDER_OPTIONS,
-    "nearest": _ORDER_OPTIONS,
-    "hyperbf": ("centres", "metric", "rank", "linear_terms", "optimiser", "point_size", "both_orders"),
-    "sdfn": _FILTER_OPTIONS,
-    "hybrid": _FILTER_OPTIONS,
+    "rbfn": (*_RADIAL, *_VERTICES, *_MISSING),
+    "nearest": (*_VERTICES, *_MISSING),
+    "hyperbf": ("centres", "metric", "rank", "linear_terms", "optimiser", *_VERTICES),
+    "sdfn": _FILTERS,
+    "hybrid": (*_FILTERS, "sdfn_weight"),
 }
 
 
@@ -34,59 +34,96 @@ class MethodOptions(Strict):
     noise_correlation: float | None = Field(
         None,
         ge=0,
-        lt=1,
-        description="mvsdf, otsdf: the noise's correlation between neighbouring pixels. 0 is white noise.",
+        le=0.99,
+        description="mvsdf, otsdf: the noise's correlation between neighbouring pixels. "
+        "By default 0.5 for mvsdf, and 0 (white noise) for otsdf.",
     )
-    max_shift: int | None = Field(
+    max_shift: int = Field(
+        32, ge=0, le=32, description="sdfn, hybrid: how far off centre to look, in pixels of the 64x64."
+    )
+    align: bool | None = Field(
         None,
-        ge=0,
-        le=32,
-        description="sdfn, hybrid: how far off centre to look, in pixels of 64. 32 is the whole plane.",
+        description="sdfn, hybrid: read every filter where matched filters find the object, "
+        "instead of at its own peak. By default cross-validated.",
+    )
+    sdfn_weight: float | None = Field(
+        None, ge=0, le=1, description="hybrid: the SDFN's share of the output. By default cross-validated."
     )
 
-    basis: Basis = Field("gaussian", description="rbfn: the radial function.")
+    basis: Literal["gaussian", "multiquadric"] = Field("gaussian", description="rbfn: the radial function.")
+    exponent: float = Field(0.5, ge=-10, lt=1, description="multiquadric: the power. Below 0 it decays.")
     scheme: Scheme = Field(
         "pncpni", description="rbfn: whether other objects' examples are ignored, fitted, or centres too."
     )
-    width_rule: WidthRule | None = Field(
+    width_rule: Literal["nearest-neighbour", "per-centre"] | None = Field(
         None, description="rbfn: take the width from nearest-neighbour distances: their mean, or one each."
     )
+    width_factor: float | None = Field(
+        None,
+        ge=0.01,
+        le=100,
+        description="rbfn: the width as a multiple of those distances. "
+        'By default 1 for "nearest-neighbour", and otherwise cross-validated.',
+    )
     centres: int | None = Field(
-        None, ge=1, le=1000, description="rbfn, hyperbf: centres for each object, if fewer than examples."
+        None, ge=1, le=1000, description="rbfn, hyperbf: the most centres for each object."
     )
 
     metric: Literal["diagonal", "full"] = Field("diagonal", description="hyperbf: the form of W.")
-    rank: int | None = Field(
-        None, ge=1, le=256, description="hyperbf: longer vectors are first projected to this many numbers."
+    rank: int = Field(
+        64, ge=1, le=256, description="hyperbf: longer vectors are first projected to this many numbers."
     )
     linear_terms: bool = Field(False, description="hyperbf: add a constant and a linear term.")
     optimiser: Literal["gradient", "random"] = Field("gradient", description="hyperbf: how it is fitted.")
 
-    missing: Missing = Field("trace", description="rbfn, nearest: how missing features are matched.")
-    point_size: int = Field(1, ge=1, le=16, description="Vectors: the numbers that make up one vertex.")
+    missing: Missing = Field(
+        "known",
+        description="rbfn, nearest: how a vector with nulls is matched. "
+        'All but "known" are for when you cannot tell which features are the missing ones.',
+    )
+    missing_metric: Literal["trace", "masked"] = Field(
+        "trace", description='rbfn, nearest: "trace" scales distances up for the missing features.'
+    )
+    point_size: int = Field(
+        1, ge=1, le=16, description="Vectors: the numbers in one vertex. From 2 up, position is ignored."
+    )
     both_orders: bool = Field(False, description="Vectors: try the vertices backwards too.")
+
+    @property
+    def method_options(self) -> list[str]:
+        """The names of the options here that differ from their defaults."""
+        fields = MethodOptions.model_fields
+        return [name for name, field in fields.items() if getattr(self, name) != field.default]
 
     def refuse_unread(self, method: str, *, vectors: bool = True) -> None:
         """Raise a ValueError for an option that would have no effect. `vectors`: may the input be vectors?"""
-        given = [
-            name for name, field in MethodOptions.model_fields.items() if getattr(self, name) != field.default
-        ]
+        given = self.method_options
         for name in given:
             if name not in _READ_BY[method]:
                 readers = " or ".join(f'"{other}"' for other, names in _READ_BY.items() if name in names)
                 raise ValueError(f'{name} is an option of the method {readers}, and the method is "{method}"')
-        if self.tradeoff is not None and self.filter != "otsdf":
-            raise ValueError(f'tradeoff belongs to the filter "otsdf", and the filter is "{self.filter}"')
-        if self.noise_correlation is not None and self.filter not in ("mvsdf", "otsdf"):
-            raise ValueError(f'the filter "{self.filter}" has no noise model: leave out noise_correlation')
-        if self.basis == "multiquadric" and self.scheme == "pcpi":
-            raise ValueError(
+        multiquadric = self.basis == "multiquadric"
+        rules = [
+            (
+                "tradeoff" in given and self.filter != "otsdf",
+                f'tradeoff belongs to the filter "otsdf", and the filter is "{self.filter}"',
+            ),
+            (
+                "noise_correlation" in given and self.filter not in ("mvsdf", "otsdf"),
+                f'the filter "{self.filter}" has no noise model: leave out noise_correlation',
+            ),
+            ("exponent" in given and not multiquadric, 'exponent belongs to the basis "multiquadric"'),
+            (self.exponent == 0, "an exponent of 0 makes the basis a constant: choose another"),
+            (
+                multiquadric and self.exponent > 0 and self.scheme == "pcpi",
                 "a multiquadric grows with distance, so with positive examples only it would name anything: "
-                "choose another scheme"
-            )
-        if not vectors and (
-            self.both_orders or self.point_size != 1 or self.missing not in ("masked", "trace")
-        ):
-            raise ValueError(
-                "point_size, both_orders and the exhaustive, modules and mixed strategies are for feature vectors"
-            )
+                "choose another scheme, or a negative exponent",
+            ),
+            (
+                not vectors and bool({"missing", *_VERTICES} & set(given)),
+                "missing, point_size and both_orders are for feature vectors, not for pictures",
+            ),
+        ]
+        for broken, reason in rules:
+            if broken:
+                raise ValueError(reason)

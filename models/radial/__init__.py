@@ -1,0 +1,1 @@
+"""The recognizers of Brunelli and Poggio: RBF modules, the nearest neighbour and HyperBF networks."""
