@@ -39,6 +39,6 @@ class DetectionReport(Reply):
     sizes: tuple[float, float] = Field(description="The min_size and max_size that are searched by default.")
     accept: float = Field(description="The calibrated score from which an object is reported.")
     held_out: Tally | None = Field(None, description="Null when there were too few scenes to hold any out.")
-    labels: dict[str, Tally] = {}
+    labels: dict[str, Tally] = Field({})
     unboxed: list[Place] = Field([], description="These were not learned as background.")
-    advice: list[str] = []
+    advice: list[str] = Field([])
