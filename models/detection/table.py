@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from robosight.camera.picture import Size
 from robosight.errors import BadInput
 from robosight.schemas.detection import Point, TableFit, TablePoints, TablePose
 
@@ -15,12 +16,12 @@ _WORST_ERROR = 0.05
 """As a share of the points' span. Lens distortion stays under this, and a mistyped pair does not."""
 
 
-def fit_table(camera: str, given: TablePoints) -> TableFit:
+def fit_table(camera: str, given: TablePoints, size: Size) -> TableFit:
     """Find the H for which table ~ H pixel, with the least squared error on the table."""
     pixels = np.array([pair.pixel for pair in given.points])
     table = np.array([pair.table for pair in given.points])
-    if given.size and not ((pixels >= 0) & (pixels <= given.size)).all():
-        raise _refusal(f"A pixel lies outside the {given.size[0]}x{given.size[1]} frame.")
+    if not ((pixels >= 0) & (pixels <= size)).all():
+        raise _refusal(f"A pixel lies outside the {size[0]}x{size[1]} frame.")
     from_pixels, from_table = _normaliser(pixels), _normaliser(table)
     # OpenCV works in single precision, which a distant origin would use up.
     fitted, _ = cv2.findHomography(_apply(from_pixels, pixels), _apply(from_table, table))
@@ -32,7 +33,7 @@ def fit_table(camera: str, given: TablePoints) -> TableFit:
     errors = np.linalg.norm(_apply(matrix, pixels) - table, axis=1)
     if errors.max() > _WORST_ERROR * np.linalg.norm(np.ptp(table, axis=0)):
         raise _refusal(f"Pair {errors.argmax() + 1} is {errors.max():.3g} {given.units} from the best plane.")
-    return TableFit(camera=camera, matrix=matrix.tolist(), errors=errors.tolist(), **dict(given))
+    return TableFit(camera=camera, matrix=matrix.tolist(), errors=errors.tolist(), **dict(given, size=size))
 
 
 def on_table(fit: TableFit, center: Point, angle: float | None) -> TablePose | None:

@@ -55,7 +55,7 @@ class TableFit(Reply):
     camera: str
     points: list[PointPair]
     units: str
-    size: tuple[int, int] | None
+    size: tuple[int, int]
     matrix: list[list[float]] = Field(description="The 3x3 homography from pixels to the table.")
     errors: list[float] = Field(description="For each pair, in table units. Four pairs always fit exactly.")
 

@@ -1,0 +1,88 @@
+"""A version's detector: its ways of finding objects, and how their boxes become one answer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from robosight.camera.picture import Picture
+from robosight.errors import Conflict
+from robosight.models.detection.boxes import overlaps, rounded
+from robosight.models.detection.cells import Sizes
+from robosight.models.detection.finding import ACCEPT, Finder, Found
+from robosight.models.detection.outline import outline
+from robosight.models.recognizer import State
+from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import DetectAsk, DetectedObject
+from robosight.schemas.training import TrainSettings
+
+if TYPE_CHECKING:
+    from robosight.models.pipeline import Pipeline
+
+__all__ = ["ACCEPT", "Detector", "detect_objects"]
+
+_SAME_OBJECT = 0.5
+_SLACK = 1.15
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A model that was taught some labels by scenes and others by close-ups has a finder for each."""
+
+    finders: Mapping[str, Finder]
+
+    def state(self) -> State:
+        """Give the arrays to save."""
+        return {
+            f"{kind}.{name}": a for kind, finder in self.finders.items() for name, a in finder.state().items()
+        }
+
+
+def detect_objects(
+    pipeline: "Pipeline",
+    picture: Picture,
+    ask: DetectAsk,
+    accept: Callable[[str], float] = lambda label: ACCEPT,
+) -> list[DetectedObject]:
+    """Find the objects whose score reaches their label's `accept`, best first."""
+    if pipeline.detector is None:
+        raise Conflict(f"This model cannot detect. {_remedy(pipeline.settings)}", code="cannot_detect")
+    region = picture.inside(ask.box) if ask.box else Rectangle(0, 0, *picture.size)
+    found = [
+        one
+        for finder in pipeline.detector.finders.values()
+        for one in finder.find(pipeline, picture, region, _sizes(finder.sizes, ask))
+    ]
+    kept: list[Found] = []
+    for one in sorted(found, key=lambda one: -one.score):
+        if all(overlaps(one.box[None], better.box[None]).item() < _SAME_OBJECT for better in kept):
+            kept.append(one)
+    least, most = (ask.min_size or 0) / _SLACK, (ask.max_size or 1) * _SLACK
+    return [
+        _described(one, pipeline.labels[one.label], picture)
+        for one in kept
+        if one.score >= accept(pipeline.labels[one.label])
+        and least <= max(one.box[2:]) / max(picture.size) <= most
+    ]
+
+
+def _sizes(taught: Sizes, ask: DetectAsk) -> Sizes:
+    least = ask.min_size or min(taught[0], ask.max_size or 1)
+    return least, ask.max_size or max(taught[1], least)
+
+
+def _described(found: Found, label: str, picture: Picture) -> DetectedObject:
+    shape = found.outline or outline(picture, found.box)
+    box = rounded(found.box, picture.size)
+    center, angle = shape.pose() if shape else ((box.x + box.width / 2, box.y + box.height / 2), None)
+    return DetectedObject(label=label, score=found.score, box=box, center=center, angle=angle)
+
+
+def _remedy(settings: TrainSettings) -> str:
+    if settings.features == "vector":
+        return "It was taught vectors. Teach another model pictures of each object, or scenes with boxes."
+    if not settings.detect:
+        return 'It was trained with {"detect": false}. Train it again without that.'
+    return (
+        f'The method "{settings.method}" on "{settings.features}" cannot search a frame. Teach pictures of each '
+        'object, or scenes with boxes, and train with {"features": "embedding"} or {"method": "sdfn"}.'
+    )
