@@ -40,6 +40,7 @@ class EncodedPicture(Picture):
         self._header = _open(data)
         self._stored_size = self._header.size
         self._header_unused = True
+        self._transparent = _transparent_colour(self._header)
         self._decoded: dict[tuple[int, bool], Pixels] = {}
         self.format = self._header.format or ""
         check_area(*self._stored_size, max_pixels)
@@ -76,8 +77,7 @@ class EncodedPicture(Picture):
         self._header_unused = False
         with _reading():
             image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
-            transparent = _transparent_colour(image)
-            pixels = _to_array(image if turn is None else image.transpose(turn), transparent)
+            pixels = _to_array(image if turn is None else image.transpose(turn), self._transparent)
         image.close()
         return pixels
 
@@ -90,7 +90,8 @@ def raw_picture(data: bytes, layout: PixelFormat, size: Size, max_pixels: int = 
     wanted = width * height * (1 if layout == "mono8" else 3)
     if len(data) != wanted:
         raise BadInput(
-            f"{width}x{height} {layout} pixels take {wanted} bytes, and {len(data)} came.", code="wrong_length"
+            f"{width}x{height} {layout} pixels take {wanted} bytes, and {len(data)} came.",
+            code="wrong_length",
         )
     return ArrayPicture(np.frombuffer(data, np.uint8).reshape(shape), "bgr" if layout == "bgr8" else "rgb")
 

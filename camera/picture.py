@@ -26,6 +26,27 @@ def scaled(pixels: Pixels, size: Size) -> Pixels:
     return pixels
 
 
+def fitted(size: Size, side: int) -> Size:
+    """Give the size of the same shape whose longer side is at most `side`."""
+    factor = min(1, side / max(size))
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def inside(size: Size, box: Rectangle) -> Rectangle:
+    """Trim a box to a picture of this size. One that lies mostly outside was meant for another picture."""
+    width, height = size
+    left, top = max(box.x, 0), max(box.y, 0)
+    right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
+    kept = Rectangle(left, top, max(right - left, 0), max(bottom - top, 0))
+    if 2 * kept.width * kept.height <= box.width * box.height:
+        raise BadInput(
+            f"The box {box} lies mostly outside the {width}x{height} picture. "
+            "A box is x, y, width, height in pixels of the upright picture.",
+            code="box_outside",
+        )
+    return kept
+
+
 class Picture(ABC):
     """An upright picture. Ask for the size that you need: a JPEG is then decoded at a fraction of its own."""
 
@@ -58,18 +79,8 @@ class Picture(ABC):
         return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, self._to_grey))
 
     def inside(self, box: Rectangle) -> Rectangle:
-        """Trim a box to the picture. One that lies mostly outside was meant for another picture."""
-        width, height = self.size
-        left, top = max(box.x, 0), max(box.y, 0)
-        right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
-        kept = Rectangle(left, top, max(right - left, 0), max(bottom - top, 0))
-        if 2 * kept.width * kept.height <= box.width * box.height:
-            raise BadInput(
-                f"The box {box} lies mostly outside the {width}x{height} picture. "
-                "A box is x, y, width, height in pixels of the upright picture.",
-                code="box_outside",
-            )
-        return kept
+        """Trim a box to the picture."""
+        return inside(self.size, box)
 
     def _region(self, size: Size | None, box: Rectangle | None, grey: bool) -> Pixels:
         x, y, width, height = self.inside(box) if box else (0, 0, *self.size)

@@ -1,3 +1,19 @@
 """A vision service for robots: teach it objects from a few pictures, then ask over HTTP."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from robosight.client import Client
+
 __version__ = "0.1.0"
+__all__ = ["Client"]
+
+_HOMES = {"Client": "robosight.client"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'robosight' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

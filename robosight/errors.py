@@ -1,5 +1,7 @@
 """The one error tree. Each class is an HTTP status; `code` names the cause and never changes."""
 
+from typing import Any
+
 
 class RobosightError(Exception):
     """Something that the caller can act on. `detail` says what happened and what to do."""
@@ -7,17 +9,23 @@ class RobosightError(Exception):
     status = 500
     code = "internal_error"
 
-    def __init__(self, detail: str, *, code: str | None = None) -> None:
+    def __init__(self, detail: str, *, code: str | None = None, **more: Any) -> None:
         super().__init__(detail)
         self.detail = detail
+        self.more = more
+        """Further members of the problem document, such as an upload's `rejected`."""
         if code is not None:
             self.code = code
 
+    def about(self, name: str) -> "RobosightError":
+        """Give the same error with the name of the file that caused it."""
+        return self.for_status(self.status, f"{name}: {self.detail}", self.code, **self.more)
+
     @staticmethod
-    def for_status(status: int, detail: str, code: str) -> "RobosightError":
+    def for_status(status: int, detail: str, code: str, **more: Any) -> "RobosightError":
         """Rebuild an error that crossed a process boundary."""
         kinds = {kind.status: kind for kind in RobosightError.__subclasses__()}
-        error = kinds.get(status, RobosightError)(detail, code=code)
+        error = kinds.get(status, RobosightError)(detail, code=code, **more)
         error.status = status
         return error
 

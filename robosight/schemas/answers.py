@@ -7,6 +7,7 @@ from pydantic import Field
 from robosight.schemas.base import Box, Reply, optional
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.report import Nearest
+from robosight.schemas.teaching import Rejected
 from robosight.schemas.thresholds import Limits
 
 Status = Literal["match", "uncertain", "unknown"]
@@ -84,6 +85,7 @@ class Problem(Reply):
     status: int = Field(examples=[409])
     code: str = Field(description="Names the cause, and never changes.", examples=["not_trained"])
     detail: str = Field(description="What happened and what to do.")
+    rejected: list[Rejected] | None = optional("Each file of an upload of which nothing could be used.")
 
 
 class BatchAnswer(Answer):

@@ -1,0 +1,56 @@
+"""The command line. Commands import what they need as they run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from robosight import __version__
+from robosight.cli import classify, manage, serve, teach, train
+from robosight.cli.options import FAILED, say, warn
+from robosight.errors import RobosightError
+
+app = typer.Typer(
+    name="robosight",
+    help="A vision service for robots: teach it objects from a few pictures, then ask what it sees.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+_COMMANDS = (
+    serve.serve,
+    teach.teach,
+    train.train,
+    classify.classify,
+    teach.calibrate,
+    manage.labels,
+    manage.thresholds,
+    manage.versions,
+    manage.rollback,
+    manage.models,
+)
+for _command in _COMMANDS:
+    app.command()(_command)
+
+
+def _say_version(asked: bool) -> None:
+    if asked:
+        say(f"robosight {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_say_version, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command. An error that the user can act on is one line, with no traceback."""
+    try:
+        app()
+    except RobosightError as error:
+        warn(f"Error: {error.detail}")
+        sys.exit(FAILED)

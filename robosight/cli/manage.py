@@ -1,0 +1,125 @@
+"""`robosight labels`, `models`, `versions`, `rollback` and `thresholds`."""
+
+from typing import Annotated
+
+import typer
+
+from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, say_json, say_table
+
+
+def labels(
+    rename: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename or merge a label.")
+    ] = None,
+    delete: Annotated[str | None, typer.Option(metavar="LABEL", help="Delete a label's pictures.")] = None,
+    url: Url = URL,
+    model: Model = MODEL,
+    as_json: Json = False,
+) -> None:
+    """List a model's objects, or rename or delete one."""
+    with connect(url, model) as client:
+        if rename:
+            client.manage.rename_label(*rename)
+        if delete is not None:
+            client.manage.delete_label(delete)
+        listing = client.manage.labels()
+    if as_json:
+        say_json(listing)
+        return
+    rows: list[list[object]] = [
+        [item.label, item.images, item.boxes, _yes(item.trained)] for item in listing.labels
+    ]
+    say_table(["label", "pictures", "boxes", "trained"], rows)
+    if listing.images["background"]:
+        say(f"{listing.images['background']} distractors.")
+    if listing.stale or listing.version is None:
+        say("These examples are not trained yet. Run `robosight train`.")
+
+
+def models(url: Url = URL, as_json: Json = False) -> None:
+    """List the service's models."""
+    from robosight.schemas.teaching import Models
+
+    with connect(url, MODEL) as client:
+        listing = client.manage.models()
+    if as_json:
+        say_json(Models(models=listing))
+        return
+    rows: list[list[object]] = [
+        [item.name, sum(item.images.values()), item.version or "none", _yes(item.stale)] for item in listing
+    ]
+    say_table(["model", "images", "version", "examples changed"], rows)
+
+
+def versions(url: Url = URL, model: Model = MODEL, as_json: Json = False) -> None:
+    """List a model's versions."""
+    from robosight.schemas.versions import Versions
+
+    with connect(url, model) as client:
+        listing = client.manage.versions()
+    if as_json:
+        say_json(Versions(versions=listing))
+        return
+    rows: list[list[object]] = [
+        [
+            item.version,
+            f"{item.created_at.astimezone():%Y-%m-%d %H:%M}",
+            item.settings.method,
+            item.settings.features,
+            len(item.labels),
+            _yes(item.active),
+        ]
+        for item in listing
+    ]
+    say_table(["version", "trained", "method", "features", "labels", "active"], rows)
+
+
+def rollback(
+    to: Annotated[
+        int | None, typer.Argument(help="A version. By default, the one before the active one.")
+    ] = None,
+    url: Url = URL,
+    model: Model = MODEL,
+    as_json: Json = False,
+) -> None:
+    """Activate another version."""
+    with connect(url, model) as client:
+        active = client.manage.roll_back(to)
+    say_json(active) if as_json else say(f"Version {active.version} of {model} is active.")
+
+
+def thresholds(
+    accept: Annotated[float | None, typer.Option(help="A score at or above this is a match.")] = None,
+    reject: Annotated[float | None, typer.Option(help="A score below this is unknown.")] = None,
+    label: Annotated[str | None, typer.Option("--label", "-l", help="Set them for this label only.")] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the calibrated thresholds.")] = False,
+    url: Url = URL,
+    model: Model = MODEL,
+    as_json: Json = False,
+) -> None:
+    """Show or set a model's thresholds. No training is needed."""
+    given = {name: value for name, value in (("accept", accept), ("reject", reject)) if value is not None}
+    with connect(url, model) as client:
+        now = client.manage.thresholds()
+        if given or reset:
+            own = now.user.model_dump(exclude_none=True)
+            if label is None:
+                own = ({} if reset else own) | given
+            else:
+                own["labels"][label] = ({} if reset else own["labels"].get(label, {})) | given
+            now = client.manage.set_thresholds(**own)
+    if as_json:
+        say_json(now)
+        return
+    pairs = [
+        ("(all)", now.accept, now.reject),
+        *((name, own.accept, own.reject) for name, own in now.labels.items()),
+    ]
+    say_table(
+        ["label", "accept", "reject"],
+        [[name, *("" if value is None else f"{value:.3f}" for value in pair)] for name, *pair in pairs],
+    )
+
+
+def _yes(value: bool) -> str:
+    return "yes" if value else "no"

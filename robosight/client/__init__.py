@@ -1,0 +1,240 @@
+"""A typed client for the service. It loads neither OpenCV nor FastAPI."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+
+from robosight.client.connection import Connection
+from robosight.client.images import Image, Order, box_text, file_name, outgoing
+from robosight.client.management import Management
+from robosight.client.uploads import Progress, label_folders, upload
+from robosight.errors import BadInput, Conflict, RobosightError
+from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER
+from robosight.schemas.answers import Answer, Batch
+from robosight.schemas.base import DEFAULT_MODEL, LabelledBox
+from robosight.schemas.detection import Detections
+from robosight.schemas.teaching import Added, Rejected
+from robosight.schemas.versions import Job, Trained
+
+Box = Sequence[float]
+"""x, y, width, height in pixels of the upright picture."""
+
+_POLL_SECONDS = 0.05
+
+
+class Client:
+    """Teaches, trains and asks one model. Errors are those of `robosight.errors`. Threads may share it.
+
+    `url` and `key` default to ROBOSIGHT_URL and ROBOSIGHT_API_KEY. With `retries`, a question is asked
+    again so many times if the service was unavailable.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        model: str = DEFAULT_MODEL,
+        *,
+        key: str | None = None,
+        timeout: float = 60,
+        retries: int = 0,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self.model = model
+        self.connection = Connection(url, key, timeout, retries, transport)
+        self.manage = Management(self.connection, model)
+        """Labels, images, thresholds, versions and models."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections."""
+        self.connection.http.close()
+
+    def teach(
+        self,
+        label: str | None,
+        *images: Image,
+        order: Order | None = None,
+        box: Box | None = None,
+        background: bool = False,
+        calibration: bool = False,
+        progress: Progress = lambda files: None,
+    ) -> Added:
+        """Add pictures of one object. With no label: distractors if `background`, or a ZIP of label folders.
+
+        Files that cannot be used are listed in the result's `rejected`. If none can, that is an error.
+        """
+        query = {"label": label, "box": box_text(box), "background": background, "calibration": calibration}
+        return _something(upload(self.connection, images, order, {"model": self.model, **query}, progress))
+
+    def teach_folder(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        calibration: bool = False,
+        progress: Progress = lambda files: None,
+    ) -> Added:
+        """Add a folder that holds one folder for each label. Pictures in `_background` are distractors."""
+        total = Added()
+        for label, files in label_folders(Path(folder)).items():
+            if label is None and not calibration:
+                total += Added(rejected=[Rejected(name=file_name(path), reason=NO_FOLDER) for path in files])
+                progress(len(files))
+                continue
+            nothing = label in (None, BACKGROUND_FOLDER)
+            query = {"label": None if nothing else label, "background": nothing and not calibration}
+            total += upload(
+                self.connection,
+                files,
+                None,
+                {"model": self.model, "calibration": calibration, **query},
+                progress,
+            )
+        return _something(total)
+
+    def teach_scene(
+        self, image: Image, objects: Iterable[LabelledBox | Mapping[str, Any]], *, order: Order | None = None
+    ) -> Added:
+        """Add a picture with a `{"label": ..., "box": [x, y, width, height]}` for each taught object in it."""
+        sent, boxes = (
+            outgoing(image, order),
+            {"boxes": json.dumps([dict(item) for item in objects], default=float)},
+        )
+        files = {"image": (sent.name, sent.data)}
+        return self.connection.call(
+            Added, "POST", "/v1/scenes", {"model": self.model, **sent.query}, files=files, data=boxes
+        )
+
+    def teach_vectors(self, label: str | None, vectors: Iterable[Iterable[float | None]]) -> Added:
+        """Add your own feature vectors, with None or NaN for a missing feature. With no label they are distractors."""
+        query = {"model": self.model, "label": label, "background": label is None}
+        return self.connection.call(
+            Added, "POST", "/v1/vectors", query, json={"vectors": [*map(_numbers, vectors)]}
+        )
+
+    def train(
+        self, *, progress: Callable[[Job], None] | None = None, replace: bool = False, **settings: Any
+    ) -> Trained:
+        """Train and activate a new version. With no settings, the model's last ones are kept.
+
+        With `progress`, the job is followed, and it is cancelled if this call is interrupted.
+        """
+        query = {"model": self.model, "replace": replace, "wait": progress is None}
+        if progress is None:
+            return self.connection.call(Trained, "POST", "/v1/train", query, json=settings, timeout=None)
+        job = self.connection.call(Job, "POST", "/v1/train", query, json=settings)
+        try:
+            while not job.ended:
+                progress(job)
+                time.sleep(_POLL_SECONDS)
+                job = self.connection.call(Job, "GET", f"/v1/jobs/{job.id}")
+        except KeyboardInterrupt:
+            self.connection.send("DELETE", f"/v1/jobs/{job.id}")
+            raise
+        if job.error:
+            raise RobosightError.for_status(job.error.status, job.error.detail, job.error.code)
+        if job.version is None:
+            raise Conflict("The training was cancelled.", code="cancelled")
+        return self.manage.version(job.version)
+
+    def classify(
+        self,
+        image: "Image | None" = None,
+        *,
+        order: Order | None = None,
+        camera: str | None = None,
+        fresh: bool | None = None,
+        box: Box | None = None,
+        accept: float | None = None,
+        reject: float | None = None,
+        top: int | None = None,
+        explain: bool | None = None,
+        mask: str | os.PathLike[str] | bytes | None = None,
+    ) -> Answer:
+        """Say what an image, or one of the service's cameras, shows. `mask` is black where pixels are seen."""
+        query = {
+            "camera": camera,
+            "fresh": fresh,
+            "accept": accept,
+            "reject": reject,
+            "top": top,
+            "explain": explain,
+        }
+        query, data = self._question(image, order, box, query)
+        if mask is None:
+            return self.connection.ask(Answer, "/v1/classify", query, content=data)
+        files = {"mask": outgoing(mask).data} | ({"image": data} if data else {})
+        return self.connection.ask(Answer, "/v1/classify", query, files=files)
+
+    def classify_vector(self, vector: Iterable[float | None], **options: Any) -> Answer:
+        """Classify a feature vector. The options are those of `classify`."""
+        return self.connection.ask(
+            Answer, "/v1/classify", {"model": self.model, **options}, json={"vector": _numbers(vector)}
+        )
+
+    def classify_batch(self, images: Iterable[Image], *, order: Order | None = None, **options: Any) -> Batch:
+        """Classify up to 256 files, or arrays of one shape, with one version."""
+        sent = [outgoing(image, order) for image in images]
+        if not sent or any(item.query != sent[0].query for item in sent):
+            raise BadInput("A batch is one or more files, or arrays of one shape.")
+        files = [("image", (item.name, item.data)) for item in sent]
+        return self.connection.ask(
+            Batch, "/v1/classify/batch", {"model": self.model, **options, **sent[0].query}, files=files
+        )
+
+    def classify_regions(
+        self,
+        image: "Image | None" = None,
+        regions: Mapping[str, Box] | Sequence[Box] | None = None,
+        *,
+        order: Order | None = None,
+        **options: Any,
+    ) -> Batch:
+        """Classify regions of one image, or of one frame of `camera=NAME`, whose saved regions are the default."""
+        query, data = self._question(image, order, None, options)
+        files: dict[str, Any] = {"image": data} if data else {}
+        if regions is not None:
+            files["boxes"] = json.dumps(regions, default=lambda array: array.tolist()).encode()
+        return self.connection.ask(Batch, "/v1/classify/batch", query, files=files or None)
+
+    def detect(
+        self,
+        image: "Image | None" = None,
+        *,
+        order: Order | None = None,
+        box: Box | None = None,
+        **options: Any,
+    ) -> Detections:
+        """Find every taught object in an image, or with `camera=NAME`. The options are those of /v1/detect."""
+        query, data = self._question(image, order, box, options)
+        return self.connection.ask(Detections, "/v1/detect", query, content=data)
+
+    def _question(
+        self, image: "Image | None", order: Order | None, box: Box | None, options: dict[str, Any]
+    ) -> tuple[dict[str, Any], bytes]:
+        query = {"model": self.model, "box": box_text(box), **options}
+        if image is None:
+            return query, b""
+        sent = outgoing(image, order)
+        return query | sent.query, sent.data
+
+
+def _numbers(vector: Iterable[float | None]) -> list[float | None]:
+    return [None if value is None or math.isnan(value) else float(value) for value in vector]
+
+
+def _something(added: Added) -> Added:
+    if added.added or added.duplicates:
+        return added
+    reasons = " ".join(f"{item.name}: {item.reason}" for item in added.rejected[:20]) or "There are no files."
+    raise BadInput(f"Nothing was added. {reasons}", code="nothing_added", rejected=added.rejected)

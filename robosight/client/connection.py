@@ -1,0 +1,98 @@
+"""The one place where the client speaks HTTP, and where replies become errors."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from robosight.errors import BadInput, RobosightError, Unavailable
+from robosight.schemas.answers import Problem
+
+R = TypeVar("R", bound=BaseModel)
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_FIRST_PAUSE_SECONDS = 0.05
+
+
+class Connection:
+    """Sends requests to one service."""
+
+    def __init__(
+        self,
+        url: str | None,
+        key: str | None,
+        timeout: float,
+        retries: int,
+        transport: httpx.BaseTransport | None,
+    ) -> None:
+        url = url or os.environ.get("ROBOSIGHT_URL") or DEFAULT_URL
+        self.url = url if "://" in url else f"http://{url}"
+        self.key = (key or os.environ.get("ROBOSIGHT_API_KEY", "")).strip() or None
+        self._retries = retries
+        try:
+            self.http = httpx.Client(
+                base_url=self.url,
+                headers={"Authorization": f"Bearer {self.key}"} if self.key else None,
+                timeout=httpx.Timeout(timeout, connect=5),
+                transport=transport,
+                # A proxy in the environment is for the internet. Loading certificates takes 20 ms.
+                trust_env=self.url.startswith("https:"),
+                verify=self.url.startswith("https:"),
+            )
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise BadInput(f"The service's URL or key cannot be used: {type(error).__name__}.") from None
+
+    def call(
+        self, reply: type[R], method: str, path: str, query: dict[str, Any] | None = None, **request: Any
+    ) -> R:
+        """Send a request and read its JSON reply. Options of the query that are None are left out."""
+        return reply.model_validate_json(self.send(method, path, query, **request).content)
+
+    def ask(self, reply: type[R], path: str, query: dict[str, Any], **request: Any) -> R:
+        """Post a question. It changes nothing, so it may be asked again if the service was unavailable."""
+        for attempt in range(self._retries):
+            try:
+                return self.call(reply, "POST", path, query, **request)
+            except Unavailable:
+                time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt)
+        return self.call(reply, "POST", path, query, **request)
+
+    def send(
+        self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any
+    ) -> httpx.Response:
+        """Send a request and give its reply, read whole."""
+        with self.stream(method, path, query, **request) as response:
+            response.read()
+        return response
+
+    @contextmanager
+    def stream(
+        self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any
+    ) -> Iterator[httpx.Response]:
+        """Send a request and give its reply as it comes."""
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        try:
+            with self.http.stream(method, path, params=given, **request) as response:
+                if not response.is_success:
+                    raise self._error(response)
+                yield response
+        except httpx.TransportError as error:
+            raise Unavailable(
+                f"No answer from {self.url} ({error or type(error).__name__}). Is `robosight serve` running there?",
+                code="no_connection",
+            ) from error
+
+    def _error(self, response: httpx.Response) -> RobosightError:
+        try:
+            problem = Problem.model_validate_json(response.read())
+        except ValidationError:  # A proxy spoke, or something else listens there.
+            status = 503 if response.is_server_error else response.status_code
+            detail = f"{self.url} answered {response.status_code}, and not as robosight does."
+            return RobosightError.for_status(status, detail, "not_robosight")
+        return RobosightError.for_status(
+            problem.status, problem.detail, problem.code, rejected=problem.rejected
+        )

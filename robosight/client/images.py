@@ -1,0 +1,55 @@
+"""What the client takes as an image, and how each is sent."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from robosight.errors import BadInput
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Image: TypeAlias = "str | os.PathLike[str] | bytes | NDArray[Any]"
+"""A file's path, a file's bytes, or uint8 pixels of shape (h, w, 3) or (h, w)."""
+Order = Literal["rgb", "bgr"]
+"""The channel order of an array. OpenCV's is "bgr"; Pillow's and most others' is "rgb"."""
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """An image's bytes, and for raw pixels the query that declares them."""
+
+    name: str
+    data: bytes
+    query: dict[str, Any] = field(default_factory=dict)
+
+
+def outgoing(image: Image, order: Order | None = None) -> Outgoing:
+    """Read an image for sending. An array goes unencoded, so nothing is lost and no time is spent."""
+    if isinstance(image, bytes | bytearray | memoryview):
+        return Outgoing("image", bytes(image))
+    if isinstance(image, str | os.PathLike):
+        try:
+            return Outgoing(file_name(Path(image)), Path(image).read_bytes())
+        except OSError as error:
+            raise BadInput(f"{image} cannot be read: {error.strerror}.", code="unreadable_file") from None
+    shape = getattr(image, "shape", ())
+    if str(getattr(image, "dtype", None)) != "uint8" or len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
+        found = f"{image.dtype} {shape}" if shape else type(image).__name__
+        raise BadInput(f"An image is a path, bytes, or a uint8 array (h, w, 3) or (h, w). This is {found}.")
+    if shape[2:] == (3,) and order not in ("rgb", "bgr"):
+        raise BadInput('Say how the array\'s channels are ordered: order="bgr" (OpenCV) or order="rgb".')
+    layout = f"{order}8" if shape[2:] == (3,) else "mono8"
+    return Outgoing("array", image.tobytes(), {"pixels": layout, "width": shape[1], "height": shape[0]})
+
+
+def file_name(path: Path) -> str:
+    """Give a path as text that can be sent, even if it is not valid in the system's encoding."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def box_text(box: Sequence[float] | None) -> str | None:
+    """Write x, y, width, height as a query does."""
+    return None if box is None else ",".join(map(str, box))

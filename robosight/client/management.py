@@ -1,0 +1,85 @@
+"""Looking after a model: its labels, images, thresholds and versions."""
+
+from collections.abc import Mapping
+
+from robosight.client.connection import Connection
+from robosight.schemas.teaching import Deleted, ImageInfo, ImagePage, Kind, Labels, ModelInfo, Models
+from robosight.schemas.thresholds import ThresholdsInForce
+from robosight.schemas.versions import Trained, VersionInfo, Versions
+
+
+class Management:
+    """Reached as `client.manage`."""
+
+    def __init__(self, connection: Connection, model: str) -> None:
+        self._connection, self._model = connection, {"model": model}
+
+    def labels(self) -> Labels:
+        """List the model's objects, and tell whether it needs training."""
+        return self._connection.call(Labels, "GET", "/v1/labels", self._model)
+
+    def rename_label(self, label: str, new: str) -> Labels:
+        """Rename a label, or merge it into another."""
+        return self._connection.call(
+            Labels, "PATCH", "/v1/labels", self._model | {"label": label}, json={"label": new}
+        )
+
+    def delete_label(self, label: str) -> int:
+        """Delete a label's pictures and boxes, and count them."""
+        return self._connection.call(Deleted, "DELETE", "/v1/labels", self._model | {"label": label}).deleted
+
+    def images(
+        self, label: str | None = None, kind: Kind | None = None, offset: int = 0, limit: int = 200
+    ) -> ImagePage:
+        """List images, oldest first."""
+        query = {**self._model, "label": label, "kind": kind, "offset": offset, "limit": limit}
+        return self._connection.call(ImagePage, "GET", "/v1/images", query)
+
+    def image_file(self, image: int) -> bytes:
+        """Give the bytes that were uploaded."""
+        return self._connection.send("GET", f"/v1/images/{image}/file", self._model).content
+
+    def relabel(self, image: int, label: str | None) -> ImageInfo:
+        """Give an image another label, or with None make it a distractor."""
+        change = {"label": label, "background": label is None}
+        return self._connection.call(ImageInfo, "PATCH", f"/v1/images/{image}", self._model, json=change)
+
+    def delete_image(self, image: int) -> None:
+        """Delete one image."""
+        self._connection.send("DELETE", f"/v1/images/{image}", self._model)
+
+    def thresholds(self) -> ThresholdsInForce:
+        """Give the thresholds in force."""
+        return self._connection.call(ThresholdsInForce, "GET", "/v1/thresholds", self._model)
+
+    def set_thresholds(
+        self,
+        accept: float | None = None,
+        reject: float | None = None,
+        labels: Mapping[str, Mapping[str, float]] | None = None,
+    ) -> ThresholdsInForce:
+        """Replace your own thresholds. What is left out goes back to calibration."""
+        body = {"accept": accept, "reject": reject, "labels": labels or {}}
+        return self._connection.call(ThresholdsInForce, "PUT", "/v1/thresholds", self._model, json=body)
+
+    def versions(self) -> list[VersionInfo]:
+        """List the versions, newest first."""
+        return self._connection.call(Versions, "GET", "/v1/versions", self._model).versions
+
+    def version(self, number: int) -> Trained:
+        """Give a version with its report."""
+        return self._connection.call(Trained, "GET", f"/v1/versions/{number}", self._model)
+
+    def roll_back(self, to: int | None = None) -> Trained:
+        """Activate the given version, by default the one before the active one."""
+        path = "/v1/rollback" if to is None else f"/v1/versions/{to}/activate"
+        return self._connection.call(Trained, "POST", path, self._model)
+
+    def models(self) -> list[ModelInfo]:
+        """List all models of the service."""
+        return self._connection.call(Models, "GET", "/v1/models").models
+
+    def delete_model(self) -> None:
+        """Delete this model with all its images and versions."""
+        self.labels()  # The service checks the name there, before it becomes part of a path.
+        self._connection.send("DELETE", f"/v1/models/{self._model['model']}")

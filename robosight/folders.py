@@ -1,0 +1,45 @@
+"""Which label each file has in a tree of label folders, on disk or in a ZIP."""
+
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from robosight.errors import BadInput
+
+BACKGROUND_FOLDER = "_background"
+"""Pictures in a folder of this name are distractors."""
+NO_FOLDER = "It is not in a label's folder. Put each object's pictures in a folder named after it."
+
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir"}
+_PICTURES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".heic", ".ppm", ".pgm"}
+
+
+def is_litter(path: PurePath) -> bool:
+    """Tell whether a relative path is hidden, or was left by a file manager."""
+    return any((part.startswith(".") and part != "..") or part.lower() in _LITTER for part in path.parts)
+
+
+def folder_labels(paths: Iterable[PurePath]) -> dict[PurePath, str | None]:
+    """Give each relative path the name of its label folder, or None if it is in none.
+
+    Folders that only wrap the label folders are looked through, as when a whole folder was zipped.
+    """
+    paths = list(paths)
+    depth = 0
+    while True:
+        inside = [path for path in paths if len(path.parts) > depth + 1]
+        direct = [
+            path for path in inside if len(path.parts) == depth + 2 and path.suffix.lower() in _PICTURES
+        ]
+        deeper = [path for path in inside if len(path.parts) > depth + 2]
+        branches = {path.parts[depth + 1] for path in deeper}
+        if len({path.parts[depth] for path in inside}) != 1 or len(branches) < (2 if direct else 1):
+            break
+        depth += 1
+    if deeper and not direct and len(deeper) == len(inside):
+        outer, inner = deeper[0].parts[depth : depth + 2]
+        raise BadInput(
+            f'Every picture is two folders deep, so the label of {deeper[0]} could be "{outer}" or "{inner}". '
+            "Give one folder that holds one folder for each label.",
+            code="ambiguous_folders",
+        )
+    return {path: path.parts[depth] if len(path.parts) > depth + 1 else None for path in paths}

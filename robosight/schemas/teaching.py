@@ -1,0 +1,118 @@
+"""Models, and the pictures and labels that they are taught."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict, optional
+
+Kind = Literal["example", "background", "scene", "calibration"]
+Features = Annotated[
+    list[Annotated[float, Field(ge=-1e15, le=1e15)] | None], Field(min_length=1, max_length=65536)
+]
+"""A user's own feature vector, with null where a feature is missing."""
+
+
+class Rejected(Reply):
+    """A file that was not added."""
+
+    name: str
+    reason: str
+
+
+class Added(Reply):
+    """What became of an upload. Everything counted here is on disk."""
+
+    added: int = 0
+    duplicates: int = Field(0, description="Files that the model already had.")
+    rejected: list[Rejected] = []
+    ids: list[int] = Field([], description="The ids of the added images.")
+    skipped: dict[str, int] | None = optional("From a camera: how many frames were passed over, by reason.")
+
+    def __add__(self, other: "Added") -> "Added":
+        return Added(
+            added=self.added + other.added,
+            duplicates=self.duplicates + other.duplicates,
+            rejected=self.rejected + other.rejected,
+            ids=self.ids + other.ids,
+        )
+
+
+class Vectors(Strict):
+    """Feature vectors to teach, all of one length."""
+
+    vectors: list[Features] = Field(min_length=1, examples=[[[0.5, 1.25, None], [0.4, 1.5, 3.0]]])
+
+
+class ImageInfo(Reply):
+    """One stored picture or vector."""
+
+    id: int
+    name: str
+    kind: Kind
+    label: str | None
+    box: Box | None
+    boxes: list[LabelledBox] | None = Field(description="The objects of a scene.")
+    format: str = Field(examples=["JPEG"])
+    width: int
+    height: int
+    created_at: datetime
+
+
+class ImagePage(Reply):
+    """Images in the order in which they were taught."""
+
+    images: list[ImageInfo]
+    total: int = Field(description="How many images match, on all pages.")
+
+
+class ImageChange(Strict):
+    """Give one of these."""
+
+    label: Label | None = None
+    background: bool = Field(False, description="Make it a distractor.")
+    boxes: list[LabelledBox] | None = Field(None, description="The objects of a scene, all of them.")
+
+
+class Rename(Strict):
+    """A label's new name. If that label exists, the two are merged."""
+
+    label: Label
+
+
+class Deleted(Reply):
+    """How many images, and boxes in scenes, were removed."""
+
+    deleted: int
+
+
+class LabelInfo(Reply):
+    """One object, and how much it has been shown."""
+
+    label: str
+    images: int
+    boxes: int = Field(description="How often it is boxed in scenes.")
+    trained: bool = Field(description="The active version knows it.")
+
+
+class ModelInfo(Reply):
+    """One model."""
+
+    name: str
+    created_at: datetime
+    version: int | None = Field(description="The active version, or null before the first training.")
+    stale: bool = Field(description="The examples have changed since the active version was trained.")
+    images: dict[Kind, int] = Field(description="How many images there are of each kind.")
+
+
+class Labels(ModelInfo):
+    """A model and its objects."""
+
+    labels: list[LabelInfo]
+
+
+class Models(Reply):
+    """Every model, by name."""
+
+    models: list[ModelInfo]

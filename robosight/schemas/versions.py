@@ -1,0 +1,59 @@
+"""Trained versions, and the jobs that make them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from robosight.schemas.answers import Problem
+from robosight.schemas.base import Reply
+from robosight.schemas.report import Report
+from robosight.schemas.training import TrainSettings
+
+
+class VersionInfo(Reply):
+    """One trained version. It never changes."""
+
+    model: str
+    version: int
+    created_at: datetime
+    active: bool
+    stale: bool = Field(description="The examples have changed since it was trained.")
+    labels: list[str]
+    settings: TrainSettings
+
+
+class Trained(VersionInfo):
+    """A version, with the report of its training."""
+
+    report: Report
+
+
+class Versions(Reply):
+    """A model's versions, newest first."""
+
+    versions: list[VersionInfo]
+
+
+class Job(Reply):
+    """One training."""
+
+    id: str
+    model: str
+    state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
+    stage: str = Field("waiting", description="What it is doing now.")
+    done: int = Field(0, description="Steps of this stage that are done.")
+    total: int = Field(0, description="Steps in this stage.")
+    version: int | None = Field(None, description="The version that it made, when it is done.")
+    error: Problem | None = Field(None, description="Why it failed.")
+
+    @property
+    def ended(self) -> bool:
+        """Nothing more will happen to it."""
+        return self.state not in ("queued", "running")
+
+
+class Jobs(Reply):
+    """The waiting, running and latest ended trainings, newest first."""
+
+    jobs: list[Job]

@@ -1,0 +1,86 @@
+"""The routes put together, for the owner and for a worker."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from robosight import __version__
+from robosight.errors import RobosightError
+from robosight.schemas.answers import Problem
+from robosight.service.front import Front
+from robosight.service.owner import Owner
+from robosight.service.problems import MEDIA_TYPE, problem_response
+from robosight.service.routes import classify, health, images, models, teach, training
+from robosight.service.worker import Worker
+
+QUESTIONS = (classify.router, health.probes)
+"""Served by every worker."""
+OWNED = (teach.router, training.router, images.router, models.router, health.router)
+"""Served by the owner, to which a worker passes them on."""
+
+_DESCRIPTION = (
+    "Teach objects from a few pictures, train, then ask what a picture shows and where. "
+    "An image is the raw body, the multipart field `image`, base64 in JSON, or `?camera=NAME`."
+)
+_PROBLEM = {"description": "A problem document (RFC 9457).", "model": Problem}
+
+
+def owner_app(owner: Owner) -> ASGIApp:
+    """Give the whole API."""
+    app = FastAPIOffline(
+        title="robosight",
+        version=__version__,
+        description=_DESCRIPTION,
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        **_shared(owner),
+    )
+    for router in (*QUESTIONS, *OWNED):
+        app.include_router(router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
+    app.openapi = cache(partial(_completed, app.openapi))  # type: ignore[method-assign]
+    return Front(app, owner)
+
+
+def worker_app(worker: Worker, everything_else: ASGIApp) -> ASGIApp:
+    """Give the routes that answer questions, with another application for the rest."""
+    app = FastAPI(openapi_url=None, **_shared(worker))
+    for router in QUESTIONS:
+        app.include_router(router)
+    app.mount("", everything_else)
+    return Front(app, worker)
+
+
+def _completed(openapi: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Add what FastAPI cannot see: the key, which is checked before it, and the media type of errors."""
+    document = openapi()
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"key": []}, {}]
+    for operation in (operation for path in document["paths"].values() for operation in path.values()):
+        for errors in ("4XX", "5XX"):
+            content = operation["responses"][errors]["content"]
+            operation["responses"][errors]["content"] = {MEDIA_TYPE: next(iter(content.values()))}
+    return document
+
+
+def _shared(worker: Worker) -> dict[str, Any]:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+        await worker.start()
+        try:
+            yield {"worker": worker}
+        finally:
+            await worker.stop()
+
+    async def on_error(request: Request, error: Exception) -> Response:
+        return problem_response(error)
+
+    errors = (RobosightError, RequestValidationError, HTTPException, Exception)
+    return {"lifespan": lifespan, "exception_handlers": dict.fromkeys(errors, on_error)}

@@ -1,0 +1,72 @@
+"""The active versions, loaded. Each process has its own, and sees a change with its very next request."""
+
+import logging
+import threading
+from functools import lru_cache
+
+from robosight.errors import RobosightError
+from robosight.models.pipeline import Pipeline
+from robosight.models.saving import from_bytes
+from robosight.schemas.thresholds import Thresholds
+from robosight.service.config import Config
+from robosight.service.served import Served
+from robosight.service.store import Store
+from robosight.service.store.catalogue import find_model
+from robosight.service.store.database import storage_faults
+from robosight.service.store.versions import not_trained
+
+_log = logging.getLogger(__name__)
+
+
+class Library:
+    """Gives the version that answers for a model. Safe from any thread."""
+
+    def __init__(self, store: Store, config: Config) -> None:
+        self._store, self._config = store, config
+        self._connection = store.database.connect()
+        self._lock = threading.Lock()
+        self._commit = 0
+        self._served: dict[str, Served] = {}
+        self.load = lru_cache(config.loaded_versions)(self._load)
+        """Gives the pipeline in a version's file, from the file's name and digest."""
+
+    def get(self, model: str) -> Served:
+        """Give a model's active version, as of the latest commit by any process."""
+        with self._lock:
+            # data_version changes when another connection commits, and costs microseconds.
+            commit = self._connection.execute("PRAGMA data_version").fetchone()[0]
+            if commit != self._commit or len(self._served) > self._config.loaded_versions:
+                self._commit, self._served = commit, {}
+            if model not in self._served:
+                self._served[model] = self._look_up(model)
+            return self._served[model]
+
+    def warm(self) -> None:
+        """Load the trained models now, as many as are kept, so that no robot waits for that."""
+        trained = [model.name for model in self._store.models.all() if model.version]
+        for name in trained[: self._config.loaded_versions]:
+            try:
+                self.get(name)
+            except RobosightError as error:
+                _log.error('The model "%s" cannot answer: %s', name, error.detail)
+
+    def close(self) -> None:
+        """Close the library's own connection."""
+        self._connection.close()
+
+    def _look_up(self, model: str) -> Served:
+        with storage_faults(self._store.database.path):
+            row = find_model(self._connection, model)
+        if row["active"] is None:
+            raise not_trained(model)
+        try:
+            pipeline = self.load(row["file"], row["digest"])
+        except RobosightError:
+            if self._store.models.row(model)["file"] == row["file"]:
+                raise
+            return self._look_up(model)  # The version was pruned or replaced just now.
+        thresholds = Thresholds.model_validate_json(row["thresholds"])
+        return Served(model, row["active"], pipeline, thresholds, bool(row["stale"]))
+
+    def _load(self, file: str, digest: str) -> Pipeline:
+        return from_bytes(self._store.versions.read(file, digest), self._config)

@@ -1,0 +1,43 @@
+"""What the owner and the training process say to each other, one JSON document a line."""
+
+from pathlib import Path
+
+from robosight.schemas.answers import Problem
+from robosight.schemas.base import Reply
+from robosight.schemas.networks import NetworkConfig
+from robosight.schemas.report import Report
+from robosight.schemas.training import TrainSettings
+
+
+class Order(Reply):
+    """Train this model, and write the version's file to `output`."""
+
+    data: Path
+    model: str
+    settings: TrainSettings
+    networks: NetworkConfig
+    output: Path
+
+
+class Progress(Reply):
+    """How far the training is."""
+
+    stage: str
+    done: int
+    total: int
+
+
+class Finished(Reply):
+    """The file is written, from these examples."""
+
+    model_id: int
+    revision: int
+    report: Report
+
+
+class News(Reply):
+    """One of three things."""
+
+    progress: Progress | None = None
+    finished: Finished | None = None
+    failed: Problem | None = None

@@ -1,0 +1,72 @@
+"""Where a request's picture comes from: a file in its body, raw pixels, or a camera."""
+
+import io
+from collections.abc import Callable
+from typing import Self
+
+from pydantic import Field, model_validator
+from starlette.requests import Request
+
+from robosight.camera.decode import PixelFormat, raw_picture
+from robosight.camera.picture import Picture
+from robosight.errors import BadInput
+from robosight.schemas.base import Name
+from robosight.schemas.cameras import FrameInfo
+from robosight.service.bodies import ENVELOPE, Body, BodyReader, Part, chunks
+from robosight.service.routes.wiring import ModelQuery
+from robosight.service.worker import Worker
+
+
+class Source(ModelQuery):
+    """The part of a query that says where the picture is."""
+
+    camera: Name | None = Field(None, description="Take the picture from this camera instead of the body.")
+    fresh: bool = Field(True, description="Wait for a frame that is captured after this request arrived.")
+    pixels: PixelFormat | None = Field(None, description="The body is unencoded pixels, in this layout.")
+    width: int | None = Field(None, ge=1, description="With `pixels`.")
+    height: int | None = Field(None, ge=1, description="With `pixels`.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if len({self.pixels is None, self.width is None, self.height is None}) > 1:
+            raise ValueError("give pixels, width and height together, and only for unencoded pixels")
+        if self.pixels and self.camera:
+            raise ValueError("give either a camera or pixels")
+        return self
+
+    def raw(self, worker: Worker, data: bytes) -> Picture | None:
+        """Give the picture if the query declares unencoded pixels."""
+        if self.pixels and self.width and self.height:
+            worker.check_image_size(len(data))
+            return raw_picture(data, self.pixels, (self.width, self.height), worker.config.max_image_pixels)
+        return None
+
+
+async def read_question(
+    request: Request, worker: Worker, source: Source, hold: Callable[[int], None], *, batch: bool = False
+) -> Body:
+    """Read a question's body into memory, counting it with `hold`."""
+    config = worker.config
+    limit = (config.max_batch_bytes if batch else config.max_image_bytes) + ENVELOPE
+    if not batch and "json" in request.headers.get("content-type", ""):
+        limit += limit // 3
+    reader = BodyReader(request, io.BytesIO(), config.max_batch_images)
+    async for chunk in chunks(request, limit, config.max_stall_seconds):
+        hold(len(chunk))
+        reader.write(chunk)
+    return reader.finish(json_limit=0 if source.pixels else limit)
+
+
+async def open_part(worker: Worker, source: Source, part: Part) -> Picture:
+    """Give the picture in one part of a body."""
+    data = part.read()
+    return source.raw(worker, data) or await worker.open(data)
+
+
+async def the_picture(worker: Worker, source: Source, body: Body) -> tuple[Picture, FrameInfo | None]:
+    """Give the one picture that a request is about."""
+    if source.camera is None:
+        return await open_part(worker, source, body.only_image()), None
+    if body.images:
+        raise BadInput("Both an image and a camera were given. Leave one out.", code="two_sources")
+    return await worker.frames.frame(source.camera, source.fresh)

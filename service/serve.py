@@ -1,0 +1,167 @@
+"""Starting the service: the sockets, the owner, and its workers."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from robosight.errors import Conflict
+
+# prometheus_client reads the environment as it is imported, so `serve` sets it first.
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+    from robosight.service.config import Config
+    from robosight.service.owner import Owner
+
+_GRACE_SECONDS = 30
+_log = logging.getLogger("robosight")
+
+
+def serve(config: "Config") -> None:
+    """Run until SIGTERM or Ctrl-C, then finish the requests in flight."""
+    with (
+        tempfile.TemporaryDirectory(prefix="robosight-") if config.workers > 1 else nullcontext("") as private
+    ):
+        if private:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = private
+        _serve(config, Path(private))
+
+
+def _serve(config: "Config", private: Path) -> None:
+    from robosight.service.access import with_key
+    from robosight.service.app import owner_app
+    from robosight.service.owner import Owner
+    from robosight.service.store import owning
+
+    _prepare_process(config)
+    # uvicorn raises the signal again once it has shut down. Leaving by exception closes the store.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with owning(config.data, config) as store, _listen(config.host, config.port) as public:
+        config = with_key(config)
+        owner = Owner(config, store)
+        server = _OwnerServer(_uvicorn(config, owner_app(owner)), owner)
+        _log.info("Data folder: %s%s", config.data, " (read-only)" if store.read_only else "")
+        host = f"[{config.host}]" if ":" in config.host else config.host
+        _log.info("Serving on http://%s:%d", host, public.getsockname()[1])
+        gc.freeze()  # Or each full collection walks every imported module, and some robot waits for it.
+        if config.workers == 1:
+            server.run([public])
+        else:
+            _supervise(config, server, public, str(private / "owner"))
+
+
+class _OwnerServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, owner: "Owner") -> None:
+        super().__init__(config)
+        self._owner = owner
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._loop = asyncio.get_running_loop()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.end_streams()
+        await super().shutdown(sockets)
+
+    def end_streams(self) -> None:
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._owner.end_streams)
+
+
+class _Workers(Multiprocess):
+    """uvicorn's supervisor, which replaces a worker that dies."""
+
+    before_stopping: Callable[[], None]
+
+    def terminate_all(self) -> None:
+        self.before_stopping()
+        super().terminate_all()
+
+
+def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, owner_socket: str) -> None:
+    factory = partial(_worker_app, config, owner_socket)
+    workers = _Workers(
+        _uvicorn(config, factory, factory=True, workers=config.workers, timeout_worker_healthcheck=60),
+        [public],
+    )
+    workers.before_stopping = server.end_streams
+    with socket.create_server(owner_socket, family=socket.AF_UNIX) as inner:  # type: ignore[arg-type]
+
+        def run_owner() -> None:
+            try:
+                server.run([inner])
+            finally:
+                workers.should_exit.set()
+
+        thread = threading.Thread(target=run_owner, name="owner")
+        thread.start()
+        try:
+            workers.run()
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _worker_app(config: "Config", owner_socket: str) -> "ASGIApp":
+    from robosight.service.app import worker_app
+    from robosight.service.relay import RelayWorker
+
+    _prepare_process(config)
+    worker = RelayWorker(config, owner_socket)
+    app = worker_app(worker, worker.pass_on)
+    gc.freeze()
+    return app
+
+
+def _prepare_process(config: "Config") -> None:
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    _log.setLevel(config.log_level.upper())
+    # The arrays of one request are too small to gain from threads, which would only fight the other workers.
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise Conflict(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+
+
+def _uvicorn(config: "Config", app: Any, **options: Any) -> uvicorn.Config:
+    debug = config.log_level == "debug"
+    return uvicorn.Config(
+        app,
+        lifespan="on",
+        interface="asgi3",
+        log_level="info" if debug else "warning",
+        access_log=debug,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        ws_max_size=config.max_image_bytes,
+        ws_per_message_deflate=False,
+        **options,
+    )

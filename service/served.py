@@ -1,0 +1,87 @@
+"""One version with the thresholds of the moment: the end of the road, from a sample to an answer."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from robosight.camera.picture import Picture
+from robosight.models.decision import Pair, decide, reason, thresholds_in_force
+from robosight.models.lesson import Sample
+from robosight.models.pipeline import Pipeline
+from robosight.models.reading import Reading
+from robosight.schemas.answers import Answer, Ask, Explanation
+from robosight.schemas.cameras import FrameInfo
+from robosight.schemas.thresholds import Limits, Thresholds
+
+_NEAREST = 5
+
+
+@dataclass(frozen=True)
+class Served:
+    """Nothing in it changes, so every answer that it gives belongs wholly to one version."""
+
+    name: str
+    version: int
+    pipeline: Pipeline
+    thresholds: Thresholds
+    """The user's."""
+    stale: bool = False
+
+    def classify(
+        self, sample: Sample, ask: Ask, frame: FrameInfo | None = None, hidden: Picture | None = None
+    ) -> Answer:
+        """Say what a picture or vector shows. The pixels that are not black in `hidden` are not looked at."""
+        started = time.perf_counter()
+        labels = self.pipeline.labels
+        reading = self.pipeline.read(sample, ask.box, hidden)
+        best = reading.ranking[: ask.top]
+        scores = reading.scores[best].tolist()
+        names = [labels[index] for index in best.tolist()]
+        decision = decide(reading, labels, self.pair(names[0], ask), self._group_of)
+        return Answer.model_validate(
+            {
+                "status": decision.status,
+                "label": names[0] if decision.status == "match" else None,
+                "score": scores[0],
+                "candidates": [
+                    {"label": name, "score": score} for name, score in zip(names, scores, strict=True)
+                ],
+                "group": decision.group,
+                "offset": reading.peak and reading.peak.offset,
+                "psr": reading.peak and reading.peak.psr,
+                "explanation": self._explain(sample, ask, reading, names) if ask.explain else None,
+                **self.outcome(started, frame),
+            }
+        )
+
+    def pair(self, label: str, request: Limits) -> Pair:
+        """Give a label's accept and reject: the request wins, then the user's, then calibration's."""
+        return request.over(*thresholds_in_force(self.pipeline.thresholds, self.thresholds, label))
+
+    def outcome(self, started: float, frame: FrameInfo | None) -> dict[str, Any]:
+        """Give the fields that every reply from this version has. `started` is by `time.perf_counter`."""
+        elapsed_ms = round((time.perf_counter() - started) * 1000, 3)
+        return {
+            "model": self.name,
+            "version": self.version,
+            "stale": self.stale,
+            "elapsed_ms": elapsed_ms,
+            "frame": frame and frame.model_copy(update={"age_ms": round(frame.age_ms + elapsed_ms, 1)}),
+        }
+
+    @cached_property
+    def _group_of(self) -> Mapping[str, str]:
+        return {label: group for group, labels in self.pipeline.settings.groups.items() for label in labels}
+
+    def _explain(self, sample: Sample, ask: Ask, reading: Reading, names: list[str]) -> Explanation:
+        pairs = {name: self.pair(name, ask) for name in names}
+        return Explanation(
+            reason=reason(reading, self.pipeline.labels, pairs[names[0]]),
+            crop=reading.crop,
+            thresholds={
+                name: Limits(accept=accept, reject=reject) for name, (accept, reject) in pairs.items()
+            },
+            nearest=self.pipeline.nearest(sample, ask.box, _NEAREST),
+        )

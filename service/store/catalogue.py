@@ -1,0 +1,114 @@
+"""The models, and the user's thresholds for each."""
+
+import json
+from sqlite3 import Connection, Row
+
+from robosight.errors import BadInput, NotFound
+from robosight.models.decision import thresholds_in_force
+from robosight.schemas.teaching import ModelInfo
+from robosight.schemas.thresholds import Limits, Thresholds, ThresholdsInForce
+from robosight.service.store.database import Database, now
+
+_MODELS = """
+    SELECT models.*, versions.file, versions.digest, versions.labels, versions.thresholds AS calibrated,
+           coalesce(versions.revision != models.revision, 0) AS stale
+    FROM models LEFT JOIN versions ON versions.model = models.id AND versions.number = models.active
+"""
+
+
+def find_model(connection: Connection, name: str) -> Row:
+    """Give a model's row, joined with its active version's."""
+    row: Row | None = connection.execute(f"{_MODELS} WHERE name = ?", (name,)).fetchone()
+    if row is None:
+        raise NotFound(
+            f'There is no model "{name}". Teach it with POST /v1/images, or see GET /v1/models.',
+            code="no_such_model",
+        )
+    return row
+
+
+def ensure_model(connection: Connection, name: str) -> Row:
+    """Give a model's row, making the model if it is new."""
+    connection.execute("INSERT OR IGNORE INTO models (name, created_at) VALUES (?, ?)", (name, now()))
+    return find_model(connection, name)
+
+
+def describe_model(connection: Connection, row: Row) -> ModelInfo:
+    """Give a model as it is listed."""
+    counts = connection.execute(
+        "SELECT kind, count(*) FROM images WHERE model = ? GROUP BY kind", (row["id"],)
+    )
+    images = {"example": 0, "background": 0, "scene": 0, "calibration": 0} | dict(map(tuple, counts))
+    return ModelInfo.model_validate({**row, "version": row["active"], "images": images})
+
+
+def label_counts(connection: Connection, model: int) -> dict[str, tuple[int, int]]:
+    """Give each taught label with its number of pictures, and of boxes in scenes."""
+    rows = connection.execute(
+        """SELECT label, sum(images), sum(boxes) FROM (
+               SELECT label, count(*) AS images, 0 AS boxes FROM images
+               WHERE model = :model AND kind = 'example' GROUP BY label
+               UNION ALL
+               SELECT json_extract(value, '$.label'), 0, 1 FROM images, json_each(images.boxes)
+               WHERE model = :model AND kind = 'scene'
+           ) GROUP BY label""",
+        {"model": model},
+    )
+    return {label: (images, boxes) for label, images, boxes in rows}
+
+
+class Catalogue:
+    """Lists and makes models, and keeps their thresholds."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[ModelInfo]:
+        """Give every model, by name."""
+        with self._database.read() as connection:
+            rows = connection.execute(f"{_MODELS} ORDER BY name").fetchall()
+            return [describe_model(connection, row) for row in rows]
+
+    def row(self, name: str) -> Row:
+        """Give what is stored of a model and its active version."""
+        with self._database.read() as connection:
+            return find_model(connection, name)
+
+    def create(self, name: str) -> ModelInfo:
+        """Make an empty model, unless it is there already."""
+        with self._database.write() as connection:
+            return describe_model(connection, ensure_model(connection, name))
+
+    def thresholds(self, name: str) -> ThresholdsInForce:
+        """Give the user's thresholds laid over the active version's."""
+        row = self.row(name)
+        user = Thresholds.model_validate_json(row["thresholds"])
+        if row["active"] is None:
+            return ThresholdsInForce(**dict(user), user=user, calibrated=None)
+        calibrated = Thresholds.model_validate_json(row["calibrated"])
+        accept, reject = user.over(*calibrated.over(1.0, 0.0))
+        pairs = {
+            label: thresholds_in_force(calibrated, user, label) for label in calibrated.labels | user.labels
+        }
+        labels = {label: Limits(accept=pair[0], reject=pair[1]) for label, pair in pairs.items()}
+        return ThresholdsInForce(
+            accept=accept, reject=reject, labels=labels, user=user, calibrated=calibrated
+        )
+
+    def set_thresholds(self, name: str, thresholds: Thresholds) -> None:
+        """Replace the user's thresholds. A misspelt label would do nothing, so an unknown one is refused."""
+        with self._database.write() as connection:
+            row = find_model(connection, name)
+            known = {
+                *label_counts(connection, row["id"]),
+                *json.loads(row["labels"] or "[]"),
+                *json.loads(row["thresholds"]).get("labels", ()),
+            }
+            if unknown := sorted(thresholds.labels.keys() - known):
+                raise BadInput(
+                    f'"{name}" has no label "{unknown[0]}". See GET /v1/labels.', code="no_such_label"
+                )
+            connection.execute(
+                "UPDATE models SET thresholds = ? WHERE id = ?",
+                (thresholds.model_dump_json(exclude_none=True), row["id"]),
+            )

@@ -1,0 +1,204 @@
+"""The SQLite database: connections, transactions, its format version, and what its failures mean."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from robosight.errors import StorageFault
+
+MIGRATIONS = [
+    """
+    CREATE TABLE models (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL UNIQUE,
+        created_at TEXT NOT NULL,
+        revision INTEGER NOT NULL DEFAULT 0,        -- goes up with each change to the examples
+        settings TEXT NOT NULL DEFAULT '{}',        -- those of the last training
+        thresholds TEXT NOT NULL DEFAULT '{}',      -- the user's
+        active INTEGER,                             -- a version's number
+        last_version INTEGER NOT NULL DEFAULT 0,
+        examples_missing INTEGER NOT NULL DEFAULT 0 -- imported without them
+    );
+    CREATE TABLE files (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE images (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+        digest TEXT NOT NULL REFERENCES files,
+        name TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        label TEXT,
+        box TEXT,
+        boxes TEXT,
+        format TEXT NOT NULL,
+        width INTEGER NOT NULL,
+        height INTEGER NOT NULL,
+        created_at TEXT NOT NULL
+    );
+    CREATE INDEX images_by_digest ON images (digest, model);
+    CREATE INDEX images_by_label ON images (model, kind, label);
+    CREATE TRIGGER image_added AFTER INSERT ON images BEGIN
+        UPDATE models SET revision = revision + 1 WHERE id = new.model;
+    END;
+    CREATE TRIGGER image_changed AFTER UPDATE ON images
+    WHEN (old.kind, old.label, old.boxes) IS NOT (new.kind, new.label, new.boxes) BEGIN
+        UPDATE models SET revision = revision + 1 WHERE id = new.model;
+    END;
+    CREATE TRIGGER image_deleted AFTER DELETE ON images BEGIN
+        UPDATE models SET revision = revision + 1 WHERE id = old.model;
+        DELETE FROM files WHERE digest = old.digest
+            AND NOT EXISTS (SELECT 1 FROM images WHERE digest = old.digest);
+    END;
+    CREATE TABLE versions (
+        model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        created_at TEXT NOT NULL,
+        revision INTEGER NOT NULL,                  -- the model's, when training began
+        file TEXT NOT NULL,                         -- in versions/
+        digest TEXT NOT NULL,
+        labels TEXT NOT NULL,
+        settings TEXT NOT NULL,
+        thresholds TEXT NOT NULL,                   -- calibration's
+        report TEXT NOT NULL,
+        PRIMARY KEY (model, number)
+    );
+    CREATE TABLE documents (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    """,
+]
+"""Entry n takes the database from format n to format n + 1. A released entry never changes."""
+
+_CAUSES = {
+    sqlite3.SQLITE_FULL: ("disk_full", "The disk is full. Free some space; nothing was changed"),
+    sqlite3.SQLITE_READONLY: ("read_only", "The data folder is read-only. Nothing was changed"),
+    sqlite3.SQLITE_CANTOPEN: (
+        "storage_fault",
+        "The database cannot be opened. Check the folder's permissions",
+    ),
+    sqlite3.SQLITE_IOERR: ("storage_fault", "The disk is full, read-only or failing. Nothing was changed"),
+    sqlite3.SQLITE_BUSY: ("storage_fault", "Another program has locked the database. Close that program"),
+    sqlite3.SQLITE_CORRUPT: ("damaged", "The database is damaged. Restore it from a backup"),
+    sqlite3.SQLITE_NOTADB: ("damaged", "The database is damaged. Restore it from a backup"),
+}
+
+
+def now() -> str:
+    """Give the time as it is stored."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@contextmanager
+def storage_faults(path: Path) -> Iterator[None]:
+    """Turn a failure of the disk, or of SQLite on it, into an error that names `path`."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if cause is None:
+            raise
+        raise StorageFault(f"{cause[1]} ({path}: {error}).", code=cause[0]) from error
+    except OSError as error:
+        raise StorageFault(f"{path} cannot be used: {error.strerror}. Nothing was changed.") from error
+
+
+class Database:
+    """Safe from any thread. Readers in other processes see each commit at once, and never wait for a writer."""
+
+    def __init__(self, path: Path, *, writable: bool, frozen: bool = False) -> None:
+        """`frozen` promises that nobody can write, as on a read-only disk, where SQLite cannot take locks."""
+        self.path = path
+        self._address = f"{path.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}&immutable={frozen:d}"
+        self._idle: SimpleQueue[sqlite3.Connection] = SimpleQueue()
+        self._writer = threading.Lock()
+
+    def connect(self) -> sqlite3.Connection:
+        """Open a connection that the caller owns."""
+        with storage_faults(self.path):
+            connection = sqlite3.connect(
+                self._address, uri=True, isolation_level=None, check_same_thread=False
+            )
+            connection.row_factory = sqlite3.Row
+            try:
+                # FULL syncs the log at each commit: what was acknowledged survives a power cut.
+                connection.executescript(
+                    "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000"
+                )
+            except sqlite3.Error:
+                connection.close()
+                raise
+        return connection
+
+    def format(self) -> int:
+        """Give the stored format's number, 0 for a new database. One from a later release is refused."""
+        with self.read() as connection:
+            found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if found > len(MIGRATIONS):
+            raise StorageFault(
+                f"{self.path} has format {found}, and this release reads up to {len(MIGRATIONS)}. Upgrade robosight.",
+                code="newer_format",
+            )
+        return found
+
+    def migrate(self) -> None:
+        """Bring the database to this release's format, one whole step at a time."""
+        found = self.format()
+        with closing(self.connect()) as connection, storage_faults(self.path):
+            if found == 0:
+                connection.execute("PRAGMA auto_vacuum = FULL")
+            connection.execute("PRAGMA journal_mode = WAL")
+            for number, script in enumerate(MIGRATIONS[found:], found + 1):
+                connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """Give a connection that sees one moment's data."""
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """Give a connection whose changes are all on disk after the block, or none of them."""
+        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+            yield connection
+
+    def close(self) -> None:
+        """Close the connections that are not in use."""
+        while not self._idle.empty():
+            self._idle.get().close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = self._idle.get_nowait()
+        except Empty:
+            connection = self.connect()
+        try:
+            with storage_faults(self.path), connection:
+                connection.execute(begin)
+                yield connection
+        finally:
+            self._idle.put(connection)
+
+
+class Documents:
+    """Small JSON values by key, such as a camera's regions."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: str) -> Any:
+        """Give the value, or None."""
+        with self._database.read() as connection:
+            row = connection.execute("SELECT value FROM documents WHERE key = ?", (key,)).fetchone()
+        return json.loads(row["value"]) if row else None
+
+    def put(self, key: str, value: Any) -> None:
+        """Store the value. None removes it."""
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM documents WHERE key = ?", (key,))
+            if value is not None:
+                connection.execute("INSERT INTO documents VALUES (?, ?)", (key, json.dumps(value)))

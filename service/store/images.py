@@ -1,0 +1,219 @@
+"""The taught pictures. Their original bytes are kept, once for all models."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from sqlite3 import Connection, Row
+
+from pydantic import TypeAdapter
+
+from robosight.errors import BadInput, Conflict, NotFound, RobosightError, StorageFault, TooLarge
+from robosight.schemas.base import LabelledBox, Rectangle
+from robosight.schemas.teaching import ImageChange, ImageInfo, ImagePage, Kind
+from robosight.service.limits import ServiceLimits
+from robosight.service.store.catalogue import ensure_model, find_model, label_counts
+from robosight.service.store.database import Database, now
+
+VECTOR = "vector"
+"""The format of a feature vector, whose bytes are little-endian float32 and whose width is its length."""
+BOXES = TypeAdapter(list[LabelledBox])
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a picture is taught as."""
+
+    kind: Kind
+    label: str | None = None
+    box: Rectangle | None = None
+    boxes: Sequence[LabelledBox] | None = None
+
+    @property
+    def labels(self) -> set[str]:
+        """The objects that it teaches."""
+        if self.kind == "example" and self.label is not None:
+            return {self.label}
+        return {item.label for item in self.boxes or ()}
+
+
+@dataclass
+class NewImage:
+    """A picture that is known to decode."""
+
+    name: str
+    data: bytes
+    format: str
+    size: tuple[int, int]
+    meaning: Meaning
+    digest: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.digest = hashlib.sha256(self.data).hexdigest()
+
+
+def describe_image(row: Row) -> ImageInfo:
+    """Give an image as it is listed."""
+    return ImageInfo.model_validate({**row, "boxes": row["boxes"] and json.loads(row["boxes"])})
+
+
+def read_file(connection: Connection, row: Row) -> bytes:
+    """Give an image's bytes, checked against their hash."""
+    data: bytes = connection.execute("SELECT data FROM files WHERE digest = ?", (row["digest"],)).fetchone()[
+        0
+    ]
+    if hashlib.sha256(data).hexdigest() != row["digest"]:
+        raise StorageFault(
+            f"The stored image {row['id']} ({row['name']}) is damaged. Delete it and teach it again.",
+            code="damaged",
+        )
+    return data
+
+
+def boxes_text(boxes: Sequence[LabelledBox] | None) -> str | None:
+    """Give a scene's boxes as they are stored."""
+    return None if boxes is None else BOXES.dump_json(list(boxes)).decode()
+
+
+class Shelf:
+    """Puts images into one model, inside the caller's transaction, within the model's limits."""
+
+    def __init__(self, connection: Connection, model: int, limits: ServiceLimits) -> None:
+        self._connection, self._model, self._limits = connection, model, limits
+        self._labels = set(label_counts(connection, model))
+        self._count = connection.execute("SELECT count(*) FROM images WHERE model = ?", (model,)).fetchone()[
+            0
+        ]
+        first = connection.execute("SELECT * FROM images WHERE model = ? LIMIT 1", (model,)).fetchone()
+        self._holds = _sort_of(first["format"], first["width"]) if first else None
+
+    def put(self, image: NewImage) -> int | None:
+        """Give the image's id, or None if the model has it already. A scene sent again takes the new boxes."""
+        meaning = image.meaning
+        box, boxes = meaning.box and str(meaning.box), boxes_text(meaning.boxes)
+        twin = self._connection.execute(
+            "SELECT * FROM images INDEXED BY images_by_digest"
+            " WHERE digest = ? AND model = ? AND box IS ? AND (kind = 'scene') = ?",
+            (image.digest, self._model, box, meaning.kind == "scene"),
+        ).fetchone()
+        if twin is None:
+            return self._insert(image, box, boxes)
+        if (twin["kind"], twin["label"]) != (meaning.kind, meaning.label):
+            taught_as = f'"{twin["label"]}"' if twin["kind"] == "example" else f"a {twin['kind']} picture"
+            raise Conflict(
+                f"The same picture is already taught as {taught_as} ({twin['name']}, image {twin['id']}). "
+                "Relabel or delete that one.",
+                code="conflicting_labels",
+            )
+        if twin["boxes"] == boxes:
+            return None
+        self.change(twin["id"], meaning)
+        return int(twin["id"])
+
+    def change(self, image: int, meaning: Meaning) -> None:
+        """Teach a stored image as something else."""
+        self._admit(meaning.labels)
+        self._connection.execute(
+            "UPDATE images SET kind = ?, label = ?, boxes = ? WHERE id = ?",
+            (meaning.kind, meaning.label, boxes_text(meaning.boxes), image),
+        )
+
+    def _insert(self, image: NewImage, box: str | None, boxes: str | None) -> int | None:
+        sort = _sort_of(image.format, image.size[0])
+        if self._holds not in (None, sort):
+            raise BadInput(
+                f"This model holds {self._holds}, and cannot also hold {sort}.", code="mixed_examples"
+            )
+        if self._count >= self._limits.max_images:
+            raise TooLarge(f"A model holds at most {self._limits.max_images} images.", code="too_many_images")
+        self._admit(image.meaning.labels)
+        self._connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (image.digest, image.data))
+        self._count, self._holds = self._count + 1, sort
+        taught_as = (image.meaning.kind, image.meaning.label, box, boxes)
+        return self._connection.execute(
+            "INSERT INTO images VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (self._model, image.digest, image.name, *taught_as, image.format, *image.size, now()),
+        ).lastrowid
+
+    def _admit(self, labels: set[str]) -> None:
+        new = labels - self._labels
+        if new and len(self._labels) + len(new) > self._limits.max_labels:
+            raise TooLarge(f"A model holds at most {self._limits.max_labels} labels.", code="too_many_labels")
+        self._labels |= new
+
+
+def _sort_of(file_format: str, width: int) -> str:
+    return f"vectors of {width} numbers" if file_format == VECTOR else "pictures"
+
+
+class Images:
+    """Adds, lists, changes and deletes a model's images."""
+
+    def __init__(self, database: Database, limits: ServiceLimits) -> None:
+        self._database, self._limits = database, limits
+
+    def add(self, model: str, images: Sequence[NewImage]) -> list[int | RobosightError | None]:
+        """Store images in one transaction. For each, give its id, None for a duplicate, or why it was refused."""
+        outcomes: list[int | RobosightError | None] = []
+        with self._database.write() as connection:
+            shelf = Shelf(connection, ensure_model(connection, model)["id"], self._limits)
+            for image in images:
+                try:
+                    outcomes.append(shelf.put(image))
+                except RobosightError as error:
+                    outcomes.append(error)
+        return outcomes
+
+    def page(self, model: str, label: str | None, kind: Kind | None, offset: int, limit: int) -> ImagePage:
+        """List images, of one label or kind if given."""
+        chosen = "FROM images WHERE model = ? AND (? IS NULL OR label = ?) AND (? IS NULL OR kind = ?)"
+        with self._database.read() as connection:
+            values = (find_model(connection, model)["id"], label, label, kind, kind)
+            total = connection.execute(f"SELECT count(*) {chosen}", values).fetchone()[0]
+            rows = connection.execute(
+                f"SELECT * FROM images WHERE id IN (SELECT id {chosen} ORDER BY id LIMIT ? OFFSET ?) ORDER BY id",
+                (*values, limit, offset),
+            )
+            return ImagePage(images=[describe_image(row) for row in rows], total=total)
+
+    def info(self, model: str, image: int) -> ImageInfo:
+        """Describe one image."""
+        with self._database.read() as connection:
+            return describe_image(_find(connection, model, image))
+
+    def file(self, model: str, image: int) -> tuple[ImageInfo, bytes]:
+        """Give one image with its original bytes."""
+        with self._database.read() as connection:
+            row = _find(connection, model, image)
+            return describe_image(row), read_file(connection, row)
+
+    def change(self, model: str, image: int, change: ImageChange) -> ImageInfo:
+        """Relabel an image, make it a distractor, or replace a scene's boxes."""
+        with self._database.write() as connection:
+            row = _find(connection, model, image)
+            Shelf(connection, row["model"], self._limits).change(image, _changed(row["kind"], change))
+            return describe_image(_find(connection, model, image))
+
+    def delete(self, model: str, image: int) -> None:
+        """Remove one image."""
+        with self._database.write() as connection:
+            connection.execute("DELETE FROM images WHERE id = ?", (_find(connection, model, image)["id"],))
+
+
+def _find(connection: Connection, model: str, image: int) -> Row:
+    owner = find_model(connection, model)["id"]
+    row: Row | None = connection.execute(
+        "SELECT * FROM images WHERE id = ? AND model = ?", (image, owner)
+    ).fetchone()
+    if row is None:
+        raise NotFound(f'"{model}" has no image {image}. See GET /v1/images.', code="no_such_image")
+    return row
+
+
+def _changed(kind: Kind, change: ImageChange) -> Meaning:
+    given = [change.label is not None, change.background, change.boxes is not None]
+    if sum(given) != 1 or (kind == "scene") != (change.boxes is not None):
+        raise BadInput("Give `boxes` for a scene, and either `label` or `background` for any other image.")
+    if kind in ("scene", "calibration"):
+        return Meaning(kind, change.label, boxes=change.boxes)
+    return Meaning("background" if change.background else "example", change.label)

@@ -1,0 +1,75 @@
+"""A model's labels, which live in its examples and in the boxes of its scenes."""
+
+import json
+from sqlite3 import Connection
+
+from robosight.errors import NotFound
+from robosight.schemas.base import LabelledBox
+from robosight.schemas.teaching import LabelInfo, Labels
+from robosight.service.store.catalogue import describe_model, find_model, label_counts
+from robosight.service.store.database import Database
+from robosight.service.store.images import BOXES, boxes_text
+
+
+class LabelBook:
+    """Lists, renames and deletes labels."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self, model: str) -> Labels:
+        """Give the labels that have examples, and those that only the active version still knows."""
+        with self._database.read() as connection:
+            row = find_model(connection, model)
+            trained = set(json.loads(row["labels"] or "[]"))
+            counts = dict.fromkeys(trained, (0, 0)) | label_counts(connection, row["id"])
+            labels = [
+                LabelInfo(label=label, images=images, boxes=boxes, trained=label in trained)
+                for label, (images, boxes) in sorted(counts.items())
+            ]
+            return Labels(**dict(describe_model(connection, row)), labels=labels)
+
+    def rename(self, model: str, label: str, new: str) -> None:
+        """Give a label's examples to another. Its thresholds go too, unless that one has its own."""
+        with self._database.write() as connection:
+            row = find_model(connection, model)
+            moved = connection.execute(
+                "UPDATE images SET label = ? WHERE model = ? AND label = ?", (new, row["id"], label)
+            ).rowcount
+            _found(model, label, moved + _rebox(connection, row["id"], label, new))
+            thresholds = json.loads(row["thresholds"])
+            if label in thresholds.get("labels", ()):
+                # The old name keeps its own, for the versions that still answer with it.
+                thresholds["labels"].setdefault(new, thresholds["labels"][label])
+                connection.execute(
+                    "UPDATE models SET thresholds = ? WHERE id = ?", (json.dumps(thresholds), row["id"])
+                )
+
+    def delete(self, model: str, label: str) -> int:
+        """Remove a label's pictures and boxes, and count them."""
+        with self._database.write() as connection:
+            owner = find_model(connection, model)["id"]
+            gone = connection.execute(
+                "DELETE FROM images WHERE model = ? AND label = ?", (owner, label)
+            ).rowcount
+            return _found(model, label, gone + _rebox(connection, owner, label, None))
+
+
+def _rebox(connection: Connection, model: int, label: str, new: str | None) -> int:
+    """Rename a label's boxes in every scene, or with no new name remove them. Count them."""
+    count = 0
+    scenes = connection.execute("SELECT id, boxes FROM images WHERE model = ? AND kind = 'scene'", (model,))
+    for scene, text in scenes.fetchall():
+        kept = []
+        for item in BOXES.validate_json(text):
+            count += item.label == label
+            if name := (new if item.label == label else item.label):
+                kept.append(LabelledBox(label=name, box=item.box))
+        connection.execute("UPDATE images SET boxes = ? WHERE id = ?", (boxes_text(kept), scene))
+    return count
+
+
+def _found(model: str, label: str, count: int) -> int:
+    if not count:
+        raise NotFound(f'"{model}" has no examples of "{label}". See GET /v1/labels.', code="no_such_label")
+    return count

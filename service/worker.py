@@ -1,0 +1,138 @@
+"""What a process needs to answer questions. It only reads the store, and asks the owner for frames."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Protocol, TypeVar
+
+from robosight.camera.decode import EncodedPicture
+from robosight.camera.picture import Picture, Size
+from robosight.errors import TooLarge
+from robosight.models.lesson import Sample
+from robosight.schemas.answers import Answer, Ask
+from robosight.schemas.base import Rectangle
+from robosight.schemas.cameras import FrameInfo
+from robosight.service.access import Access
+from robosight.service.config import Config
+from robosight.service.library import Library
+from robosight.service.limits import MB, readable
+from robosight.service.metrics import Metrics
+from robosight.service.served import Served
+from robosight.service.store import Store
+from robosight.service.turns import Turns, overloaded
+
+T = TypeVar("T")
+
+_QUICK_PIXELS = 1920 * 1088
+_QUICK_BYTES = 2 * MB
+
+
+class Frames(Protocol):
+    """The cameras, in this process or in the owner."""
+
+    async def frame(self, name: str, fresh: bool) -> tuple[Picture, FrameInfo]:
+        """Give a frame that is captured from now on, or if not `fresh` the newest within the age limit."""
+
+    async def regions(self, name: str, size: Size) -> dict[str, Rectangle]:
+        """Give a camera's saved regions, for a frame of this size."""
+
+
+class Worker:
+    """Answers classify and detect for HTTP, the WebSocket and the bridges alike."""
+
+    frames: Frames
+
+    def __init__(self, config: Config, store: Store) -> None:
+        self.config = config
+        self.store = store
+        self.library = Library(store, config)
+        self.turns = Turns(config)
+        self.access = Access(config)
+        self.metrics = Metrics()
+        self._bytes_waiting = 0
+
+    async def start(self) -> None:
+        """Get ready to answer."""
+        self.library.warm()
+
+    async def stop(self) -> None:
+        """Let go of threads and files."""
+        self.turns.close()
+        self.library.close()
+
+    def decode(self, data: bytes) -> EncodedPicture:
+        """Read an image file's header, within the limits."""
+        self.check_image_size(len(data))
+        return EncodedPicture(data, self.config.max_image_pixels)
+
+    def check_image_size(self, size: int) -> None:
+        """Refuse an image file of so many bytes if that is past the limit."""
+        if size > self.config.max_image_bytes:
+            raise TooLarge(f"The image is over the limit of {readable(self.config.max_image_bytes)}.")
+
+    async def open(self, data: bytes) -> Picture:
+        """Do `decode` without holding up the event loop."""
+        if len(data) <= _QUICK_BYTES:
+            return self.decode(data)
+        return await self.turns.slow(partial(self.decode, data))
+
+    async def classify(
+        self,
+        served: Served,
+        sample: Sample,
+        ask: Ask,
+        frame: FrameInfo | None = None,
+        hidden: Picture | None = None,
+    ) -> Answer:
+        """Wait for a turn, and classify."""
+        slow = served.pipeline.slow or hidden is not None
+        answer = await self.in_turn(
+            lambda frame: served.classify(sample, ask, frame, hidden), frame, sample, hidden, slow=slow
+        )
+        self.metrics.answers(served.name, answer.status).inc()
+        return answer
+
+    async def in_turn(
+        self,
+        work: Callable[[FrameInfo | None], T],
+        frame: FrameInfo | None,
+        *samples: Sample | None,
+        slow: bool,
+    ) -> T:
+        """Run work on some samples when its turn comes, unless their frame has grown too old by then."""
+        queued = time.perf_counter()
+
+        def timely() -> T:
+            if frame is None:
+                return work(None)
+            age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
+            if age_ms > self.config.max_frame_age_ms:
+                raise overloaded()
+            return work(frame.model_copy(update={"age_ms": age_ms}))
+
+        def within_memory() -> T:
+            with self.turns.decoding(pixels):
+                return timely()
+
+        pixels = sum(sample.area for sample in samples if isinstance(sample, Picture))
+        if slow or pixels > _QUICK_PIXELS:
+            return await self.turns.slow(within_memory)
+        return await self.turns.quick(timely)
+
+    @contextmanager
+    def holding(self) -> Iterator[Callable[[int], None]]:
+        """Give a function that counts a request's bytes, until the block ends, against the worker's memory."""
+        held = 0
+
+        def hold(size: int) -> None:
+            nonlocal held
+            held += size
+            self._bytes_waiting += size
+            if self._bytes_waiting > max(self.config.max_waiting_bytes, held):
+                raise overloaded()
+
+        try:
+            yield hold
+        finally:
+            self._bytes_waiting -= held

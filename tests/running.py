@@ -1,0 +1,135 @@
+"""A real service in a process of its own, and pictures to teach it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from functools import cache
+
+import httpx
+
+from robosight import Client
+from robosight.camera.decode import encode
+from robosight.camera.rendered import close_up
+from tests.programs import ROOT
+
+TAUGHT = ("mug", "can", "gear")
+
+
+@cache
+def photo(name, seed, size=(320, 240)):
+    """Give a JPEG of a rendered object."""
+    return encode(close_up(name, seed, size))
+
+
+def environment(**settings):
+    """Give the variables for a robosight process, with each setting as its ROBOSIGHT_* variable."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("ROBOSIGHT_")}
+    if weights := os.environ.get("ROBOSIGHT_WEIGHTS"):
+        settings.setdefault("weights", weights)
+    given = {f"ROBOSIGHT_{name.upper()}": str(value) for name, value in settings.items()}
+    return kept | given | {"PYTHONPATH": str(ROOT)}
+
+
+def command(*arguments, cwd=None, **settings):
+    """Run the command line to its end."""
+    return subprocess.run(
+        [sys.executable, "-P", "-m", "robosight", *map(str, arguments)],
+        env=environment(**settings),
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=170,
+    )
+
+
+def eventually(check, seconds=60):
+    """Give the first true value of `check()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return value
+
+
+class Service:
+    """`robosight serve` with its data in `folder`/data. Use it in a `with` block."""
+
+    def __init__(self, folder, *flags, prefix=(), **settings):
+        self.data, self._log = folder / "data", folder / "service.log"
+        folder.mkdir(parents=True, exist_ok=True)
+        # Tests share busy machines: training must not starve there, nor a request be shed.
+        self.settings = {"port": 0, "training_nice": 0, "max_wait_seconds": 60, **settings}
+        self._command = [
+            *prefix,
+            sys.executable,
+            "-P",
+            "-m",
+            "robosight",
+            "serve",
+            "--data",
+            self.data,
+            *flags,
+        ]
+        self.key = settings.get("api_key")
+        self._clients = []
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *error):
+        self.stop()
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def start(self):
+        """Start it, on the same port if it ran before, and wait until it answers."""
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                self._command, env=environment(**self.settings), stdout=log, stderr=log
+            )
+        try:
+            self.settings["port"] = eventually(self._port, 120)
+            self.url = f"http://127.0.0.1:{self.settings['port']}"
+            headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+            self.http = httpx.Client(base_url=self.url, headers=headers, timeout=150, trust_env=False)
+            self._clients.append(self.http)
+            self.http.get("/readyz").raise_for_status()
+        except BaseException:
+            self.stop(signal.SIGKILL)
+            raise
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """End it, and give its exit code."""
+        for client in self._clients:
+            client.close()
+        self._clients.clear()
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(60)
+        finally:
+            self.process.kill()
+
+    def client(self, model=None):
+        """Give a client, by default for a new model."""
+        self._clients.append(Client(self.url, model or f"m{uuid.uuid4().hex[:8]}", key=self.key, timeout=150))
+        return self._clients[-1]
+
+    def taught(self, model=None, objects=TAUGHT, pictures=5, **settings):
+        """Give a client for a model that is trained on rendered objects, by default on luminance."""
+        client = self.client(model)
+        for name in objects:
+            client.teach(name, *(photo(name, seed) for seed in range(pictures)))
+        client.train(**(settings or {"features": "luminance"}))
+        return client
+
+    def _port(self):
+        assert self.process.poll() is None, self.log
+        found = re.search(r"Serving on http://\S+:(\d+)", self.log)
+        return found and int(found[1])
