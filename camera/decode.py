@@ -36,7 +36,7 @@ class EncodedPicture(Picture):
     """An image file. Its header is read now, and its pixels when they are first asked for."""
 
     def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS) -> None:
-        self._data = data
+        self.data = data
         self._header = _open(data)
         self._stored_size = self._header.size
         self._header_unused = True
@@ -73,7 +73,7 @@ class EncodedPicture(Picture):
 
     def _decode(self, reduction: int, grey: bool) -> Pixels:
         turn = self._turn
-        image = self._header if self._header_unused else _open(self._data)
+        image = self._header if self._header_unused else _open(self.data)
         self._header_unused = False
         with _reading():
             image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))

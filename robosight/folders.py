@@ -27,9 +27,7 @@ def folder_labels(paths: Iterable[PurePath]) -> dict[PurePath, str | None]:
     depth = 0
     while True:
         inside = [path for path in paths if len(path.parts) > depth + 1]
-        direct = [
-            path for path in inside if len(path.parts) == depth + 2 and path.suffix.lower() in _PICTURES
-        ]
+        direct = [path for path in inside if len(path.parts) == depth + 2 and path.suffix.lower() in _PICTURES]
         deeper = [path for path in inside if len(path.parts) > depth + 2]
         branches = {path.parts[depth + 1] for path in deeper}
         if len({path.parts[depth] for path in inside}) != 1 or len(branches) < (2 if direct else 1):

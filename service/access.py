@@ -98,9 +98,7 @@ class Access:
     def _has_session(self, headers: dict[bytes, bytes]) -> bool:
         cookie = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE, "")
         expiry = cookie.partition(".")[0]
-        return (
-            hmac.compare_digest(cookie.encode(), self._signed(expiry).encode()) and int(expiry) > time.time()
-        )
+        return hmac.compare_digest(cookie.encode(), self._signed(expiry).encode()) and int(expiry) > time.time()
 
 
 def _check_host(headers: dict[bytes, bytes]) -> None:

@@ -17,12 +17,35 @@ from robosight.schemas.answers import Problem
 from robosight.service.front import Front
 from robosight.service.owner import Owner
 from robosight.service.problems import MEDIA_TYPE, problem_response
-from robosight.service.routes import classify, health, images, models, teach, training
+from robosight.service.routes import (
+    cameras,
+    classify,
+    detect,
+    health,
+    images,
+    models,
+    review,
+    stream,
+    table,
+    teach,
+    training,
+    watching,
+)
 from robosight.service.worker import Worker
 
-QUESTIONS = (classify.router, health.probes)
+QUESTIONS = (classify.router, detect.router, stream.router, health.probes)
 """Served by every worker."""
-OWNED = (teach.router, training.router, images.router, models.router, health.router)
+OWNED = (
+    teach.router,
+    training.router,
+    images.router,
+    models.router,
+    cameras.router,
+    table.router,
+    watching.router,
+    review.router,
+    health.router,
+)
 """Served by the owner, to which a worker passes them on."""
 
 _DESCRIPTION = (

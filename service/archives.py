@@ -56,11 +56,7 @@ class Archive:
         with _unpacking():
             self._zip = zipfile.ZipFile(window)
         window.longest_read = None
-        named = (
-            (_path(entry), entry)
-            for entry in self._zip.infolist()
-            if not entry.filename.endswith(("/", "\\"))
-        )
+        named = ((_path(entry), entry) for entry in self._zip.infolist() if not entry.filename.endswith(("/", "\\")))
         self.files = [(path, entry) for path, entry in named if not is_litter(path)]
         self.size = sum(entry.file_size for _, entry in self.files)
         check_upload(len(self.files), self.size, limits)

@@ -50,16 +50,11 @@ async def classify_regions(
     if not regions:
         raise BadInput("There are no regions. Give `box`, or save regions for the camera.", code="no_regions")
     if len(regions) > worker.config.max_batch_images:
-        raise TooLarge(
-            f"One batch holds at most {worker.config.max_batch_images} regions.", code="too_many_regions"
-        )
+        raise TooLarge(f"One batch holds at most {worker.config.max_batch_images} regions.", code="too_many_regions")
 
     def work(frame: FrameInfo | None) -> Batch:
         started = time.perf_counter()
-        results = [
-            _answer(worker, served, picture, ask.model_copy(update={"box": box}), name)
-            for name, box in regions
-        ]
+        results = [_answer(worker, served, picture, ask.model_copy(update={"box": box}), name) for name, box in regions]
         return Batch(results=results, **served.outcome(started, frame))
 
     return await worker.in_turn(work, frame, picture, slow=True)
@@ -67,5 +62,5 @@ async def classify_regions(
 
 def _answer(worker: Worker, served: Served, picture: Picture, ask: Ask, name: str | None) -> BatchAnswer:
     answer = served.classify(picture, ask)
-    worker.metrics.answers(served.name, answer.status).inc()
+    worker.record(picture, ask, answer)
     return BatchAnswer(**dict(answer), name=name, box=ask.box)

@@ -155,9 +155,7 @@ class BodyReader:
         images = [parsed.image] if isinstance(parsed.image, bytes) else parsed.image
         self._check_count(len(images))
         parts = [Part.of(f"image {number}", data) for number, data in enumerate(images, 1)]
-        return Body(
-            parts, None if parsed.mask is None else Part.of("mask", parsed.mask), parsed.boxes, parsed.vector
-        )
+        return Body(parts, None if parsed.mask is None else Part.of("mask", parsed.mask), parsed.boxes, parsed.vector)
 
     def _expect_form(self, boundary: bytes | None) -> None:
         if not boundary:

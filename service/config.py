@@ -72,19 +72,13 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
 
     for variable in os.environ:
         name = variable.removeprefix(PREFIX).lower().partition("__")[0]
-        if (
-            variable.startswith(PREFIX)
-            and name not in Config.model_fields
-            and not _NOT_SETTINGS.fullmatch(name)
-        ):
+        if variable.startswith(PREFIX) and name not in Config.model_fields and not _NOT_SETTINGS.fullmatch(name):
             raise BadInput(f"{variable} is not a setting. See docs/settings.md.", code="bad_settings")
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         gathered = Gathered(_env_prefix=PREFIX, _env_nested_delimiter="__", _env_ignore_empty=True, **given)
     except ValidationError as error:
-        raise BadInput(
-            f"Bad settings: {describe(error)}. See docs/settings.md.", code="bad_settings"
-        ) from None
+        raise BadInput(f"Bad settings: {describe(error)}. See docs/settings.md.", code="bad_settings") from None
     except SettingsError as error:
         raise BadInput(f"Bad settings: {error}. That variable holds JSON.", code="bad_settings") from None
     return Config.model_construct(**dict(gathered))

@@ -15,8 +15,7 @@ from robosight.service.worker import Worker
 _CLASSIFY = "/v1/classify"
 _JSON_BYTES = 2 * MB
 _READ_THEIR_OWN_BODY = {
-    f"/v1/{name}"
-    for name in ("classify", "classify/batch", "view", "detect", "images", "scenes", "vectors", "import")
+    f"/v1/{name}" for name in ("classify", "classify/batch", "view", "detect", "images", "scenes", "vectors", "import")
 }
 _PROTECTIONS = [(b"x-content-type-options", b"nosniff")]
 

@@ -120,9 +120,7 @@ class JobQueue:
                     data=config.data,
                     model=entry.job.model,
                     settings=settings or TrainSettings.model_validate_json(last),
-                    networks=NetworkConfig(
-                        **{name: getattr(config, name) for name in NetworkConfig.model_fields}
-                    ),
+                    networks=NetworkConfig(**{name: getattr(config, name) for name in NetworkConfig.model_fields}),
                     output=output,
                 )
                 finished = await self._child.train(order, lambda progress: entry.update(**dict(progress)))
@@ -151,9 +149,7 @@ class JobQueue:
         user = self._store.models.thresholds(order.model).user
         if model["active"] is None or not user.model_dump(exclude_defaults=True):
             return report
-        before = TrainSettings.model_validate_json(
-            self._store.versions.row(order.model, model["active"])["settings"]
-        )
+        before = TrainSettings.model_validate_json(self._store.versions.row(order.model, model["active"])["settings"])
         if (before.method, before.features) == (order.settings.method, order.settings.features):
             return report
         advice = (

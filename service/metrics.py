@@ -19,9 +19,7 @@ class Metrics:
             multiprocess.MultiProcessCollector(self.registry)  # type: ignore[no-untyped-call]
             own = None
         requests = Counter("robosight_requests", "HTTP requests.", ["route", "code"], registry=own)
-        seconds = Histogram(
-            "robosight_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=own
-        )
+        seconds = Histogram("robosight_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=own)
         answers = Counter("robosight_answers", "Answers of classify.", ["model", "status"], registry=own)
         trainings = Counter("robosight_trainings", "Trainings that ended.", ["state"], registry=own)
         # `labels` takes a lock and checks its arguments each time.

@@ -15,7 +15,7 @@ class Owner(Worker):
         check_provider(config)
         super().__init__(config, store)
         self.jobs = JobQueue(self)
-        self.live = self.frames = Live(config, store, self.library)
+        self.live = self.frames = Live(self)
 
     async def start(self) -> None:
         await super().start()

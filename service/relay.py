@@ -24,12 +24,10 @@ class RelayWorker(Worker):
 
     def __init__(self, config: Config, owner_socket: str) -> None:
         super().__init__(config, Store(config.data, config))
-        self._transport = httpx.AsyncHTTPTransport(
-            uds=owner_socket, limits=httpx.Limits(max_connections=None)
-        )
+        self._transport = httpx.AsyncHTTPTransport(uds=owner_socket, limits=httpx.Limits(max_connections=None))
         key = {"Authorization": f"Bearer {config.api_key.get_secret_value()}"} if config.api_key else {}
         self._owner = httpx.AsyncClient(transport=self._transport, base_url="http://localhost", headers=key)
-        self.frames = RemoteFrames(self._owner)
+        self.frames = RemoteFrames(self._owner, self.store)
 
     async def start(self) -> None:
         threading.Thread(target=_end_with_the_owner, daemon=True).start()
@@ -59,9 +57,7 @@ class RelayWorker(Worker):
         except httpx.TransportError:
             raise Unavailable("The service is stopping. Try again.", code="stopping") from None
         response = StreamingResponse(reply.aiter_raw(), reply.status_code)
-        response.raw_headers = [
-            (name, value) for name, value in reply.headers.raw if name not in _ONE_HOP_ONLY
-        ]
+        response.raw_headers = [(name, value) for name, value in reply.headers.raw if name not in _ONE_HOP_ONLY]
         try:
             await response(scope, receive, send)
         finally:

@@ -33,9 +33,7 @@ _log = logging.getLogger("robosight")
 
 def serve(config: "Config") -> None:
     """Run until SIGTERM or Ctrl-C, then finish the requests in flight."""
-    with (
-        tempfile.TemporaryDirectory(prefix="robosight-") if config.workers > 1 else nullcontext("") as private
-    ):
+    with tempfile.TemporaryDirectory(prefix="robosight-") if config.workers > 1 else nullcontext("") as private:
         if private:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = private
         _serve(config, Path(private))
@@ -144,9 +142,7 @@ def _listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise Conflict(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
-        ) from None
+        raise Conflict(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host.") from None
 
 
 def _uvicorn(config: "Config", app: Any, **options: Any) -> uvicorn.Config:
@@ -161,7 +157,7 @@ def _uvicorn(config: "Config", app: Any, **options: Any) -> uvicorn.Config:
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_GRACE_SECONDS,
-        ws_max_size=config.max_image_bytes,
+        ws_max_size=config.max_image_bytes + (1 << 20),
         ws_per_message_deflate=False,
         **options,
     )

@@ -45,9 +45,7 @@ class Served:
                 "status": decision.status,
                 "label": names[0] if decision.status == "match" else None,
                 "score": scores[0],
-                "candidates": [
-                    {"label": name, "score": score} for name, score in zip(names, scores, strict=True)
-                ],
+                "candidates": [{"label": name, "score": score} for name, score in zip(names, scores, strict=True)],
                 "group": decision.group,
                 "offset": reading.peak and reading.peak.offset,
                 "psr": reading.peak and reading.peak.psr,
@@ -80,8 +78,6 @@ class Served:
         return Explanation(
             reason=reason(reading, self.pipeline.labels, pairs[names[0]]),
             crop=reading.crop,
-            thresholds={
-                name: Limits(accept=accept, reject=reject) for name, (accept, reject) in pairs.items()
-            },
+            thresholds={name: Limits(accept=accept, reject=reject) for name, (accept, reject) in pairs.items()},
             nearest=self.pipeline.nearest(sample, ask.box, _NEAREST),
         )

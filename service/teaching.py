@@ -42,9 +42,7 @@ def unpack(worker: Worker, parts: Sequence[Part], meaning: Meaning) -> list[Uplo
         if is_zip(part):
             archive = Archive(part, worker.config)
             by_folder = meaning.label is None and meaning.kind != "background"
-            folders = (
-                folder_labels(path for path, _ in archive.files if not _escapes(path)) if by_folder else {}
-            )
+            folders = folder_labels(path for path, _ in archive.files if not _escapes(path)) if by_folder else {}
             for path, entry in archive.files:
                 means = _in_folder(meaning, path, folders.get(path)) if by_folder else meaning
                 uploads.append(Upload(str(path), entry.file_size, partial(archive.read, entry), means))
@@ -72,9 +70,7 @@ def teach(worker: Worker, model: str, uploads: Iterable[Upload]) -> Added:
     return tally.finish()
 
 
-def teach_vectors(
-    worker: Worker, model: str, vectors: Sequence[Sequence[float | None]], meaning: Meaning
-) -> Added:
+def teach_vectors(worker: Worker, model: str, vectors: Sequence[Sequence[float | None]], meaning: Meaning) -> Added:
     """Store a user's own feature vectors."""
     check_upload(len(vectors), 0, worker.config)
     tally = _Tally(worker, model)
@@ -135,9 +131,7 @@ class _Tally:
             raise BadInput("No image came: the body, the form or the ZIP is empty.", code="empty_image")
         first = self.faults[0][1]
         detail = " ".join(f"{item.name}: {item.reason}" for item in rejected[:_NAMED_IN_DETAIL])
-        raise RobosightError.for_status(
-            first.status, f"Nothing was added. {detail}", first.code, rejected=rejected
-        )
+        raise RobosightError.for_status(first.status, f"Nothing was added. {detail}", first.code, rejected=rejected)
 
     def _store(self) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0

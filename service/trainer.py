@@ -48,14 +48,10 @@ def _lesson(connection: Connection, model: Row) -> Lesson:
     examples: list[Example] = []
     calibration: list[Example] = []
     scenes: list[Scene] = []
-    for row in connection.execute(
-        "SELECT * FROM images WHERE model = ? ORDER BY id", (model["id"],)
-    ).fetchall():
+    for row in connection.execute("SELECT * FROM images WHERE model = ? ORDER BY id", (model["id"],)).fetchall():
         image = describe_image(row)
         if image.kind == "scene":
-            scenes.append(
-                Scene(image.id, image.name, row["digest"], partial(picture, row), image.boxes or ())
-            )
+            scenes.append(Scene(image.id, image.name, row["digest"], partial(picture, row), image.boxes or ()))
         else:
             load = partial(vector, row) if image.format == VECTOR else partial(picture, row)
             example = Example(image.id, image.name, image.label, row["digest"], load, image.box)

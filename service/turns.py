@@ -71,10 +71,7 @@ class Turns:
         """In a thread, wait until so many more pixels may be in memory. Teaching is patient."""
         with self._pixels:
             if not self._pixels.wait_for(
-                lambda: (
-                    not self._pixels_in_use
-                    or self._pixels_in_use + pixels <= self._limits.max_decoding_pixels
-                ),
+                lambda: not self._pixels_in_use or self._pixels_in_use + pixels <= self._limits.max_decoding_pixels,
                 None if patient else self._limits.max_wait_seconds,
             ):
                 raise overloaded()

@@ -18,6 +18,7 @@ from robosight.service.config import Config
 from robosight.service.library import Library
 from robosight.service.limits import MB, readable
 from robosight.service.metrics import Metrics
+from robosight.service.review import Review
 from robosight.service.served import Served
 from robosight.service.store import Store
 from robosight.service.turns import Turns, overloaded
@@ -50,6 +51,7 @@ class Worker:
         self.turns = Turns(config)
         self.access = Access(config)
         self.metrics = Metrics()
+        self.review = Review(config)
         self._bytes_waiting = 0
 
     async def start(self) -> None:
@@ -59,6 +61,7 @@ class Worker:
     async def stop(self) -> None:
         """Let go of threads and files."""
         self.turns.close()
+        self.review.close()
         self.library.close()
 
     def decode(self, data: bytes) -> EncodedPicture:
@@ -90,8 +93,13 @@ class Worker:
         answer = await self.in_turn(
             lambda frame: served.classify(sample, ask, frame, hidden), frame, sample, hidden, slow=slow
         )
-        self.metrics.answers(served.name, answer.status).inc()
+        self.record(sample, ask, answer)
         return answer
+
+    def record(self, sample: Sample, ask: Ask, answer: Answer) -> None:
+        """Count an answer, and keep its picture for review if that is wanted."""
+        self.metrics.answers(answer.model, answer.status).inc()
+        self.review.offer(sample, ask.box, answer)
 
     async def in_turn(
         self,

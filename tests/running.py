@@ -90,9 +90,7 @@ class Service:
     def start(self):
         """Start it, on the same port if it ran before, and wait until it answers."""
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                self._command, env=environment(**self.settings), stdout=log, stderr=log
-            )
+            self.process = subprocess.Popen(self._command, env=environment(**self.settings), stdout=log, stderr=log)
         try:
             self.settings["port"] = eventually(self._port, 120)
             self.url = f"http://127.0.0.1:{self.settings['port']}"

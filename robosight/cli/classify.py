@@ -15,20 +15,14 @@ NO_MATCH = 3
 
 
 def classify(
-    paths: Annotated[
-        list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")
-    ] = None,
+    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")] = None,
     camera: Annotated[str | None, typer.Option(help="Ask about this camera of the service instead.")] = None,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look only at this region.")] = None,
     accept: Annotated[float | None, typer.Option(help="A score at or above this is a match.")] = None,
     reject: Annotated[float | None, typer.Option(help="A score below this is unknown.")] = None,
     top: Annotated[int | None, typer.Option(help="How many candidates --json lists.")] = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Say why, and name the nearest examples.")
-    ] = False,
-    strict: Annotated[
-        bool, typer.Option("--strict", help=f"Exit with {NO_MATCH} unless all are matches.")
-    ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Say why, and name the nearest examples.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help=f"Exit with {NO_MATCH} unless all are matches.")] = False,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
@@ -37,9 +31,7 @@ def classify(
     from robosight.client.uploads import files_in
     from robosight.errors import BadInput, TooLarge, Unsupported
 
-    files: list[Path | None] = [
-        file for path in paths or () for file in (files_in(path) if path.is_dir() else [path])
-    ]
+    files: list[Path | None] = [file for path in paths or () for file in (files_in(path) if path.is_dir() else [path])]
     if bool(files) == bool(camera):
         raise typer.BadParameter("give either pictures or --camera")
     failed = unmatched = stale = False

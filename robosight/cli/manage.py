@@ -8,9 +8,7 @@ from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, sa
 
 
 def labels(
-    rename: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename or merge a label.")
-    ] = None,
+    rename: Annotated[tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename or merge a label.")] = None,
     delete: Annotated[str | None, typer.Option(metavar="LABEL", help="Delete a label's pictures.")] = None,
     url: Url = URL,
     model: Model = MODEL,
@@ -26,9 +24,7 @@ def labels(
     if as_json:
         say_json(listing)
         return
-    rows: list[list[object]] = [
-        [item.label, item.images, item.boxes, _yes(item.trained)] for item in listing.labels
-    ]
+    rows: list[list[object]] = [[item.label, item.images, item.boxes, _yes(item.trained)] for item in listing.labels]
     say_table(["label", "pictures", "boxes", "trained"], rows)
     if listing.images["background"]:
         say(f"{listing.images['background']} distractors.")
@@ -75,9 +71,7 @@ def versions(url: Url = URL, model: Model = MODEL, as_json: Json = False) -> Non
 
 
 def rollback(
-    to: Annotated[
-        int | None, typer.Argument(help="A version. By default, the one before the active one.")
-    ] = None,
+    to: Annotated[int | None, typer.Argument(help="A version. By default, the one before the active one.")] = None,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,

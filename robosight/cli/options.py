@@ -11,9 +11,7 @@ if TYPE_CHECKING:
 
     from robosight.client import Client
 
-Url = Annotated[
-    str, typer.Option(envvar="ROBOSIGHT_URL", help="The service. Its key is read from ROBOSIGHT_API_KEY.")
-]
+Url = Annotated[str, typer.Option(envvar="ROBOSIGHT_URL", help="The service. Its key is read from ROBOSIGHT_API_KEY.")]
 Model = Annotated[str, typer.Option("--model", "-m", help="The model's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
@@ -79,9 +77,7 @@ def progress_bar() -> "Progress":
         MofNCompleteColumn(),
         TimeElapsedColumn(),
     )
-    return Progress(
-        *columns, console=screen, transient=True, disable=not screen.is_terminal, redirect_stdout=False
-    )
+    return Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal, redirect_stdout=False)
 
 
 def parse_box(text: str | None) -> list[float] | None:

@@ -15,9 +15,7 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME=SOURCE", help="A device, URL, video or folder. Repeat for more."),
     ] = None,
-    config: Annotated[
-        Path | None, typer.Option(envvar="ROBOSIGHT_CONFIG", help="A TOML file of settings.")
-    ] = None,
+    config: Annotated[Path | None, typer.Option(envvar="ROBOSIGHT_CONFIG", help="A TOML file of settings.")] = None,
 ) -> None:
     """Run the service."""
     from robosight.service.config import load_config
@@ -27,8 +25,6 @@ def serve(
     for text in camera or ():
         name, equals, source = text.partition("=")
         if not equals or name in cameras:
-            raise typer.BadParameter(
-                "give each camera its own name: wrist=/dev/video0", param_hint="--camera"
-            )
+            raise typer.BadParameter("give each camera its own name: wrist=/dev/video0", param_hint="--camera")
         cameras[name] = {"source": source}
     run(load_config(config, host=host, port=port, data=data, workers=workers, cameras=cameras or None))

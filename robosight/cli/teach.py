@@ -38,15 +38,9 @@ def teach(
         ),
     ] = None,
     label: Annotated[str | None, typer.Option("--label", "-l", help="What all the pictures show.")] = None,
-    background: Annotated[
-        bool, typer.Option("--background", help="They show things that must not be named.")
-    ] = False,
-    box: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="Where the object is, with --label.")
-    ] = None,
-    camera: Annotated[
-        str | None, typer.Option(help="Take the pictures from this camera of the service.")
-    ] = None,
+    background: Annotated[bool, typer.Option("--background", help="They show things that must not be named.")] = False,
+    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Where the object is, with --label.")] = None,
+    camera: Annotated[str | None, typer.Option(help="Take the pictures from this camera of the service.")] = None,
     frames: Annotated[int, typer.Option(help="With --camera: how many pictures.")] = 10,
     seconds: Annotated[float, typer.Option(help="With --camera: for how long you will turn the object.")] = 5,
     url: Url = URL,
@@ -119,9 +113,7 @@ def report_upload(added: "Added", as_json: bool) -> None:
     for item in added.rejected:
         warn(f"Not added: {item.name}: {item.reason}")
     others = {"already there": added.duplicates, "not usable": len(added.rejected), **(added.skipped or {})}
-    say(
-        f"Added {added.added}" + "".join(f", {count} {what}" for what, count in others.items() if count) + "."
-    )
+    say(f"Added {added.added}" + "".join(f", {count} {what}" for what, count in others.items() if count) + ".")
     return None
 
 
@@ -147,8 +139,6 @@ def _teach_scenes(client: "Client", annotations: "Annotations", advance: Callabl
         try:
             total += client.teach_scene(scene.path, scene.objects)
         except (BadInput, TooLarge, Unsupported) as error:
-            total += Added(
-                rejected=error.more.get("rejected") or [Rejected(name=str(scene.path), reason=error.detail)]
-            )
+            total += Added(rejected=error.more.get("rejected") or [Rejected(name=str(scene.path), reason=error.detail)])
         advance(1)
     return total

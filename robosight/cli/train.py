@@ -14,19 +14,13 @@ if TYPE_CHECKING:
 
 def train(
     method: Annotated[str | None, typer.Option(help="rbfn, sdfn, hyperbf, hybrid or nearest.")] = None,
-    features: Annotated[
-        str | None, typer.Option(help="embedding, embedding-large, luminance or spectrum.")
-    ] = None,
-    preset: Annotated[
-        str | None, typer.Option(help="paper: the exact pipeline of Maciel and Peters.")
-    ] = None,
+    features: Annotated[str | None, typer.Option(help="embedding, embedding-large, luminance or spectrum.")] = None,
+    preset: Annotated[str | None, typer.Option(help="paper: the exact pipeline of Maciel and Peters.")] = None,
     setting: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeat for more."),
     ] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Train even a model imported without examples.")
-    ] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Train even a model imported without examples.")] = False,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
@@ -52,9 +46,7 @@ def train_with_progress(client: "Client", **settings: Any) -> "Trained":
     with progress_bar() as bar:
         task = bar.add_task("Training", total=None)
         return client.train(
-            progress=lambda job: bar.update(
-                task, description=job.stage, completed=job.done, total=job.total or None
-            ),
+            progress=lambda job: bar.update(task, description=job.stage, completed=job.done, total=job.total or None),
             **settings,
         )
 

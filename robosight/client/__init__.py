@@ -118,9 +118,7 @@ class Client:
     def teach_vectors(self, label: str | None, vectors: Iterable[Iterable[float | None]]) -> Added:
         """Add your own feature vectors, with None or NaN for a missing feature. With no label they are distractors."""
         query = {"model": self.model, "label": label, "background": label is None}
-        return self.connection.call(
-            Added, "POST", "/v1/vectors", query, json={"vectors": [*map(_numbers, vectors)]}
-        )
+        return self.connection.call(Added, "POST", "/v1/vectors", query, json={"vectors": [*map(_numbers, vectors)]})
 
     def train(
         self, *, progress: Callable[[Job], None] | None = None, replace: bool = False, **settings: Any

@@ -46,9 +46,7 @@ class Connection:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise BadInput(f"The service's URL or key cannot be used: {type(error).__name__}.") from None
 
-    def call(
-        self, reply: type[R], method: str, path: str, query: dict[str, Any] | None = None, **request: Any
-    ) -> R:
+    def call(self, reply: type[R], method: str, path: str, query: dict[str, Any] | None = None, **request: Any) -> R:
         """Send a request and read its JSON reply. Options of the query that are None are left out."""
         return reply.model_validate_json(self.send(method, path, query, **request).content)
 
@@ -61,9 +59,7 @@ class Connection:
                 time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt)
         return self.call(reply, "POST", path, query, **request)
 
-    def send(
-        self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any
-    ) -> httpx.Response:
+    def send(self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any) -> httpx.Response:
         """Send a request and give its reply, read whole."""
         with self.stream(method, path, query, **request) as response:
             response.read()
@@ -93,6 +89,4 @@ class Connection:
             status = 503 if response.is_server_error else response.status_code
             detail = f"{self.url} answered {response.status_code}, and not as robosight does."
             return RobosightError.for_status(status, detail, "not_robosight")
-        return RobosightError.for_status(
-            problem.status, problem.detail, problem.code, rejected=problem.rejected
-        )
+        return RobosightError.for_status(problem.status, problem.detail, problem.code, rejected=problem.rejected)

@@ -20,9 +20,7 @@ class Management:
 
     def rename_label(self, label: str, new: str) -> Labels:
         """Rename a label, or merge it into another."""
-        return self._connection.call(
-            Labels, "PATCH", "/v1/labels", self._model | {"label": label}, json={"label": new}
-        )
+        return self._connection.call(Labels, "PATCH", "/v1/labels", self._model | {"label": label}, json={"label": new})
 
     def delete_label(self, label: str) -> int:
         """Delete a label's pictures and boxes, and count them."""

@@ -30,9 +30,7 @@ def files_in(folder: Path) -> list[Path]:
     try:
         walk(folder, frozenset())
     except OSError as error:
-        raise BadInput(
-            f"{error.filename} cannot be read: {error.strerror}.", code="unreadable_file"
-        ) from None
+        raise BadInput(f"{error.filename} cannot be read: {error.strerror}.", code="unreadable_file") from None
     return found
 
 
@@ -63,11 +61,7 @@ def _batches(images: Iterable[Image], order: Order | None) -> Iterator[list[Outg
     """Group small images of one layout. A large file, such as a ZIP, goes alone and is streamed."""
     batch: list[Outgoing] = []
     for image in images:
-        if (
-            isinstance(image, str | Path)
-            and Path(image).is_file()
-            and Path(image).stat().st_size > _REQUEST_BYTES
-        ):
+        if isinstance(image, str | Path) and Path(image).is_file() and Path(image).stat().st_size > _REQUEST_BYTES:
             yield Path(image)
             continue
         try:

@@ -59,7 +59,7 @@ class Answer(Outcome):
     psr: float | None = optional("The correlation peak's ratio to its sidelobes (SDFN).")
     explanation: Explanation | None = optional("Given with `explain=true`.")
 
-    model_config = {  # noqa: RUF012
+    model_config = {
         "json_schema_extra": {
             "examples": [
                 {

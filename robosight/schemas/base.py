@@ -56,9 +56,7 @@ class Rectangle(NamedTuple):
 def _rectangle(value: Any) -> Rectangle:
     """Take `[x, y, width, height]` or `"x,y,width,height"`, and round it to whole pixels."""
     try:
-        x, y, width, height = (
-            round(float(n)) for n in (value.split(",") if isinstance(value, str) else value)
-        )
+        x, y, width, height = (round(float(n)) for n in (value.split(",") if isinstance(value, str) else value))
     except (TypeError, ValueError, OverflowError):
         raise ValueError("a box is four numbers: x, y, width, height") from None
     if width < 1 or height < 1:

@@ -8,9 +8,7 @@ from pydantic import Field
 from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict, optional
 
 Kind = Literal["example", "background", "scene", "calibration"]
-Features = Annotated[
-    list[Annotated[float, Field(ge=-1e15, le=1e15)] | None], Field(min_length=1, max_length=65536)
-]
+Features = Annotated[list[Annotated[float, Field(ge=-1e15, le=1e15)] | None], Field(min_length=1, max_length=65536)]
 """A user's own feature vector, with null where a feature is missing."""
 
 

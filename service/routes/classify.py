@@ -49,9 +49,7 @@ class ViewQuery(Source):
     box: Box | None = Field(None, description="Look only at this region: `x,y,width,height`.")
 
 
-@router.post(
-    "/classify", response_model=Answer, openapi_extra=documented(Question, mask=_MASK, vector=_VECTOR)
-)
+@router.post("/classify", response_model=Answer, openapi_extra=documented(Question, mask=_MASK, vector=_VECTOR))
 async def classify(request: Request, worker: TheWorker) -> Response:
     """Say what the picture shows. `label` is null unless the status is `match`."""
     question = parse_query(Question, request)
@@ -71,9 +69,7 @@ async def classify(request: Request, worker: TheWorker) -> Response:
         return json_response(await worker.classify(served, sample, question, frame, hidden))
 
 
-@router.post(
-    "/classify/batch", response_model=Batch, openapi_extra=documented(BatchQuestion, many=True, boxes=_BOXES)
-)
+@router.post("/classify/batch", response_model=Batch, openapi_extra=documented(BatchQuestion, many=True, boxes=_BOXES))
 async def classify_batch(request: Request, worker: TheWorker) -> Response:
     """Classify many images, or many regions of one. A camera's regions default to its saved ones."""
     question = parse_query(BatchQuestion, request)
@@ -107,9 +103,7 @@ async def view(request: Request, worker: TheWorker) -> Response:
         body = await read_question(request, worker, query, hold)
         pipeline = worker.library.get(query.model).pipeline
         picture, _ = await the_picture(worker, query, body)
-        png = await worker.in_turn(
-            lambda _: encode(pipeline.view(picture, query.box), "PNG"), None, picture, slow=True
-        )
+        png = await worker.in_turn(lambda _: encode(pipeline.view(picture, query.box), "PNG"), None, picture, slow=True)
     return Response(png, media_type="image/png")
 
 

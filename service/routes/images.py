@@ -56,14 +56,10 @@ def get_image_file(owner: TheOwner, query: WhichModel, image: Id) -> Response:
     return Response(data, media_type=media_type, headers=_BRIEFLY_CACHED)
 
 
-@router.get(
-    "/images/{image}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
-)
+@router.get("/images/{image}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def get_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], image: Id) -> Response:
     """Give a small upright JPEG of the picture, or of its box if it has one."""
-    return Response(
-        thumbnail(owner, query.model, image, query.size), media_type="image/jpeg", headers=_BRIEFLY_CACHED
-    )
+    return Response(thumbnail(owner, query.model, image, query.size), media_type="image/jpeg", headers=_BRIEFLY_CACHED)
 
 
 @router.patch("/images/{image}")

@@ -59,6 +59,7 @@ async def delete_model(owner: TheOwner, model: Name) -> None:
     """Delete a model with all its images and versions."""
     await owner.jobs.cancel_all(model)
     await asyncio.to_thread(owner.store.versions.delete_model, model)
+    await asyncio.to_thread(owner.review.discard, model)
 
 
 @router.get("/thresholds")

@@ -35,9 +35,7 @@ class TaughtAs(ModelQuery):
 
     label: Label | None = Field(None, description="The object's name: any text of up to 200 characters.")
     background: bool = Field(False, description="They are distractors: things that must not be named.")
-    calibration: bool = Field(
-        False, description="They only set thresholds. With no label, they must not be named."
-    )
+    calibration: bool = Field(False, description="They only set thresholds. With no label, they must not be named.")
 
     @model_validator(mode="after")
     def _one_meaning(self) -> Self:
@@ -56,9 +54,7 @@ class TeachQuery(TaughtAs, Source):
     """The query of POST /v1/images."""
 
     box: Box | None = Field(None, description="Where the object is: `x,y,width,height`.")
-    frames: int = Field(
-        1, ge=1, le=100, description="From a camera: how many different, sharp frames to take."
-    )
+    frames: int = Field(1, ge=1, le=100, description="From a camera: how many different, sharp frames to take.")
     seconds: float | None = Field(None, gt=0, le=120, description="From a camera: over how long.")
 
 
@@ -68,17 +64,13 @@ async def add_images(request: Request, owner: TheOwner) -> Added:
     query = parse_query(TeachQuery, request)
     async with received(request, owner, query) as body:
         if body.boxes is not None:
-            raise BadInput(
-                "A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height."
-            )
+            raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
         skipped: dict[str, int] = {}
         if query.camera:
-            files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds)
+            files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds, query.box)
             body.images = [Part.of(name, data) for name, data in files]
         meaning = query.meaning(query.box)
-        added = await asyncio.to_thread(
-            lambda: teach(owner, query.model, unpack(owner, body.images, meaning))
-        )
+        added = await asyncio.to_thread(lambda: teach(owner, query.model, unpack(owner, body.images, meaning)))
     return added.model_copy(update={"skipped": skipped or None})
 
 
@@ -92,13 +84,9 @@ async def add_scene(request: Request, owner: TheOwner) -> Added:
         meaning = Meaning("scene", boxes=validated(BOXES, body.boxes))
         if query.camera:
             picture, _ = await owner.frames.frame(query.camera, query.fresh)
-            body.images = [
-                Part.of(f"{query.camera}.png", await asyncio.to_thread(encode, picture.rgb(), "PNG"))
-            ]
+            body.images = [Part.of(f"{query.camera}.png", await asyncio.to_thread(encode, picture.rgb(), "PNG"))]
         part = body.only_image()
-        return await asyncio.to_thread(
-            teach, owner, query.model, [Upload(part.name, part.size, part.read, meaning)]
-        )
+        return await asyncio.to_thread(teach, owner, query.model, [Upload(part.name, part.size, part.read, meaning)])
 
 
 @router.post(
@@ -133,9 +121,7 @@ async def received(request: Request, owner: Owner, source: Source) -> AsyncItera
         reader = BodyReader(request, spool, config.max_upload_files)
         async for chunk in chunks(request, config.max_upload_bytes, config.max_stall_seconds):
             reader.write(chunk)
-        body = await asyncio.to_thread(
-            reader.finish, json_limit=0 if source.pixels else config.max_batch_bytes
-        )
+        body = await asyncio.to_thread(reader.finish, json_limit=0 if source.pixels else config.max_batch_bytes)
         if body.mask or body.vector:
             raise BadInput("Vectors are taught with POST /v1/vectors, and a mask goes with a question.")
         if source.camera and body.images:

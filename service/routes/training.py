@@ -39,9 +39,7 @@ class TrainQuery(ModelQuery):
 async def train(request: Request, owner: TheOwner, query: Annotated[TrainQuery, Query()]) -> Response:
     """Train, and activate the new version. `{}` keeps the last settings; any other body starts from the defaults."""
     given = validated(_OBJECT, (await request.body()).strip() or b"{}")
-    job = owner.jobs.submit(
-        query.model, validated(_SETTINGS, given) if given else None, replace=query.replace
-    )
+    job = owner.jobs.submit(query.model, validated(_SETTINGS, given) if given else None, replace=query.replace)
     if query.wait:
         return json_response(await owner.jobs.result(job.id))
     response = json_response(job, 202)

@@ -91,7 +91,5 @@ def query_parameters(query: type[BaseModel]) -> list[dict[str, Any]]:
         if "$ref" in str(chosen):  # A box, which a query writes as text.
             box = {"type": "string", "pattern": r"^-?\d+,-?\d+,\d+,\d+$"}
             chosen = {"type": "array", "items": box} if chosen.get("type") == "array" else box
-        parameters.append(
-            {"name": name, "in": "query", "description": schema.get("description", ""), "schema": chosen}
-        )
+        parameters.append({"name": name, "in": "query", "description": schema.get("description", ""), "schema": chosen})
     return parameters

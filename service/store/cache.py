@@ -23,9 +23,7 @@ class DiskCache:
                 self._start_anew()
 
     def get(self, digest: str, recipe: str) -> bytes | None:
-        rows = self._run(
-            "SELECT value, checksum FROM features WHERE digest = ? AND recipe = ?", digest, recipe
-        )
+        rows = self._run("SELECT value, checksum FROM features WHERE digest = ? AND recipe = ?", digest, recipe)
         return next((value for value, checksum in rows if zlib.crc32(value) == checksum), None)
 
     def put(self, digest: str, recipe: str, value: bytes) -> None:

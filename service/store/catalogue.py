@@ -35,9 +35,7 @@ def ensure_model(connection: Connection, name: str) -> Row:
 
 def describe_model(connection: Connection, row: Row) -> ModelInfo:
     """Give a model as it is listed."""
-    counts = connection.execute(
-        "SELECT kind, count(*) FROM images WHERE model = ? GROUP BY kind", (row["id"],)
-    )
+    counts = connection.execute("SELECT kind, count(*) FROM images WHERE model = ? GROUP BY kind", (row["id"],))
     images = {"example": 0, "background": 0, "scene": 0, "calibration": 0} | dict(map(tuple, counts))
     return ModelInfo.model_validate({**row, "version": row["active"], "images": images})
 
@@ -87,13 +85,9 @@ class Catalogue:
             return ThresholdsInForce(**dict(user), user=user, calibrated=None)
         calibrated = Thresholds.model_validate_json(row["calibrated"])
         accept, reject = user.over(*calibrated.over(1.0, 0.0))
-        pairs = {
-            label: thresholds_in_force(calibrated, user, label) for label in calibrated.labels | user.labels
-        }
+        pairs = {label: thresholds_in_force(calibrated, user, label) for label in calibrated.labels | user.labels}
         labels = {label: Limits(accept=pair[0], reject=pair[1]) for label, pair in pairs.items()}
-        return ThresholdsInForce(
-            accept=accept, reject=reject, labels=labels, user=user, calibrated=calibrated
-        )
+        return ThresholdsInForce(accept=accept, reject=reject, labels=labels, user=user, calibrated=calibrated)
 
     def set_thresholds(self, name: str, thresholds: Thresholds) -> None:
         """Replace the user's thresholds. A misspelt label would do nothing, so an unknown one is refused."""
@@ -105,9 +99,7 @@ class Catalogue:
                 *json.loads(row["thresholds"]).get("labels", ()),
             }
             if unknown := sorted(thresholds.labels.keys() - known):
-                raise BadInput(
-                    f'"{name}" has no label "{unknown[0]}". See GET /v1/labels.', code="no_such_label"
-                )
+                raise BadInput(f'"{name}" has no label "{unknown[0]}". See GET /v1/labels.', code="no_such_label")
             connection.execute(
                 "UPDATE models SET thresholds = ? WHERE id = ?",
                 (thresholds.model_dump_json(exclude_none=True), row["id"]),

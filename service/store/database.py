@@ -118,9 +118,7 @@ class Database:
     def connect(self) -> sqlite3.Connection:
         """Open a connection that the caller owns."""
         with storage_faults(self.path):
-            connection = sqlite3.connect(
-                self._address, uri=True, isolation_level=None, check_same_thread=False
-            )
+            connection = sqlite3.connect(self._address, uri=True, isolation_level=None, check_same_thread=False)
             connection.row_factory = sqlite3.Row
             try:
                 # FULL syncs the log at each commit: what was acknowledged survives a power cut.

@@ -59,9 +59,7 @@ def describe_image(row: Row) -> ImageInfo:
 
 def read_file(connection: Connection, row: Row) -> bytes:
     """Give an image's bytes, checked against their hash."""
-    data: bytes = connection.execute("SELECT data FROM files WHERE digest = ?", (row["digest"],)).fetchone()[
-        0
-    ]
+    data: bytes = connection.execute("SELECT data FROM files WHERE digest = ?", (row["digest"],)).fetchone()[0]
     if hashlib.sha256(data).hexdigest() != row["digest"]:
         raise StorageFault(
             f"The stored image {row['id']} ({row['name']}) is damaged. Delete it and teach it again.",
@@ -81,9 +79,7 @@ class Shelf:
     def __init__(self, connection: Connection, model: int, limits: ServiceLimits) -> None:
         self._connection, self._model, self._limits = connection, model, limits
         self._labels = set(label_counts(connection, model))
-        self._count = connection.execute("SELECT count(*) FROM images WHERE model = ?", (model,)).fetchone()[
-            0
-        ]
+        self._count = connection.execute("SELECT count(*) FROM images WHERE model = ?", (model,)).fetchone()[0]
         first = connection.execute("SELECT * FROM images WHERE model = ? LIMIT 1", (model,)).fetchone()
         self._holds = _sort_of(first["format"], first["width"]) if first else None
 
@@ -121,9 +117,7 @@ class Shelf:
     def _insert(self, image: NewImage, box: str | None, boxes: str | None) -> int | None:
         sort = _sort_of(image.format, image.size[0])
         if self._holds not in (None, sort):
-            raise BadInput(
-                f"This model holds {self._holds}, and cannot also hold {sort}.", code="mixed_examples"
-            )
+            raise BadInput(f"This model holds {self._holds}, and cannot also hold {sort}.", code="mixed_examples")
         if self._count >= self._limits.max_images:
             raise TooLarge(f"A model holds at most {self._limits.max_images} images.", code="too_many_images")
         self._admit(image.meaning.labels)
@@ -202,9 +196,7 @@ class Images:
 
 def _find(connection: Connection, model: str, image: int) -> Row:
     owner = find_model(connection, model)["id"]
-    row: Row | None = connection.execute(
-        "SELECT * FROM images WHERE id = ? AND model = ?", (image, owner)
-    ).fetchone()
+    row: Row | None = connection.execute("SELECT * FROM images WHERE id = ? AND model = ?", (image, owner)).fetchone()
     if row is None:
         raise NotFound(f'"{model}" has no image {image}. See GET /v1/images.', code="no_such_image")
     return row

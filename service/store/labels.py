@@ -41,17 +41,13 @@ class LabelBook:
             if label in thresholds.get("labels", ()):
                 # The old name keeps its own, for the versions that still answer with it.
                 thresholds["labels"].setdefault(new, thresholds["labels"][label])
-                connection.execute(
-                    "UPDATE models SET thresholds = ? WHERE id = ?", (json.dumps(thresholds), row["id"])
-                )
+                connection.execute("UPDATE models SET thresholds = ? WHERE id = ?", (json.dumps(thresholds), row["id"]))
 
     def delete(self, model: str, label: str) -> int:
         """Remove a label's pictures and boxes, and count them."""
         with self._database.write() as connection:
             owner = find_model(connection, model)["id"]
-            gone = connection.execute(
-                "DELETE FROM images WHERE model = ? AND label = ?", (owner, label)
-            ).rowcount
+            gone = connection.execute("DELETE FROM images WHERE model = ? AND label = ?", (owner, label)).rowcount
             return _found(model, label, gone + _rebox(connection, owner, label, None))
 
 

@@ -155,9 +155,7 @@ class VersionShelf:
         try:
             data = path.read_bytes()
         except OSError as error:
-            raise StorageFault(
-                f"{path} cannot be read: {error.strerror}. {advice}", code="damaged"
-            ) from error
+            raise StorageFault(f"{path} cannot be read: {error.strerror}. {advice}", code="damaged") from error
         if hashlib.sha256(data).hexdigest() != digest:
             raise StorageFault(f"{path} is damaged. {advice}", code="damaged")
         return data
@@ -169,9 +167,7 @@ def find_version(connection: Connection, model: Row, number: int) -> Row:
         "SELECT * FROM versions WHERE model = ? AND number = ?", (model["id"], number)
     ).fetchone()
     if row is None:
-        raise NotFound(
-            f'"{model["name"]}" has no version {number}. See GET /v1/versions.', code="no_such_version"
-        )
+        raise NotFound(f'"{model["name"]}" has no version {number}. See GET /v1/versions.', code="no_such_version")
     return row
 
 
