@@ -98,7 +98,7 @@ def _tag(caption: str, size: int, colour: Colour) -> Pixels:
         x = size // 4
         for font, run in itertools.groupby(text, _font_for):
             assert font is not None
-            (x, _), _ = cv2.putText(tag, "".join(run), (x, size), _WHITE, font, size)
+            (x, _), _ = cv2.putText(tag, "".join(run), (x, size), _WHITE, font, size, 500)
     return tag[:, : x + size // 4]
 
 

@@ -3,33 +3,43 @@
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+
+import cv2
 
 from robosight.camera.correction import Correction
 from robosight.camera.decode import EncodedPicture
-from robosight.camera.picture import ArrayPicture, Picture, Pixels
+from robosight.camera.picture import Picture, Pixels, Size
 
 
-class Shot:
-    """What a source gave: BGR pixels or an image file. Any number of threads may look at it."""
+class Shot(Picture):
+    """What a source gave, as BGR pixels or an image file. Any number of threads may look at it."""
 
     def __init__(self, content: Pixels | bytes, correction: Correction) -> None:
         self._content = content
         self._correction = correction
+        self._corrected: Pixels | None = None
         self.file = content if isinstance(content, bytes) and correction == Correction() else None
         """The image file, if it needs no correction."""
-        stored = EncodedPicture(content).size if isinstance(content, bytes) else content.shape[1::-1]
-        self.size = correction.size((stored[0], stored[1]))
+        if isinstance(content, bytes):
+            self._size = correction.size(EncodedPicture(content).size)
+        else:
+            self._size = correction.size((content.shape[1], content.shape[0]))
+            self._to_rgb, self._to_grey = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY
+
+    @property
+    def size(self) -> Size:
+        return self._size
 
     def picture(self) -> Picture:
-        # An encoded picture keeps its decoder's state, so each caller gets its own.
-        return EncodedPicture(self.file) if self.file else self._corrected
+        """Give the picture for one caller. A file is then decoded just as if it had been uploaded."""
+        return EncodedPicture(self.file) if self.file else self
 
-    @cached_property
-    def _corrected(self) -> Picture:
-        if isinstance(self._content, bytes):
-            return ArrayPicture(self._correction(EncodedPicture(self._content).rgb()))
-        return ArrayPicture(self._correction(self._content), "bgr")
+    def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
+        if self._corrected is None:
+            content = self._content
+            pixels = EncodedPicture(content).rgb() if isinstance(content, bytes) else content
+            self._corrected = self._correction(pixels)
+        return self._corrected, 1
 
 
 @dataclass(frozen=True, slots=True)

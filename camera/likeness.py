@@ -11,6 +11,9 @@ GRID = (64, 48)
 _DETAIL = (320, 240)
 _NOISE = 3
 _REBLUR = 9
+MOVED_LEVELS = 20
+"""More than noise, compression or a trembling hand changes a cell by."""
+LEAST_CELLS = 3
 
 Cells = NDArray[np.bool_]
 """(48, 64): one truth for each cell of the grid."""
@@ -26,6 +29,11 @@ def thumbnail(picture: Picture, box: Rectangle | None = None) -> Pixels:
 def changed(one: Pixels, other: Pixels, levels: int) -> Cells:
     """Give the cells in which two thumbnails differ by more than so many levels of some colour."""
     return np.asarray((cv2.absdiff(one, other) > levels).any(axis=2))
+
+
+def look_alike(one: Pixels, other: Pixels) -> bool:
+    """Tell whether two thumbnails are so close that a model would learn nothing from the second."""
+    return bool(changed(one, other, MOVED_LEVELS).sum() < LEAST_CELLS)
 
 
 def edges(picture: Picture, box: Rectangle | None = None) -> Edges:

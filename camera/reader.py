@@ -108,9 +108,7 @@ class Reader:
         return frame.age_s <= self._link.max_age_s
 
     def _told(self, fault: Unavailable) -> Unavailable:
-        return Unavailable(
-            f'Camera "{self.name}" ({self._link.config.shown}): {fault.detail}', code=fault.code
-        )
+        return Unavailable(f'Camera "{self.name}" ({self._link.config.shown}): {fault.detail}', code=fault.code)
 
     def _run(self) -> None:
         pause = _FIRST_PAUSE_S

@@ -2,16 +2,25 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from robosight.camera.decode import encode
 from robosight.camera.frame import Frame
-from robosight.camera.likeness import GRID, Edges, changed, edges, sharpness, thumbnail
+from robosight.camera.likeness import (
+    GRID,
+    LEAST_CELLS,
+    MOVED_LEVELS,
+    Edges,
+    changed,
+    edges,
+    look_alike,
+    sharpness,
+    thumbnail,
+)
 from robosight.camera.picture import Pixels
 from robosight.schemas.base import Rectangle
 
-_MOVED_LEVELS = 20
-_LEAST_CELLS = 3
 _SHARP = 4.0
 _LEAST_SHARE = 0.35
 """Of the take's best sharpness, or of `_SHARP` if that is less: fine print does not make the rest blurred."""
@@ -42,15 +51,13 @@ class Take:
             picture = frame.shot.picture()
             small = thumbnail(picture, self._box)
             self._first = small if self._first is None else self._first
-            self._moved |= changed(small, self._first, _MOVED_LEVELS)
+            self._moved |= changed(small, self._first, MOVED_LEVELS)
             looks.append((frame, small, edges(picture, self._box)))
         frame, small, energies = max(looks, key=lambda look: self._sharpness(look[2]))
         # PNG, so that the model learns the very pixels that it will be shown.
         file = frame.shot.file or encode(frame.shot.picture().rgb(), "PNG")
         stamp = f"{frame.captured_at:%Y%m%d-%H%M%S.%f}"[:-3]
-        self._kept.append(
-            _Kept(f"{self._camera}-{stamp}.{'jpg' if frame.shot.file else 'png'}", file, small, energies)
-        )
+        self._kept.append(_Kept(f"{self._camera}-{stamp}.{'jpg' if frame.shot.file else 'png'}", file, small, energies))
 
     def choose(self) -> tuple[list[tuple[str, bytes]], dict[str, int]]:
         """Give the names and bytes of the files to teach, and how many were skipped for each reason."""
@@ -61,9 +68,7 @@ class Take:
         for kept, value in zip(self._kept, sharp, strict=True):
             if value < least:
                 skipped["blurred"] += 1
-            elif any(
-                changed(kept.thumbnail, old.thumbnail, _MOVED_LEVELS).sum() < _LEAST_CELLS for old in chosen
-            ):
+            elif any(look_alike(kept.thumbnail, old.thumbnail) for old in chosen):
                 skipped["similar"] += 1
             else:
                 chosen.append(kept)
@@ -71,6 +76,5 @@ class Take:
 
     def _sharpness(self, energies: Edges) -> float:
         # The background stays sharp however fast the object is turned, so only what has moved counts.
-        return max(
-            0.0, sharpness(energies, self._moved if self._moved.sum() >= _LEAST_CELLS else ~self._moved)
-        )
+        inner = cv2.erode(self._moved.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        return max(0.0, sharpness(energies, inner if inner.sum() >= LEAST_CELLS else np.ones_like(inner)))

@@ -116,9 +116,7 @@ def _choose_signal(node: Node, config: CameraConfig) -> list[Setting]:
         index = _find_input(node, config.input)
         node.set_input(index)
         now = node.input()
-        settings.append(
-            Setting(name="input", wanted=config.input, actual=text(now.name), took=now.index == index)
-        )
+        settings.append(Setting(name="input", wanted=config.input, actual=text(now.name), took=now.index == index))
     if config.standard is not None:
         with suppress(OSError):
             node.set_standard(config.standard)

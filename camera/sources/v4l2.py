@@ -157,9 +157,7 @@ class Node:
                 return
 
     def _call(self, number: int, data: _Data, direction: int = _READ | _WRITE) -> _Data:
-        fcntl.ioctl(
-            self._descriptor, direction << 30 | ctypes.sizeof(data) << 16 | ord("V") << 8 | number, data
-        )
+        fcntl.ioctl(self._descriptor, direction << 30 | ctypes.sizeof(data) << 16 | ord("V") << 8 | number, data)
         return data
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from robosight.schemas.base import DEFAULT_MODEL, Box, Label, Name, Reply, Strict
 from robosight.schemas.thresholds import Limits
@@ -135,6 +135,8 @@ class LiveConfig(Strict):
     review_frames: int = Field(
         0, ge=0, description="How many uncertain and unknown frames to keep for each model. 0 keeps none."
     )
+    review_bytes: int = Field(256 << 20, ge=1, description="The most that those frames weigh, all told.")
+    max_watches: int = Field(16, ge=0, description="Different watches that listeners may start at once.")
 
     @field_validator("cameras", mode="before")
     @classmethod
@@ -194,10 +196,16 @@ class CameraState(Reply):
     warnings: list[str] = Field(description="Settings that did not take, and files that were passed over.")
 
 
+class Cameras(Reply):
+    """The configured cameras."""
+
+    cameras: list[CameraState]
+
+
 class Regions(Strict):
     """Named parts of a camera's frame."""
 
     regions: Annotated[dict[Label, Box], Field(examples=[{"A1": [40, 60, 80, 80]}])]
-    size: tuple[int, int] | None = Field(
-        None, description="The width and height of the frame they were drawn on. By default, the present one."
+    size: tuple[PositiveInt, PositiveInt] | None = Field(
+        None, description="Width and height of the frame they were drawn on. By default, the present one."
     )

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from robosight.schemas.answers import Answer, Problem
-from robosight.schemas.base import Reply, optional
+from robosight.schemas.answers import Answer
+from robosight.schemas.base import Reply, Strict, optional
 from robosight.schemas.cameras import Fault, FrameInfo, WatchSettings
 from robosight.schemas.detection import DetectedObject, Detections
 
@@ -51,9 +51,24 @@ class WatchState(Reply):
     skipped: int = Field(description="Those of them that were unchanged, and not given to the model.")
 
 
+class Watches(Reply):
+    """The running watches."""
+
+    watches: list[WatchState]
+
+
 class StreamReply(Reply):
     """The WebSocket's reply to a frame. On the wire, the fields of `result` stand beside the other two."""
 
     sequence: int = Field(description="Which frame is answered: the first one sent is 1.")
     dropped: int = Field(description="How many frames before this one were passed over for newer ones.")
-    result: Answer | Detections | Problem
+    result: Answer | Detections
+
+
+class StableAsk(Strict):
+    """When an answer counts as stable."""
+
+    frames: int = Field(3, ge=1, le=1000, description="So many frames in a row must give the same answer,")
+    hold: float = Field(0.2, ge=0, le=60, description="over at least so many seconds.")
+    timeout: float = Field(5, gt=0, le=120, description="Seconds, after which the reply is a 408.")
+    until: Literal["any", "match"] = Field("any", description="`match` waits through unknown and uncertain.")

@@ -26,9 +26,12 @@ class _Track:
         self.labels = Run()
         self.announced: DetectedObject | None = None
 
-    def expected(self, moment: float) -> np.ndarray:
+    def guesses(self, moment: float, flow: np.ndarray) -> list[np.ndarray]:
+        """Give where it is if it has moved on, and where it is if it has stopped."""
         centre = np.array(self.latest.center)
-        return centre if self.velocity is None else centre + self.velocity * (moment - self.seen)
+        moved = centre + (flow if self.velocity is None else self.velocity) * (moment - self.seen)
+        # A belt may stop dead. But the place where a moving part was lost is soon taken by the next one.
+        return [moved, moved if self.misses and self.velocity is not None else centre]
 
     def move(self, found: DetectedObject, moment: float) -> None:
         if moment > self.seen:
@@ -47,15 +50,14 @@ class Tracker:
         self._frames = frames
         self._ids = ids or itertools.count(1)
         self._tracks: list[_Track] = []
+        self._flow = np.zeros(2)
 
     @property
     def objects(self) -> list[DetectedObject]:
         """Those that have appeared and are not gone, where they were last seen."""
         return [track.announced for track in self._tracks if track.announced]
 
-    def update(
-        self, found: Sequence[DetectedObject], moment: float
-    ) -> tuple[list[DetectedObject], list[Change]]:
+    def update(self, found: Sequence[DetectedObject], moment: float) -> tuple[list[DetectedObject], list[Change]]:
         """Take one frame's objects. Give them back with their ids, and the changes that they settle."""
         pairs = self._pair(found, moment)
         for track in self._tracks:
@@ -74,21 +76,19 @@ class Tracker:
         if not found or not self._tracks:
             return {}
         tracks = self._tracks
-        centres = np.array([each.center for each in found])[:, None]
-        moved = np.linalg.norm(centres - [track.expected(moment) for track in tracks], axis=2)
-        stayed = np.linalg.norm(centres - [track.latest.center for track in tracks], axis=2)
-        # A belt may stop dead. But the place that a moving part has left is soon taken by the next one.
+        # What is new most likely moves as the rest does.
+        if known := [track.velocity for track in tracks if track.announced and track.velocity is not None]:
+            self._flow = np.median(known, axis=0)
+        centres = np.array([each.center for each in found])[:, None, None]
+        off = np.linalg.norm(centres - [track.guesses(moment, self._flow) for track in tracks], axis=3)
         lengths = np.array([max(track.latest.box[2:]) for track in tracks])
-        distance = np.minimum(moved / lengths, stayed / lengths + _REACH * 0.75)
+        distance = np.minimum(off[..., 0] / lengths, off[..., 1] / lengths + _REACH * 0.75)
         same = np.array([[each.label == track.latest.label for track in tracks] for each in found])
-        reach = np.where(
-            same, [_FIRST_REACH if t.velocity is None else _REACH for t in tracks], _RELABEL_REACH
-        )
+        far = [_FIRST_REACH + track.misses if track.velocity is None else _REACH for track in tracks]
+        reach = np.where(same, far, _RELABEL_REACH)
         near = np.nonzero(distance <= reach)
         # A track that has not yet appeared may be a false sighting, and must not take a real one's object.
-        cost = (
-            distance + _FIRST_REACH * ~same + [0 if track.announced else _RELABEL_REACH for track in tracks]
-        )
+        cost = distance + _FIRST_REACH * ~same + [0 if track.announced else _RELABEL_REACH for track in tracks]
         pairs: dict[int, _Track] = {}
         taken = set()
         for index, column in np.transpose(near)[np.argsort(cost[near], kind="stable")].tolist():

@@ -70,8 +70,9 @@ class RtspCamera:
             time.sleep(0.05)
         arguments = (
             f"-v fatal -use_wallclock_as_timestamps 1 -probesize 32 -f rawvideo -pix_fmt rgb24 "
-            f"-s {size[0]}x{size[1]} -r {_FPS} -i - -c:v libx264 -preset ultrafast -tune zerolatency -threads 1 "
-            f"-g 5 -crf 18 -pix_fmt yuv420p -rtsp_transport tcp -f rtsp rtsp://127.0.0.1:{self._port}/cam"
+            f"-s {size[0]}x{size[1]} -r {_FPS} -i - -c:v libx264 -preset ultrafast -tune zerolatency "
+            "-threads 1 -g 5 -crf 18 -pix_fmt yuv420p -rtsp_transport tcp "
+            f"-f rtsp rtsp://127.0.0.1:{self._port}/cam"
         )
         self._encoder = subprocess.Popen([ffmpeg, *arguments.split()], stdin=subprocess.PIPE, bufsize=0)
         self._feeder = threading.Thread(target=self._feed, args=(scaled(rgb, size),))

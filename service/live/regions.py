@@ -1,0 +1,46 @@
+"""A camera's named regions, such as the slots of a rack."""
+
+from robosight.camera.picture import Size, inside
+from robosight.errors import BadInput, Conflict, TooLarge
+from robosight.schemas.base import Rectangle
+from robosight.schemas.cameras import Regions
+from robosight.service.store import Store
+
+
+def saved_regions(store: Store, camera: str) -> Regions:
+    return Regions.model_validate(store.documents.get(f"regions/{camera}") or {"regions": {}})
+
+
+def save_regions(store: Store, camera: str, regions: dict[str, Rectangle], size: Size | None, most: int) -> Regions:
+    """Replace a camera's regions, each trimmed to a frame of this size."""
+    if len(regions) > most:
+        raise TooLarge(f"A camera has at most {most} regions, as many as one batch takes.")
+    trimmed = {}
+    for name, box in regions.items():
+        try:
+            trimmed[name] = inside(size, box) if size else box
+        except BadInput as error:
+            raise BadInput(f'Region "{name}": {error.detail}', code=error.code) from None
+    saved = Regions(regions=trimmed, size=size)
+    store.documents.put(f"regions/{camera}", saved.model_dump(mode="json"))
+    return saved
+
+
+def regions_for(store: Store, camera: str, size: Size) -> dict[str, Rectangle]:
+    """Give the regions for a frame of this size.
+
+    They are not scaled to another size: a camera's modes differ in their field of view too.
+    """
+    saved = saved_regions(store, camera)
+    if not saved.regions:
+        raise Conflict(
+            f'Camera "{camera}" has no regions. Save them with PUT /v1/cameras/{camera}/regions.',
+            code="no_regions",
+        )
+    if saved.size and saved.size != size:
+        raise Conflict(
+            f'The regions of camera "{camera}" were drawn on a frame of {saved.size[0]}x{saved.size[1]}, '
+            f"and it now gives {size[0]}x{size[1]}. Set the camera back, or save them again.",
+            code="frame_size_changed",
+        )
+    return saved.regions

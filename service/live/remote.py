@@ -1,0 +1,60 @@
+"""The cameras as a worker process sees them: it asks the owner for each frame."""
+
+import time
+
+import httpx
+
+from robosight.camera.decode import EncodedPicture, raw_picture
+from robosight.camera.frame import Frame
+from robosight.camera.picture import Picture, Size
+from robosight.errors import RobosightError, Unavailable
+from robosight.schemas.answers import Problem
+from robosight.schemas.base import Rectangle
+from robosight.schemas.cameras import FrameInfo
+from robosight.service.live.regions import regions_for
+from robosight.service.store import Store
+
+
+def frame_headers(info: FrameInfo) -> dict[str, str]:
+    """Give the headers that tell a picture's time and age."""
+    return {
+        "Cache-Control": "no-store",
+        "X-Frame-Captured-At": info.model_dump(mode="json")["captured_at"],
+        "X-Frame-Age-Ms": str(info.age_ms),
+    }
+
+
+def pack(frame: Frame, info: FrameInfo) -> tuple[bytes, dict[str, str]]:
+    """Give a frame with no loss, as a body and headers: the camera's own file, or RGB pixels."""
+    headers = frame_headers(info) | {"X-Frame-Clock": repr(frame.captured)}
+    if frame.shot.file:
+        return frame.shot.file, headers
+    return frame.shot.rgb().tobytes(), headers | {"X-Frame-Pixels": "{}x{}".format(*frame.shot.size)}
+
+
+class RemoteFrames:
+    """Reaches the owner through `client`. Both are on one machine, so they share the monotonic clock."""
+
+    def __init__(self, client: httpx.AsyncClient, store: Store) -> None:
+        self._client, self._store = client, store
+
+    async def frame(self, name: str, fresh: bool) -> tuple[Picture, FrameInfo]:
+        try:
+            response = await self._client.get(f"/v1/cameras/{name}/frame", params={"fresh": fresh})
+        except httpx.HTTPError:
+            raise Unavailable("The process that holds the cameras does not answer.") from None
+        if response.is_error:
+            told = Problem.model_validate_json(response.content)
+            raise RobosightError.for_status(told.status, told.detail, told.code)
+        headers = response.headers
+        age_ms = (time.monotonic() - float(headers["X-Frame-Clock"])) * 1000
+        info = FrameInfo.model_validate(
+            {"camera": name, "captured_at": headers["X-Frame-Captured-At"], "age_ms": age_ms}
+        )
+        if "X-Frame-Pixels" not in headers:
+            return EncodedPicture(response.content), info
+        width, height = map(int, headers["X-Frame-Pixels"].split("x"))
+        return raw_picture(response.content, "rgb8", (width, height)), info
+
+    async def regions(self, name: str, size: Size) -> dict[str, Rectangle]:
+        return regions_for(self._store, name, size)

@@ -1,0 +1,109 @@
+"""A camera and a model that run together, and tell their listeners of each change."""
+
+import asyncio
+import itertools
+from datetime import UTC, datetime
+from typing import Any
+
+from robosight.camera.frame import Frame
+from robosight.camera.reader import Reader
+from robosight.errors import RobosightError
+from robosight.schemas.answers import Answer, Ask
+from robosight.schemas.cameras import Fault, WatchSettings
+from robosight.schemas.detection import DetectAsk, Detections
+from robosight.schemas.events import Event, View, WatchState
+from robosight.service.live.listening import Listener
+from robosight.service.live.looking import Looker
+from robosight.service.live.steady import Steady
+from robosight.service.live.tracking import Tracker
+from robosight.service.problems import problem
+from robosight.service.worker import Worker
+
+
+class Watcher:
+    """Runs from when it is made until `task` is cancelled."""
+
+    def __init__(self, worker: Worker, reader: Reader, settings: WatchSettings, name: str | None = None) -> None:
+        self.name, self.settings = name, settings
+        self.listeners: set[Listener] = set()
+        self._reader = reader
+        asking = Ask if settings.task == "classify" else DetectAsk
+        ask = asking(**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
+        self._looker = Looker(worker, reader, settings.model, ask)
+        self._ids = itertools.count(1)
+        self._sequence = 0
+        self._version: int | None = None
+        self._view = View()
+        self._forget()
+        self.task = asyncio.create_task(self._run())
+
+    def state_event(self) -> Event:
+        """Tell how things stand."""
+        return self._event(type="state", label=self._view.label)
+
+    def describe(self) -> WatchState:
+        return WatchState(
+            name=self.name,
+            settings=self.settings,
+            state=self._view,
+            listeners=len(self.listeners),
+            frames=self._looker.frames,
+            skipped=self._looker.skipped,
+        )
+
+    async def _run(self) -> None:
+        while True:
+            try:
+                self._saw(*await self._looker.next())
+            except Exception as error:  # Whatever stops the answers, the listeners must hear of it.
+                document = problem(error)
+                self._failed(Fault(code=document.code, detail=document.detail))
+                await asyncio.sleep(0.1 if isinstance(error, RobosightError) else 5)
+
+    def _forget(self) -> None:
+        self._steady = Steady(self.settings.frames)
+        self._tracker = Tracker(self.settings.frames, self._ids)
+        self._frames_to_settle = self.settings.frames
+
+    def _saw(self, frame: Frame, result: Answer | Detections) -> None:
+        if isinstance(result, Answer):
+            changes = self._steady.update(result, frame.captured)
+        else:
+            changes = self._tracker.update(result.objects, frame.captured)[1]
+        self._frames_to_settle -= 1
+        if self._frames_to_settle > 0:
+            return
+        news: list[dict[str, Any]] = [vars(change) for change in changes]
+        if self._view.status == "fault":
+            news.insert(0, {"type": "recovered"})
+        elif self._view.status == "starting" and not news:
+            news.append({"type": "state"})
+        self._version = result.version
+        self._view = View(status="watching", label=self._steady.label, objects=self._tracker.objects)
+        self._send([{**each, "frame": self._reader.info(frame)} for each in news])
+
+    def _failed(self, fault: Fault) -> None:
+        self._forget()
+        if self._view.fault is None or self._view.fault.code != fault.code:
+            self._version, self._view = None, View(status="fault", fault=fault)
+            self._send([{"type": "fault"}])
+
+    def _send(self, news: list[dict[str, Any]]) -> None:
+        events = []
+        for fields in news:
+            self._sequence += 1
+            events.append(self._event(**fields))
+        for listener in self.listeners if events else ():
+            listener.put(events)
+
+    def _event(self, **fields: Any) -> Event:
+        return Event(
+            watch=self.name,
+            camera=self.settings.camera,
+            model=self.settings.model,
+            sequence=self._sequence,
+            at=datetime.now(UTC),
+            version=self._version,
+            state=self._view,
+            **fields,
+        )

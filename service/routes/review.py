@@ -1,0 +1,63 @@
+"""The frames that a model was unsure of: looking at them, and teaching or discarding them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from robosight.camera.decode import EncodedPicture, encode
+from robosight.camera.picture import fitted
+from robosight.schemas.review import Doubts
+from robosight.schemas.teaching import Added
+from robosight.service.bodies import Part
+from robosight.service.routes.images import ThumbnailQuery
+from robosight.service.routes.teach import TaughtAs
+from robosight.service.routes.wiring import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel
+from robosight.service.teaching import teach, unpack
+
+router = APIRouter(prefix="/v1/review", tags=["review"])
+
+
+class ReviewListing(ModelQuery):
+    """The query of GET /v1/review."""
+
+    offset: int = Field(0, ge=0, le=LARGEST_ID)
+    limit: int = Field(200, ge=1, le=10_000)
+
+
+@router.get("")
+def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> Doubts:
+    """List the kept uncertain and unknown frames. None are kept unless `review_frames` is set."""
+    return owner.review.page(query.model, query.offset, query.limit)
+
+
+@router.get("/{frame}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def get_doubt_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], frame: Id) -> Response:
+    """Give an upright JPEG of the frame, or of the region that was asked about."""
+    doubt, data = owner.review.file(query.model, frame)
+    picture = EncodedPicture(data)
+    size = (doubt.box.width, doubt.box.height) if doubt.box else picture.size
+    with owner.turns.decoding(picture.area, patient=True):
+        return Response(encode(picture.rgb(fitted(size, query.size), doubt.box)), media_type="image/jpeg")
+
+
+@router.post("/{frame}/teach")
+def teach_doubt(owner: TheOwner, query: Annotated[TaughtAs, Query()], frame: Id) -> Added:
+    """Make the frame an example of `label`, or a distractor, and take it off the list."""
+    doubt, data = owner.review.file(query.model, frame)
+    added = teach(owner, query.model, unpack(owner, [Part.of(f"review {frame}", data)], query.meaning(doubt.box)))
+    owner.review.discard(query.model, frame)
+    return added
+
+
+@router.delete("/{frame}", status_code=204, response_class=Response)
+def discard_doubt(owner: TheOwner, query: WhichModel, frame: Id) -> None:
+    """Discard one frame."""
+    owner.review.file(query.model, frame)
+    owner.review.discard(query.model, frame)
+
+
+@router.delete("", status_code=204, response_class=Response)
+def discard_doubts(owner: TheOwner, query: WhichModel) -> None:
+    """Discard all of a model's frames."""
+    owner.review.discard(query.model)

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from robosight.camera.drawing import Drawing
+from robosight.camera.picture import ArrayPicture
+from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import DetectedObject
+
+LABELS = [
+    "Käse",
+    "Kase",
+    "K?se",
+    "곽",
+    "관",
+    "?",
+    "1/4 nut",
+    "Ω",
+    "🙂",
+    "🙃",
+    "a\nb",
+    "a\0b",
+    "a b",
+    "x" * 200,
+]
+
+
+def drawn(label, size=(320, 240), width=None, angle=None):
+    black = np.zeros((size[1], size[0], 3), np.uint8)
+    drawing = Drawing(ArrayPicture(black), width)
+    box = Rectangle(100, 100, 120, 100)
+    drawing.objects([DetectedObject(label=label, score=0.9, box=box, center=(160, 150), angle=angle)])
+    assert not black.any()
+    return drawing.pixels
+
+
+def test_no_two_labels_look_the_same():
+    def written(label):
+        drawing = Drawing(ArrayPicture(np.zeros((60, 640, 3), np.uint8)))
+        drawing.regions({label: Rectangle(0, 40, 9, 9)})
+        return drawing.pixels.tobytes()
+
+    assert len({written(label) for label in LABELS}) == len(LABELS)
+
+
+def test_a_box_is_drawn_where_the_object_is_on_a_smaller_copy():
+    rows, columns = np.nonzero(drawn("a", (640, 480), 320)[60:].any(axis=2))
+    assert (columns.min(), columns.max(), 60 + rows.max()) == (50, 109, 99)
+
+
+def test_the_long_axis_rises_to_the_right_at_45_degrees():
+    pixels = drawn("a", angle=45)
+    assert pixels[130, 180].any()
+    assert not pixels[170, 180].any()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (8, 300), (300, 8)])
+def test_a_long_label_fits_any_picture(size):
+    assert drawn("곽" * 200, size).any()

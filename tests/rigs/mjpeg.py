@@ -1,0 +1,54 @@
+"""A camera that serves MJPEG over HTTP, and shows whatever a test puts in front of it."""
+
+import base64
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from robosight.camera.decode import encode
+
+
+class MjpegCamera:
+    """Set `picture` to RGB pixels, or to None to cut the stream. Clear `flowing` to stall it."""
+
+    def __init__(self, picture, login=None):
+        self.picture = picture
+        self.flowing = threading.Event()
+        self.flowing.set()
+        self.connections = 0
+        self._wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
+        handler = type("Handler", (BaseHTTPRequestHandler,), {"log_message": lambda *_: None})
+        handler.do_GET = lambda request: self._serve(request)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        self.address = f"127.0.0.1:{self._server.server_port}"
+        self.url = f"http://{self.address}/stream"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,)).start()
+        return self
+
+    def __exit__(self, *_):
+        self.picture = None
+        self.flowing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _serve(self, request):
+        if request.headers["Authorization"] != self._wanted:
+            return request.send_error(401)
+        if not request.path.startswith("/stream") or self.picture is None:
+            return request.send_error(404)
+        self.connections += 1
+        request.send_response(200)
+        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        request.end_headers()
+        shown = file = None
+        with suppress(OSError):
+            while (picture := self.picture) is not None:
+                if picture is not shown:
+                    shown, file = picture, encode(picture)
+                self.flowing.wait()  # After the picture is taken, as in a network that holds it up.
+                request.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + file + b"\r\n")
+                time.sleep(0.03)
+        return None

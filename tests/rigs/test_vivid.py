@@ -1,0 +1,53 @@
+import json
+import re
+
+import pytest
+
+from tests.rigs.vivid import run_in_guest
+
+pytestmark = [pytest.mark.rig, pytest.mark.timeout(1800)]
+
+
+@pytest.fixture(scope="module")
+def seen():
+    printed = run_in_guest("tests.rigs.vivid_guest")
+    print(printed)
+    assert "guest exit status 0" in printed
+    return dict(map(json.loads, re.findall(r"^seen (.*)", printed, re.MULTILINE)))
+
+
+def test_devices_are_listed_with_their_links_inputs_and_modes(seen):
+    for line in ("/dev/video0: vivid", "also /dev/v4l/by-id/card", "input 2: S-Video 0", "640x360 at 1, 2,"):
+        assert line in seen["listing"]
+    assert "/dev/video1" not in seen["listing"]
+
+
+def test_ntsc_on_the_s_video_input_is_classified_by_the_papers_pipeline(seen):
+    for fact in ("NTSC-M", "S-Video 0", "720/480", "Interlaced"):
+        assert fact in seen["driver"]
+    assert seen["cameras"][0]["warnings"] == []
+    assert seen["size"] == [640, 480]
+    assert seen["labels"] == {"bars": "bars", "squares": "squares", "ramp": "ramp"}
+
+
+def test_a_device_that_gives_no_pictures_says_so(seen):
+    assert "gives no pictures" in seen["cameras"][1]["fault"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"), [("stall", "camera_stalled"), ("no signal", "camera_no_signal"), ("unplug", "camera_lost")]
+)
+def test_a_fault_is_a_503_within_3_s_and_heals(seen, fault, code):
+    for reply in seen[fault]["during"]:
+        assert (reply["status"], reply["said"]) == (503, code)
+        assert reply["s"] < 3
+    assert seen[fault]["after"]["said"] == "ramp"
+
+
+def test_settings_are_read_back_and_those_that_did_not_take_are_told(seen):
+    webcam = seen["webcam"]
+    took = {each["name"]: each["took"] for each in webcam["settings"]}
+    assert {name for name in took if took[name]} == {"input", "width", "height", "fps", "gain"}
+    assert (webcam["width"], webcam["height"]) == (640, 360)
+    assert "pixel_format = MJPG did not take" in seen["log"]
+    assert "exposure = 100 did not take: the device has no such setting" in seen["log"]

@@ -1,0 +1,98 @@
+"""Runs in the virtual machine: works a service on vivid as a user would, and prints what it saw as JSON."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from robosight.camera.decode import EncodedPicture
+from tests.running import Service, command, eventually
+
+NODE, LINK = Path("/dev/video0"), Path("/dev/v4l/by-id/card")
+PATTERNS = {"bars": 0, "squares": 4, "ramp": 20}
+SETTINGS = f"""
+cameras.card = {{ source = "{LINK}", standard = "NTSC", input = "S-Video" }}
+cameras.wrong = {{ source = "/dev/video1" }}
+"""
+WEBCAM = {"source": "0", "input": 0, "width": 640, "height": 360, "fps": 15, "gain": 50}
+WEBCAM |= {"pixel_format": "MJPG", "exposure": 100}
+
+
+def control(setting):
+    subprocess.run(["v4l2-ctl", "-d", LINK, "-c", setting], check=True)
+
+
+def tell(name, value):
+    print(f"\nseen {json.dumps([name, value])}")
+
+
+def ask(service):
+    reply = service.http.post("/v1/classify?camera=card")
+    told = reply.json()
+    return {
+        "status": reply.status_code,
+        "said": told.get("label") or told.get("code"),
+        "s": reply.elapsed.total_seconds(),
+    }
+
+
+def fault(service, name, cause, cure):
+    cause()
+    time.sleep(0.2)
+    during = [ask(service) for _ in range(3)]
+    cure()
+    tell(name, {"during": during, "after": eventually(lambda: (now := ask(service))["status"] == 200 and now)})
+
+
+def card(folder):
+    (folder / "card.toml").write_text(SETTINGS)
+    with Service(folder, "--config", folder / "card.toml") as service:
+        client = service.client("default")
+        eventually(lambda: client.cameras.state("card").status == "live")
+        tell("cameras", service.http.get("/v1/cameras").json()["cameras"])
+        tell("driver", subprocess.check_output(["v4l2-ctl", "-S", "-I", "-V"], text=True))
+        tell("size", EncodedPicture(client.cameras.snapshot("card")).size)
+        for label, pattern in PATTERNS.items():
+            control(f"test_pattern={pattern}")
+            for brightness in (118, 138, 128):
+                control(f"brightness={brightness}")
+                client.cameras.teach("card", label, frames=1)
+        client.train(preset="paper", progress=lambda job: time.sleep(1))
+        labels = {}
+        for label, pattern in PATTERNS.items():
+            control(f"test_pattern={pattern}")
+            labels[label] = eventually(lambda: (now := ask(service))["status"] == 200 and now)["said"]
+        tell("labels", labels)
+
+        drop, signal = "percentage_of_dropped_buffers", "standard_signal_mode"
+        fault(service, "stall", lambda: control(f"{drop}=100"), lambda: control(f"{drop}=0"))
+        fault(service, "no signal", lambda: control(f"{signal}=1"), lambda: control(f"{signal}=0"))
+
+        # vivid stays unplugged for as long as anyone holds it open. It then comes back under another number.
+        held = os.open(NODE, os.O_RDWR)
+
+        def plug_in():
+            NODE.rename("/dev/video9")
+            LINK.unlink()
+            LINK.symlink_to("/dev/video9")
+            os.close(held)
+
+        fault(service, "unplug", lambda: control("disconnect=1"), plug_in)
+    Path("/dev/video9").rename(NODE)
+
+
+def webcam(folder):
+    with Service(folder, cameras=json.dumps({"webcam": WEBCAM})) as service:
+        client = service.client()
+        eventually(lambda: client.cameras.state("webcam").status == "live")
+        tell("webcam", client.cameras.state("webcam").model_dump(mode="json"))
+    tell("log", service.log)
+
+
+if __name__ == "__main__":
+    LINK.parent.mkdir(parents=True)
+    LINK.symlink_to(NODE)
+    tell("listing", command("cameras").stdout)
+    card(Path("/tmp"))
+    webcam(Path("/tmp"))

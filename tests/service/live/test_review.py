@@ -1,0 +1,55 @@
+import pytest
+
+from robosight.camera.decode import EncodedPicture, encode
+from robosight.camera.picture import ArrayPicture
+from robosight.camera.rendered import close_up
+from robosight.errors import NotFound
+from robosight.service.config import Config
+from robosight.service.review import Review
+from tests.running import photo
+
+NO_MATCH = {"accept": 1, "reject": 1}
+
+
+def test_nothing_is_kept_by_default(service, trained):
+    assert trained.classify(photo("key", 0), **NO_MATCH).status == "unknown"
+    assert trained.review.frames().total == 0
+    assert not list(service.data.glob("review*"))
+
+
+def test_the_newest_different_frames_with_no_match_are_kept_and_can_be_taught(live, show):
+    client = live.taught()
+    assert client.classify(photo("mug", 0)).label == "mug"
+    assert client.review.frames().total == 0
+    for name in ("nut", "die", "cone", "cone"):
+        client.classify(photo(name, 0), **NO_MATCH)
+    show(close_up("key", 0))
+    client.classify(camera="bench", box=(10, 20, 300, 200), **NO_MATCH)
+    key, cone, die = client.review.frames().frames
+    assert (key.answer.frame.camera, key.box) == ("bench", (10, 20, 300, 200))
+    assert EncodedPicture(client.review.thumbnail(key.id, 150)).size == (150, 100)
+
+    (image,) = client.review.teach(die.id, "die").ids
+    assert live.http.get(f"/v1/images/{image}/file?model={client.model}").content == photo("die", 0)
+    (image,) = client.review.teach(key.id, None).ids
+    taught = live.http.get(f"/v1/images/{image}?model={client.model}").json()
+    assert (taught["kind"], taught["box"]) == ("background", [10, 20, 300, 200])
+    assert [doubt.id for doubt in client.review.frames().frames] == [cone.id]
+    with pytest.raises(NotFound):
+        live.client().review.discard(cone.id)
+
+    live.http.delete(f"/v1/models/{client.model}")
+    assert client.review.frames().total == 0
+
+
+def test_the_store_is_bounded_in_bytes_and_in_rate(tmp_path, trained):
+    answer = trained.classify(photo("key", 0), **NO_MATCH)
+    pictures = [close_up("key", seed, (96, 72)) for seed in range(60)]
+    most = int(5.5 * len(encode(pictures[0], "PNG")))
+    review = Review(Config(data=tmp_path, review_frames=1000, review_bytes=most))
+    for rgb in pictures:
+        review.offer(ArrayPicture(rgb), None, answer)
+    kept = review.page(trained.model, 0, 100).frames
+    review.close()
+    assert len(kept) == 5
+    assert kept[0].id < 30
