@@ -27,6 +27,11 @@ def members(group: Indices) -> Iterator[Indices]:
     yield from np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
 
 
+def group_means(x: Floats, group: Indices) -> Floats:
+    """(n, d) -> (groups, d), by rising group number."""
+    return np.array([x[rows].mean(axis=0) for rows in members(group)])
+
+
 def regularised_inverse(kernel: Floats, ridge: float) -> Floats:
     """(n, n) -> (K + ridge I)⁻¹ for a positive semi-definite K. Its product with the targets is the weights."""
     # Training alone comes here, and SciPy would add 30 MB to every serving process.

@@ -56,9 +56,7 @@ class TrainingSet:
         y = self.y[keep]
         present = np.unique(y[y != DISTRACTOR])
         renumbered = np.where(y == DISTRACTOR, DISTRACTOR, np.searchsorted(present, y))
-        return TrainingSet(
-            self.x[keep], renumbered, len(present), self.group[keep], self.original[keep]
-        ), present
+        return TrainingSet(self.x[keep], renumbered, len(present), self.group[keep], self.original[keep]), present
 
 
 class Recognizer(Protocol):

@@ -62,9 +62,7 @@ def fetch(wanted: Iterable[Published], folder: Path | None = None) -> list[Path]
     """Download weights ahead of time, into `folder` if one is given, or else into the hub's own cache."""
     paths = []
     for weights in wanted:
-        if folder and not (
-            weights.under(folder).is_file() and sha256(weights.under(folder)) == weights.sha256
-        ):
+        if folder and not (weights.under(folder).is_file() and sha256(weights.under(folder)) == weights.sha256):
             write_whole(weights.under(folder), locate(weights, NetworkConfig()).read_bytes())
         paths.append(locate(weights, NetworkConfig(weights=folder)))
     return paths

@@ -21,6 +21,8 @@ class Graph:
 
     def __init__(self, weights: Path) -> None:
         self.weights: Mapping[str, NDArray[Any]] = load_file(weights)
+        self.taps: dict[str, str] = {}
+        """Values inside the network that features can be taken from, by the name of their layer."""
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 

@@ -23,6 +23,7 @@ def stages(graph: Graph, planes: str, last: int = 6) -> list[str]:
         outputs.append(x)
     if last == 6:
         outputs.append(_hard_swish(graph, _convolve(graph, x, "blocks.6.0.conv", "blocks.6.0.bn1")))
+    graph.taps.update({f"blocks.{stage}": output for stage, output in enumerate(outputs)})
     return outputs
 
 
@@ -52,10 +53,9 @@ def _block(graph: Graph, source: str, stage: int, block: int) -> str:
     stride = 2 if block == 0 and stage in _STRIDED else 1
     x = activate(_convolve(graph, source, f"{name}.conv_pw", f"{name}.bn1"))
     x = activate(_convolve(graph, x, f"{name}.conv_dw", f"{name}.bn2", stride))
+    graph.taps[f"{name}.expanded"] = x
     if f"{name}.se.conv_reduce.weight" in graph.weights:
-        squeezed = graph.op(
-            "Relu", _biased(graph, graph.op("GlobalAveragePool", x), f"{name}.se.conv_reduce")
-        )
+        squeezed = graph.op("Relu", _biased(graph, graph.op("GlobalAveragePool", x), f"{name}.se.conv_reduce"))
         x = graph.op("Mul", x, _hard_sigmoid(graph, _biased(graph, squeezed, f"{name}.se.conv_expand")))
     x = _convolve(graph, x, f"{name}.conv_pwl", f"{name}.bn3")
     return graph.op("Add", x, source) if block else x

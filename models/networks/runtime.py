@@ -35,9 +35,7 @@ class Network:
         options.log_severity_level = 3
         # Threads that spin between runs take a robot's other programs' time.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            model, options, providers=[config.provider], enable_fallback=False
-        )
+        self._session = onnxruntime.InferenceSession(model, options, providers=[config.provider], enable_fallback=False)
         if config.provider not in self._session.get_providers():
             raise Unavailable(
                 f"The ONNX Runtime provider {config.provider} did not start: see its message above.",
@@ -70,9 +68,7 @@ def built(weights: Published, config: NetworkConfig, build: Builder, *arguments:
 
 
 @lru_cache(maxsize=8)
-def _built(
-    weights: Published, config: NetworkConfig, build: Builder, arguments: tuple[object, ...]
-) -> Network:
+def _built(weights: Published, config: NetworkConfig, build: Builder, arguments: tuple[object, ...]) -> Network:
     # A configured folder is the only source of weights, so a graph built from elsewhere does not stand in.
     source = locate(weights, config) if config.weights else None
     key = hashlib.sha256(repr((weights.sha256, _builders(), build.__name__, arguments)).encode()).hexdigest()
@@ -81,9 +77,7 @@ def _built(
         if path.name == _file_name(key, model := path.read_bytes()):
             return Network(model, config)
     model = build(source or locate(weights, config), *arguments)
-    with suppress(
-        OSError
-    ):  # With a read-only home, each start builds the graph anew, which only takes longer.
+    with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
         write_whole(folder / _file_name(key, model), model)
     return Network(model, config)
 
@@ -97,5 +91,5 @@ def _file_name(key: str, model: bytes) -> str:
 def _builders() -> str:
     """Hash the builders' source, so that no graph outlives the code that made it."""
     folder = files("robosight.models.networks")
-    sources = [(folder / f"{name}.py").read_bytes() for name in ("graph", "mobilenet")]
+    sources = [(folder / f"{name}.py").read_bytes() for name in ("graph", "mobilenet", "dinov2", "pooling")]
     return hashlib.sha256(b"".join(sources)).hexdigest()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from robosight.schemas.base import Strict
 
@@ -13,3 +13,12 @@ class NetworkConfig(Strict):
     weights: Path | None = Field(None, description="A folder that stands in for the model hub.")
     provider: str = Field("CPUExecutionProvider", description="The ONNX Runtime execution provider.")
     threads: int = Field(1, ge=1, description="Threads for one run of a network.")
+    embedding: Path | None = Field(
+        None, description='Your own ONNX network, picture in and vector out, for {"features": "custom"}.'
+    )
+    embedding_mean: tuple[float, float, float] = Field(
+        (0.485, 0.456, 0.406), description="Taken from its float input's red, green and blue, on a scale of 0 to 1."
+    )
+    embedding_std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = Field(
+        (0.229, 0.224, 0.225), description="What that input is then divided by."
+    )

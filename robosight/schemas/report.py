@@ -57,9 +57,7 @@ class Report(Reply):
     confused: list[Confusion] = Field(description="The cells off the diagonal that matter most, worst first.")
     thresholds: Thresholds
     calibrated_on: Literal["examples", "calibration pictures", "preset"]
-    false_accepts: float | None = Field(
-        description="The expected share of untaught objects that get a label."
-    )
+    false_accepts: float | None = Field(description="The expected share of untaught objects that get a label.")
     misses: float | None = Field(description="The expected share of taught objects that get no right label.")
     scores: HeldOutScores
     suspects: list[Suspect]

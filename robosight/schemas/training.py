@@ -6,11 +6,12 @@ from pydantic import Field, model_validator
 
 from robosight.schemas.base import Box, Label
 from robosight.schemas.detector import DetectionOptions
-from robosight.schemas.methods import MethodOptions
+from robosight.schemas.methods import CONSTRAINED_FILTERS, MethodOptions
 
 FeatureKind = Literal["embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
 MethodName = Literal["rbfn", "sdfn", "hyperbf", "hybrid", "nearest"]
 
+EMBEDDINGS = ("embedding", "embedding-large", "custom")
 _PIXEL_METHODS = ("sdfn", "hybrid")
 
 
@@ -37,15 +38,11 @@ class TrainSettings(MethodOptions, DetectionOptions):
     false_accept_rate: float = Field(
         0.05, ge=0.0001, le=0.5, description="The highest share of untaught objects that may get a label."
     )
-    per_label_thresholds: bool = Field(
-        False, description="Tune one `accept` for each label on held-out examples."
-    )
+    per_label_thresholds: bool = Field(False, description="Tune one `accept` for each label on held-out examples.")
     width: float | None = Field(
         None, ge=1e-6, le=1e12, description="rbfn: the Gaussian's sigma. By default cross-validated."
     )
-    ridge: float | None = Field(
-        None, ge=0, le=1e6, description="The regularisation. By default cross-validated."
-    )
+    ridge: float | None = Field(None, ge=0, le=1e6, description="The regularisation. By default cross-validated.")
     groups: dict[Label, list[Label]] = Field(
         {},
         description="Names for sets of look-alike labels, answered when the label itself is in doubt.",
@@ -88,8 +85,14 @@ class TrainSettings(MethodOptions, DetectionOptions):
                 "crop and any_rotation are for pictures, and this model is taught vectors",
             ),
             (
-                self.width and self.width_rule,
-                "width_rule works the width out, so leave out either it or width",
+                self.width and (self.width_rule or self.width_factor),
+                "width_rule and width_factor work the width out, so leave out either them or width",
+            ),
+            (self.width and self.method in ("sdfn", "hyperbf"), f'"{self.method}" has no width to set'),
+            (self.ridge is not None and self.method == "nearest", '"nearest" fits nothing, so it has no ridge'),
+            (
+                self.ridge is not None and self.method == "sdfn" and self.filter not in CONSTRAINED_FILTERS,
+                f'the filter "{self.filter}" solves no system, so it has no ridge',
             ),
             (len(members) != len(set(members)), "a label can be in only one of the groups"),
         ]

@@ -1,0 +1,109 @@
+"""How a method answered rows that it had not been fitted to: what calibration and the report go by."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.learner import Learned, Trials
+from robosight.models.recognizer import DISTRACTOR, Features, Floats, Indices, TrainingSet
+from robosight.models.scale import Scale
+from robosight.models.stock import BLANKS
+
+_CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The best label for each of some rows. Every field is (rows,)."""
+
+    row: Indices
+    """The example's place in its list."""
+    truth: Indices
+    best: Indices
+    evidence: Floats
+    """For the best label, before it is made a score."""
+    lead: Floats
+    """The best raw output less the second."""
+
+    @classmethod
+    def of(cls, outputs: Floats, truth: Indices, scale: Scale) -> "Verdicts":
+        """Sum up (rows, labels) outputs. Rows of NaN, which no fit could judge, are left out."""
+        row = np.flatnonzero(~np.isnan(outputs[:, 0]))
+        best, (evidence, lead) = np.zeros(len(row), np.intp), np.ones((2, len(row)))
+        for start in range(0, len(row), _CHUNK):
+            part = np.s_[start : start + _CHUNK]
+            known = outputs[row[part]]
+            best[part], evidence[part] = known.argmax(axis=1), scale.evidence(known).max(axis=1)
+            if known.shape[1] > 1:
+                lead[part] = np.ptp(np.partition(known, -2, axis=1)[:, -2:], axis=1)
+        return cls(row, truth[row], best, evidence, lead)
+
+    def __getitem__(self, keep: NDArray[np.bool_]) -> "Verdicts":
+        return Verdicts(*(getattr(self, field.name)[keep] for field in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        """Whether the best label is the true one."""
+        return np.asarray(self.best == self.truth)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All the trials of one training."""
+
+    taught: Verdicts
+    """Examples, each held out with its near-duplicates."""
+    distractors: Verdicts
+    """The user's distractors, held out likewise."""
+    unseen: Verdicts
+    """Examples, each judged by a fit that never saw its object."""
+    stock: Verdicts
+    blanks: Verdicts
+    fitted: Verdicts
+    """Examples, judged by the fit that was made of them."""
+    site: Verdicts
+    """The calibration pictures. Those of no taught object have DISTRACTOR as their truth."""
+    site_unseen: Verdicts
+    """Calibration pictures of taught objects, each judged by a fit that never saw its object."""
+
+
+def gather(
+    data: TrainingSet,
+    learned: Learned,
+    trials: Trials,
+    scale: Scale,
+    stock: Features,
+    site: tuple[Features, Indices],
+) -> Evidence:
+    """Run the trials. `stock` and `site` are rows like those of `data`, the latter with their labels."""
+
+    def judged(x: Features, truth: Indices) -> Verdicts:
+        return Verdicts.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
+
+    def nameless(x: Features) -> Verdicts:
+        return judged(x, np.full(len(x), DISTRACTOR))
+
+    originals = np.flatnonzero(data.original)
+    examples = originals[data.group[originals] >= 0]
+    held_out = Verdicts.of(trials.held_out(originals), data.y[originals], scale)
+    own = held_out.row < len(examples)
+    x, y = data.x[examples], data.y[examples]
+    unseen = Verdicts.of(
+        trials.unseen(np.concatenate([x, site[0]]), np.concatenate([y, site[1]]), scale.family),
+        np.concatenate([y, site[1]]),
+        scale,
+    )
+    return Evidence(
+        taught=held_out[own & (held_out.truth != DISTRACTOR)],
+        distractors=held_out[own & (held_out.truth == DISTRACTOR)],
+        unseen=unseen[unseen.row < len(examples)],
+        stock=held_out[~own] if learned.whitening else nameless(stock),
+        blanks=nameless(stock[:BLANKS]),
+        fitted=judged(x, y),
+        site=judged(*site),
+        site_unseen=unseen[unseen.row >= len(examples)],
+    )

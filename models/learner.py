@@ -1,0 +1,103 @@
+"""One fit of everything that depends on the labels, and the same fit with parts of the lesson left out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.errors import BadInput
+from robosight.models.methods import method_for
+from robosight.models.metric import Whitening, fit_whitening
+from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, TrainingSet
+from robosight.schemas.training import EMBEDDINGS, TrainSettings
+
+_CHUNK = 1024
+_LARGE = 6000
+"""From this many rows on, a few folds already give more held-out rows than calibration needs."""
+_LARGE_FOLDS = 2
+_OBJECT_FOLDS = 8
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The metric, for an embedding, and the method fitted behind it."""
+
+    whitening: Whitening | None
+    fit: Fit
+
+    def outputs(self, x: Features) -> Floats:
+        """(m, d) -> (m, labels)."""
+        parts = (x[start : start + _CHUNK] for start in range(0, len(x), _CHUNK))
+        outputs = self.fit.recognizer.outputs
+        return np.concatenate([outputs(self.whitening(part) if self.whitening else part) for part in parts])
+
+
+def learn(data: TrainingSet, settings: TrainSettings) -> Learned:
+    """Fit the chosen method. An embedding's rows come projected, with the stock pictures in groups below 0."""
+    method = method_for(settings)
+    if settings.features not in EMBEDDINGS:
+        return Learned(None, method.fit(data, settings))
+    whitening = fit_whitening(data)
+    if settings.method != "rbfn" or settings.method_options:
+        # The papers' methods are defined by what they are taught: the stock pictures only place their origin.
+        data, _ = data.only(data.group >= 0)
+    return Learned(whitening, method.fit(replace(data, x=whitening(data.x)), settings))
+
+
+class Trials:
+    """Outputs for rows that a fit has not seen. The metric is fitted anew each time, or it would leak the labels."""
+
+    def __init__(
+        self, data: TrainingSet, settings: TrainSettings, whole: Learned, progress: Callable[[str, int, int], None]
+    ) -> None:
+        chosen = {name: value for name, value in whole.fit.chosen.items() if name in TrainSettings.model_fields}
+        self._settings = settings.model_copy(update=chosen)
+        self._data, self._progress = data, progress
+        self._given = Fit(whole.fit.recognizer) if whole.whitening else whole.fit
+        self._most_folds = _LARGE_FOLDS if len(data.y) > _LARGE else None
+
+    def held_out(self, asked: Indices) -> Floats:
+        """(asked rows, labels): outputs of a fit without the row's group. NaN if that would lose its label."""
+        data = self._data
+        views = np.bincount(np.unique(np.stack([data.y - DISTRACTOR, data.group]), axis=1)[0])
+        alone = np.isin(data.group, data.group[(views[data.y - DISTRACTOR] < 2) & (data.y != DISTRACTOR)])
+        outputs = np.full((len(asked), data.labels), np.nan, np.float32)
+        if self._given.held_out is not None:
+            outputs[~alone[asked]] = self._given.held_out[asked[~alone[asked]]]
+            return outputs
+        dealt = np.where(alone, -1, data.folds())
+        folds = np.unique(dealt[asked][~alone[asked]])
+        for done, fold in enumerate(folds):
+            self._progress("cross-validation", done, len(folds))
+            tried = dealt[asked] == fold
+            if (found := self._without(dealt == fold, data.x[asked[tried]])) is not None:
+                outputs[tried] = found
+        return outputs
+
+    def unseen(self, x: Features, y: Indices, family: Indices) -> Floats:
+        """(m, labels): outputs for rows `x` from a fit that never saw their label's family. NaN with only one."""
+        outputs = np.full((len(y), self._data.labels), np.nan, np.float32)
+        fold_of = np.append(family % _OBJECT_FOLDS, -1)  # DISTRACTOR indexes the last.
+        folds = np.unique(fold_of[y[y != DISTRACTOR]])[: self._most_folds]
+        for done, fold in enumerate(folds):
+            self._progress("calibration", done, len(folds))
+            tried = fold_of[y] == fold
+            if (found := self._without(fold_of[self._data.y] == fold, x[tried])) is not None:
+                outputs[tried] = found
+        return outputs
+
+    def _without(self, left_out: NDArray[np.bool_], x: Features) -> Floats | None:
+        if (self._data.y[~left_out] == DISTRACTOR).all():
+            return None
+        part, present = self._data.only(~left_out)
+        try:
+            learned = learn(part, self._settings)
+        except BadInput as error:
+            if error.code != "needs_negatives":
+                raise
+            return None
+        found = learned.outputs(x)
+        outputs = np.repeat(np.minimum(found.min(axis=1, keepdims=True), 0), self._data.labels, axis=1)
+        outputs[:, present] = found
+        return outputs

@@ -1,0 +1,175 @@
+"""The default method: the regularised Gaussian RBF network of Maciel and Peters (equation 1), with one width."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from robosight.models.missing import masked_squared_distances
+from robosight.models.radial import modules
+from robosight.models.rbf import (
+    gaussian,
+    group_means,
+    leave_groups_out,
+    members,
+    regularised_inverse,
+    squared_distances,
+)
+from robosight.models.recognizer import (
+    DISTRACTOR,
+    Features,
+    Fit,
+    Floats,
+    Indices,
+    Method,
+    Recognizer,
+    State,
+    TrainingSet,
+)
+from robosight.models.selection import shortfall, spaced
+from robosight.schemas.training import EMBEDDINGS, TrainSettings
+
+MOST_CENTRES = 2000
+
+_WIDTHS = (0.5, 0.35, 0.7, 0.25, 1.0, 0.18, 1.5)
+"""As shares of the typical distance between examples. Ties go to the first."""
+_RIDGES = (0.01, 0.001, 0.1)
+_LEAST_RIDGE = 1e-8
+"""What makes the kernel matrix of identical examples invertible."""
+_EMBEDDING_WIDTH = 1.0
+_EMBEDDING_RIDGE = 0.03
+_TRIAL_ROWS = 400
+_CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class Rbfn:
+    """f(x) = Σ_i w_i exp(-|x - c_i|² / 2σ²), one output for each label."""
+
+    origin: Floats
+    """(d,): the centres are kept about their mean, where single precision is enough for distances."""
+    centres: Floats
+    """(m, d)."""
+    weights: Floats
+    """(m, labels)."""
+    width: float
+
+    @cached_property
+    def _half_squares(self) -> Floats:
+        return np.asarray(np.vecdot(self.centres, self.centres) / 2)
+
+    def activations(self, x: Features) -> Floats:
+        """(n, d) -> (n, m)."""
+        u = x - self.origin
+        half_squares = np.vecdot(u, u) / 2
+        if np.isnan(half_squares).any():
+            return gaussian(masked_squared_distances(u, self.centres), self.width)
+        closeness = u @ self.centres.T - self._half_squares - half_squares[:, None]
+        return np.asarray(np.exp(np.minimum(closeness, 0) / self.width**2))
+
+    def outputs(self, x: Features) -> Floats:
+        return self.activations(x) @ self.weights
+
+    def state(self) -> State:
+        return {"origin": self.origin, "centres": self.centres, "weights": self.weights, "sigma": np.array(self.width)}
+
+
+def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
+    """Fit to targets of 1 and 0: with a centre on every row where that is affordable, and else with fewer."""
+    if settings.features in EMBEDDINGS:
+        # The metric was fitted to these very rows, so they cannot judge a width. It has set their scale, though.
+        ridge = _EMBEDDING_RIDGE if settings.ridge is None else settings.ridge
+        chosen = {"width": settings.width or _EMBEDDING_WIDTH, "ridge": ridge}
+        return Fit(_least_squares(data, _view_centres(data, settings), **chosen), chosen)
+    if np.isnan(data.x.sum()):  # A kernel over shared features only is not positive definite.
+        return modules.METHOD.fit(data, settings)
+    chosen = _cross_validate(data, settings)
+    precision = np.float64 if settings.features == "vector" else np.float32
+    if len(data.y) > MOST_CENTRES:
+        return Fit(_least_squares(data, data.x[_spread_rows(data.y, MOST_CENTRES)].astype(precision), **chosen), chosen)
+    origin = data.x.mean(axis=0, dtype=precision)
+    centres = data.x - origin
+    kernel = gaussian(_own_squares(centres), chosen["width"])
+    inverse, targets = regularised_inverse(kernel, max(chosen["ridge"], _LEAST_RIDGE)), data.targets
+    network = Rbfn(origin, centres, (inverse @ targets).astype(precision), chosen["width"])
+    unseen = np.where(targets > 0, -np.inf, leave_groups_out(inverse, targets, data.y)).max(axis=1)
+    held_out = leave_groups_out(inverse, targets, data.group)
+    return Fit(network, chosen, held_out, np.where(np.isfinite(unseen), unseen, np.nan))
+
+
+def restore(state: State, settings: TrainSettings) -> Recognizer:
+    """Undo `state`."""
+    if "sigma" not in state or "origin" not in state:
+        return modules.METHOD.restore(state, settings)
+    return Rbfn(state["origin"], state["centres"], state["weights"], float(state["sigma"]))
+
+
+def _own_squares(x: Floats) -> Floats:
+    precise = x.astype(np.float64)
+    precise -= precise.mean(axis=0)
+    return squared_distances(precise, precise)
+
+
+def _spread_rows(y: Indices, most: int) -> Indices:
+    """Give about `most` rows: all of a small label's, and equally many of each large one's."""
+    rows = sorted(members(y), key=len)
+    chosen: list[Indices] = []
+    for done, own in enumerate(rows):
+        chosen.append(spaced(own, max(1, most // (len(rows) - done))))
+        most -= len(chosen[-1])
+    return np.sort(np.concatenate(chosen))
+
+
+def _cross_validate(data: TrainingSet, settings: TrainSettings) -> dict[str, float]:
+    """Choose the width and ridge, where not given, that best part right from wrong on held-out groups."""
+    if settings.width and settings.ridge is not None:
+        return {"width": settings.width, "ridge": settings.ridge}
+    some = np.isin(data.y, [DISTRACTOR, *spaced(np.arange(data.labels), _TRIAL_ROWS // 10)])
+    rows = np.flatnonzero(some)[_spread_rows(data.y[some], _TRIAL_ROWS)]
+    trial, _ = data.only(np.isin(np.arange(len(data.y)), rows))
+    squares, targets = _own_squares(trial.x), trial.targets
+    apart = squares[trial.group[:, None] != trial.group]
+    # One view alone has only its own size to go by.
+    typical = float(np.sqrt(np.median(apart))) if len(apart) else 0
+    typical = typical or 0.5 * float(np.linalg.norm(trial.x[0].astype(np.float64) - trial.x[0].mean())) or 1
+    widths = [settings.width] if settings.width else [max(share * typical, 1e-12) for share in _WIDTHS]
+
+    def loss(pair: tuple[float, float]) -> float:
+        inverse = regularised_inverse(gaussian(squares, pair[0]), max(pair[1], _LEAST_RIDGE))
+        return round(shortfall(leave_groups_out(inverse, targets, trial.group), trial.y), 6)
+
+    width, ridge = min(product(widths, _RIDGES if settings.ridge is None else [settings.ridge]), key=loss)
+    return {"width": width, "ridge": ridge}
+
+
+def _view_centres(data: TrainingSet, settings: TrainSettings) -> Features:
+    """Give a centre for each view: the mean of its variants, on the unit sphere of the projection's axes."""
+    _, first = np.unique(data.group, return_index=True)
+    centres = group_means(data.x, data.group)[_spread_rows(data.y[first], MOST_CENTRES)]
+    centres[:, -1] = 0
+    return np.asarray(centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-6), np.float32)
+
+
+def _least_squares(data: TrainingSet, centres: Floats, width: float, ridge: float) -> Rbfn:
+    """Minimise |K_nm w - t|² + ridge wᵀ K_mm w, which with every row as a centre is kernel ridge regression.
+
+    A label with few rows has them weighed up, so that it is not drowned by a large one.
+    """
+    origin = centres.mean(axis=0)
+    layer = Rbfn(origin, centres - origin, np.empty(0), width)
+    system = ridge * gaussian(_own_squares(centres), width) + 1e-6 * np.eye(len(centres))
+    counts = np.bincount(data.y - DISTRACTOR)
+    roots = np.sqrt(np.maximum(counts[1:].mean() / counts[data.y - DISTRACTOR], 1))
+    sums = np.zeros((len(centres), data.labels))
+    for start in range(0, len(data.y), _CHUNK):
+        part = np.s_[start : start + _CHUNK]
+        activations = layer.activations(data.x[part]) * roots[part, None]
+        system += activations.T @ activations
+        for rows in members(data.y[part]):
+            if (label := data.y[part][rows[0]]) != DISTRACTOR:
+                sums[:, label] += roots[part][rows] @ activations[rows]
+    return Rbfn(origin, layer.centres, np.linalg.solve(system, sums).astype(centres.dtype), width)
+
+
+METHOD = Method(fit, restore)

@@ -1,0 +1,49 @@
+"""From a method's raw outputs to scores that mean the same in every model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.recognizer import Floats, Indices
+
+MIDDLE_RATE = 0.05
+"""A score of 0.5 is the level that at most this share of untaught objects reaches."""
+RIVAL_PENALTY = 0.3
+"""An untaught object often looks a little like several taught ones, so the runner-up counts against the best."""
+
+
+def families(labels: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Indices:
+    """(labels,): a number from 0 up that the labels of one group share."""
+    names = {label: group for group, own in groups.items() for label in own}
+    numbers: dict[tuple[bool, str], int] = {}
+    return np.array([numbers.setdefault((one in names, names.get(one, one)), len(numbers)) for one in labels])
+
+
+@dataclass(frozen=True)
+class Scale:
+    """score = logistic((output - penalty * the best other family's output - middle) / spread).
+
+    With no spread, a score is the raw output clipped to [0, 1], as in the papers.
+    """
+
+    family: Indices
+    middle: float = 0
+    spread: float = 0
+    margin: float = 0
+    """A runner-up whose raw output is this close to the best is a rival."""
+
+    def evidence(self, outputs: Floats) -> NDArray[np.float64]:
+        """(..., labels) -> the same, in the same order, less the penalty."""
+        if not self.spread:
+            return outputs.astype(np.float64)
+        others = self.family != self.family[outputs.argmax(axis=-1)][..., None]
+        rival = outputs.max(axis=-1, where=others, initial=0, keepdims=True)
+        return np.subtract(outputs, RIVAL_PENALTY * rival, dtype=np.float64)
+
+    def score(self, evidence: Floats | float) -> NDArray[np.float64]:
+        """Put evidence on the scale of 0 to 1."""
+        if not self.spread:
+            return np.asarray(np.clip(evidence, 0, 1), np.float64)
+        return np.asarray(0.5 + 0.5 * np.tanh((evidence - self.middle) / (2 * self.spread)))
