@@ -63,10 +63,8 @@ class EncodedPicture(Picture):
             return _UPRIGHT.get(self._header.getexif().get(ExifTags.Base.Orientation, 1))
 
     def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
-        if self.format in ("JPEG", "MPO"):
-            key = (min(8, 1 << (reduction.bit_length() - 1)), grey)
-        else:
-            key = (1, False)
+        halvings = min(3, reduction.bit_length() - 1)
+        key = (1 << halvings, grey) if self.format in ("JPEG", "MPO") else (1, False)
         if key not in self._decoded:
             self._decoded[key] = self._decode(*key)
         return self._decoded[key], key[0]

@@ -20,6 +20,7 @@ from robosight.service.problems import MEDIA_TYPE, problem_response
 from robosight.service.routes import (
     cameras,
     classify,
+    console,
     detect,
     health,
     images,
@@ -68,6 +69,7 @@ def owner_app(owner: Owner) -> ASGIApp:
     )
     for router in (*QUESTIONS, *OWNED):
         app.include_router(router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
+    app.include_router(console.router)
     app.openapi = cache(partial(_completed, app.openapi))  # type: ignore[method-assign]
     return Front(app, owner)
 

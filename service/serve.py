@@ -6,11 +6,10 @@ import logging
 import os
 import signal
 import socket
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,30 +30,33 @@ _GRACE_SECONDS = 30
 _log = logging.getLogger("robosight")
 
 
-def serve(config: "Config") -> None:
-    """Run until SIGTERM or Ctrl-C, then finish the requests in flight."""
+def serve(config: "Config", listening: Callable[[str], None] = lambda url: None) -> None:
+    """Run until SIGTERM or Ctrl-C, then finish the requests in flight. `listening` is told the URL."""
     with tempfile.TemporaryDirectory(prefix="robosight-") if config.workers > 1 else nullcontext("") as private:
         if private:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = private
-        _serve(config, Path(private))
+        # uvicorn raises the signal again once it has shut down. As an exception, it lets the store close.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            _serve(config, Path(private), listening)
 
 
-def _serve(config: "Config", private: Path) -> None:
+def _serve(config: "Config", private: Path, listening: Callable[[str], None]) -> None:
     from robosight.service.access import with_key
     from robosight.service.app import owner_app
     from robosight.service.owner import Owner
     from robosight.service.store import owning
 
     _prepare_process(config)
-    # uvicorn raises the signal again once it has shut down. Leaving by exception closes the store.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with owning(config.data, config) as store, _listen(config.host, config.port) as public:
         config = with_key(config)
         owner = Owner(config, store)
         server = _OwnerServer(_uvicorn(config, owner_app(owner)), owner)
         _log.info("Data folder: %s%s", config.data, " (read-only)" if store.read_only else "")
         host = f"[{config.host}]" if ":" in config.host else config.host
-        _log.info("Serving on http://%s:%d", host, public.getsockname()[1])
+        url = f"http://{host}:{public.getsockname()[1]}"
+        _log.info("Serving on %s", url)
+        listening(url)
         gc.freeze()  # Or each full collection walks every imported module, and some robot waits for it.
         if config.workers == 1:
             server.run([public])

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from robosight import __version__
-from robosight.cli import classify, manage, serve, teach, train
+from robosight.cli import cameras, classify, demo, manage, serve, teach, train, watch
 from robosight.cli.options import FAILED, say, warn
 from robosight.errors import RobosightError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 _COMMANDS = (
     serve.serve,
+    demo.demo,
     teach.teach,
     train.train,
     classify.classify,
@@ -29,6 +30,9 @@ _COMMANDS = (
     manage.versions,
     manage.rollback,
     manage.models,
+    watch.watch,
+    cameras.cameras,
+    cameras.snapshot,
 )
 for _command in _COMMANDS:
     app.command()(_command)

@@ -4,15 +4,17 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
 
+from robosight.client.cameras import CameraCalls, ReviewCalls
 from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, box_text, file_name, outgoing
 from robosight.client.management import Management
+from robosight.client.stream import Stream
 from robosight.client.uploads import Progress, label_folders, upload
 from robosight.errors import BadInput, Conflict, RobosightError
 from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER
@@ -49,6 +51,8 @@ class Client:
         self.connection = Connection(url, key, timeout, retries, transport)
         self.manage = Management(self.connection, model)
         """Labels, images, thresholds, versions and models."""
+        self.cameras = CameraCalls(self.connection, model)
+        self.review = ReviewCalls(self.connection, model)
 
     def __enter__(self) -> Self:
         return self
@@ -81,12 +85,14 @@ class Client:
         self,
         folder: str | os.PathLike[str],
         *,
+        without: Container[Path] = (),
         calibration: bool = False,
         progress: Progress = lambda files: None,
     ) -> Added:
         """Add a folder that holds one folder for each label. Pictures in `_background` are distractors."""
         total = Added()
-        for label, files in label_folders(Path(folder)).items():
+        for label, found in label_folders(Path(folder)).items():
+            files = [path for path in found if path not in without]
             if label is None and not calibration:
                 total += Added(rejected=[Rejected(name=file_name(path), reason=NO_FOLDER) for path in files])
                 progress(len(files))
@@ -216,6 +222,10 @@ class Client:
         """Find every taught object in an image, or with `camera=NAME`. The options are those of /v1/detect."""
         query, data = self._question(image, order, box, options)
         return self.connection.ask(Detections, "/v1/detect", query, content=data)
+
+    def stream(self, *, order: Order | None = None, **options: Any) -> Stream:
+        """Open the WebSocket, for a `with` block. The options are those of /v1/stream."""
+        return Stream(self.connection, self.model, order, options)
 
     def _question(
         self, image: "Image | None", order: Order | None, box: Box | None, options: dict[str, Any]

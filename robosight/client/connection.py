@@ -74,7 +74,7 @@ class Connection:
         try:
             with self.http.stream(method, path, params=given, **request) as response:
                 if not response.is_success:
-                    raise self._error(response)
+                    raise self.error(response)
                 yield response
         except httpx.TransportError as error:
             raise Unavailable(
@@ -82,7 +82,8 @@ class Connection:
                 code="no_connection",
             ) from error
 
-    def _error(self, response: httpx.Response) -> RobosightError:
+    def error(self, response: httpx.Response) -> RobosightError:
+        """Give the error that a refusal stands for."""
         try:
             problem = Problem.model_validate_json(response.read())
         except ValidationError:  # A proxy spoke, or something else listens there.

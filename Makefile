@@ -1,0 +1,45 @@
+# Needs only Python 3.11+ and make. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+# Without this, each start compiles every library anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint test-rigs bench pins
+
+## Start a service, teach it, show some answers, and stay up. IMAGES=folder teaches your own label folders.
+demo: .venv/installed
+	$(BIN)/robosight demo $(if $(IMAGES),--images "$(IMAGES)") $(if $(PORT),--port $(PORT)) $(if $(FEATURES),--features $(FEATURES))
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --dist loadfile $(TESTS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p robosight
+	$(BIN)/lint-imports
+
+## The slow tests: a camera driver under QEMU, the container image, a Ray cluster. They need root on Debian.
+test-rigs: .venv/installed-dev
+	$(BIN)/pytest -q -m rig $(TESTS)
+
+## The service against its peers, side by side. Needs wrk and two cores.
+bench: .venv/installed-dev
+	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
+	$(BIN)/python -m benchmarks.speed $(BENCH)
+
+## Write the versions that are in .venv to constraints.txt.
+pins:
+	$(BIN)/pip list --format=freeze --exclude robosight --exclude pip > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "robosight needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"
+	@touch $@ .venv/installed

@@ -1,0 +1,28 @@
+services:
+  robosight:
+    build: .
+    image: robosight
+    restart: unless-stopped
+    init: true
+    # Requests in flight get 30 s to finish.
+    stop_grace_period: 40s
+    ports:
+      - "8000:8000"
+    environment:
+      # Left empty, a key is made at the first start. Read it with:
+      #   docker compose exec robosight cat /data/api-key
+      ROBOSIGHT_API_KEY: ${ROBOSIGHT_API_KEY:-}
+      # A second key for robots, which may look and change nothing.
+      ROBOSIGHT_ROBOT_KEY: ${ROBOSIGHT_ROBOT_KEY:-}
+    volumes:
+      - data:/data
+    # For a USB camera or a capture card, remove the # from these lines.
+    # VIDEO_GID is the host's group for the device: stat -c %g /dev/video0
+    # command: ["serve", "--camera", "wrist=/dev/video0"]
+    # devices:
+    #   - /dev/video0:/dev/video0
+    # group_add:
+    #   - "${VIDEO_GID:-44}"
+
+volumes:
+  data:

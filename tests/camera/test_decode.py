@@ -1,0 +1,169 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from robosight.camera.decode import EncodedPicture, raw_picture
+from robosight.camera.picture import ArrayPicture, scaled
+from robosight.camera.rendered import close_up
+from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
+from robosight.schemas.base import Rectangle
+
+MUG = close_up("mug", 0, (96, 64))
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM"]
+# How a camera stores an upright picture under each EXIF orientation.
+STORED = {
+    1: lambda a: a,
+    2: lambda a: a[:, ::-1],
+    3: lambda a: a[::-1, ::-1],
+    4: lambda a: a[::-1],
+    5: lambda a: a.swapaxes(0, 1),
+    6: lambda a: np.rot90(a, 1),
+    7: lambda a: a[::-1, ::-1].swapaxes(0, 1),
+    8: lambda a: np.rot90(a, -1),
+}
+
+
+def saved(image, file_format, **options):
+    file = io.BytesIO()
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(file, file_format, **options)
+    return file.getvalue()
+
+
+def difference(a, b):
+    assert a.shape == b.shape
+    return np.abs(a.astype(float) - b).mean()
+
+
+def png(width, height, depth, colour_type, rows, **chunks):
+    parts = {"IHDR": struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0), **chunks}
+    parts |= {"IDAT": zlib.compress(b"".join(b"\0" + row for row in rows)), "IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(data)) + name.encode() + data + struct.pack(">I", zlib.crc32(name.encode() + data))
+        for name, data in parts.items()
+    )
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_each_format_gives_the_pixels_back(file_format):
+    assert difference(EncodedPicture(saved(MUG, file_format)).rgb(), MUG) < 4
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        saved(MUG, "JPEG", progressive=True),
+        saved(Image.fromarray(MUG).convert("CMYK"), "JPEG"),
+        saved(MUG, "MPO", save_all=True, append_images=[Image.new("RGB", (96, 64))]),
+    ],
+    ids=["progressive", "cmyk", "mpo"],
+)
+def test_each_form_of_jpeg_is_read_in_colour_and_in_grey(data):
+    assert difference(EncodedPicture(data).rgb(), MUG) < 4
+    assert difference(EncodedPicture(data).grey((48, 32)), ArrayPicture(MUG).grey((48, 32))) < 3
+
+
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_a_turned_photo_comes_upright(file_format, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    picture = EncodedPicture(saved(STORED[orientation](MUG), file_format, exif=exif))
+    assert picture.size == (96, 64)
+    assert difference(picture.rgb(), MUG) < 4
+    assert difference(picture.rgb((20, 12), Rectangle(8, 4, 40, 24)), scaled(MUG[4:28, 8:48], (20, 12))) < 4
+
+
+@pytest.mark.parametrize("file_format", ["PNG", "TIFF", "PPM"])
+def test_sixteen_bits_are_scaled_not_clipped(file_format):
+    levels = np.arange(256, dtype=np.uint16).reshape(16, 16)
+    assert (EncodedPicture(saved(levels * 257, file_format)).grey() == levels).all()
+
+
+def test_transparency_shows_a_fixed_grey_whatever_lies_under_it():
+    pixels = np.array([[[255, 0, 0, 0], [0, 0, 255, 0], [0, 200, 0, 255], [0, 0, 0, 128]]], np.uint8)
+    assert EncodedPicture(saved(pixels, "PNG")).rgb().tolist() == [[[128] * 3, [128] * 3, [0, 200, 0], [64] * 3]]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        png(2, 1, 4, 0, [b"\xf0"], tRNS=b"\0\x0f"),
+        png(2, 1, 16, 0, [b"\xab\xcd\0\0"], tRNS=b"\xab\xcd"),
+        png(2, 1, 16, 2, [b"\xab\xcd" * 3 + bytes(6)], tRNS=b"\xab\xcd" * 3),
+    ],
+    ids=["4-bit grey", "16-bit grey", "16-bit colour"],
+)
+def test_a_transparent_colour_is_honoured_at_any_depth(data):
+    assert EncodedPicture(data).grey().tolist() == [[128, 0]]
+
+
+def test_a_picture_of_several_strips_is_whole():
+    pixels = np.random.default_rng(0).integers(0, 256, (2100, 2000), np.uint8)
+    assert (EncodedPicture(saved(pixels, "BMP")).grey() == pixels).all()
+
+
+def test_a_region_is_the_same_whatever_was_asked_before():
+    data, box = saved(close_up("gear", 0, (640, 480)), "JPEG"), Rectangle(101, 53, 300, 280)
+    used = EncodedPicture(data)
+    used.rgb()
+    used.grey((8, 8))
+    assert (used.rgb((64, 64), box) == EncodedPicture(data).rgb((64, 64), box)).all()
+
+
+def test_scaling_down_averages_fine_stripes():
+    stripes = np.tile(np.array([0, 0, 255], np.uint8), (900, 400))
+    assert np.abs(scaled(stripes, (50, 50)).astype(int) - 85).max() < 12
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_a_truncated_file_is_called_truncated(file_format):
+    data = saved(MUG, file_format)
+    with pytest.raises(BadInput, match="truncated"):
+        EncodedPicture(data[: len(data) * 2 // 3]).grey((1, 1))
+
+
+def test_empty_and_foreign_files_are_told_apart():
+    with pytest.raises(BadInput, match="empty"):
+        EncodedPicture(b"")
+    with pytest.raises(Unsupported, match="not an image"):
+        EncodedPicture(b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n")
+
+
+def test_too_many_pixels_are_refused_from_the_header():
+    with pytest.raises(TooLarge, match="60000x60000"):
+        EncodedPicture(png(60000, 60000, 8, 0, []))
+
+
+def test_raw_pixels_follow_their_declared_order_and_length():
+    assert (raw_picture(MUG[..., ::-1].tobytes(), "bgr8", (96, 64)).rgb() == MUG).all()
+    with pytest.raises(BadInput, match="18432 bytes"):
+        raw_picture(MUG.tobytes()[1:], "rgb8", (96, 64))
+
+
+def test_a_box_is_trimmed_at_the_edge_and_refused_outside():
+    picture = ArrayPicture(MUG)
+    assert picture.inside(Rectangle(-4, 50, 30, 20)) == (0, 50, 26, 14)
+    with pytest.raises(BadInput, match="outside the 96x64"):
+        picture.rgb(box=Rectangle(90, 0, 40, 40))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("file_format", FORMATS)
+@given(st.lists(st.tuples(st.integers(0, 300), st.integers(0, 255)), min_size=1, max_size=6))
+def test_a_damaged_file_gives_a_picture_or_our_own_error(file_format, damage):
+    data = bytearray(saved(MUG, file_format))
+    for place, value in damage:
+        data[place] = value
+    try:
+        pixels = EncodedPicture(bytes(data), max_pixels=1_000_000).rgb((32, 32))
+    except RobosightError as error:
+        status = error.status
+        assert status in (413, 415, 422)
+    else:
+        assert pixels.shape == (32, 32, 3)

@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+from robosight.errors import BadInput
+from robosight.service.config import Config, load_config
+from tests.programs import ROOT
+
+TOML = 'port = 1\nworkers = 2\nmax_labels = 3\n[cameras.wrist]\nsource = "0"\nrotation = 90\n'
+
+
+@pytest.fixture(autouse=True)
+def no_variables(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("ROBOSIGHT_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "robosight.toml").write_text(TOML)
+    return tmp_path / "robosight.toml"
+
+
+def test_flags_win_over_variables_and_those_over_the_file(file, monkeypatch):
+    monkeypatch.setenv("ROBOSIGHT_PORT", "4")
+    monkeypatch.setenv("ROBOSIGHT_WORKERS", "5")
+    monkeypatch.setenv("ROBOSIGHT_API_KEY", "")
+    config = load_config(file, port=6, host=None, cameras={"wrist": {"source": "1"}})
+    assert (config.port, config.workers, config.max_labels, config.host, config.api_key) == (6, 5, 3, "127.0.0.1", None)
+    assert (config.cameras["wrist"].source, config.cameras["wrist"].rotation) == ("1", 90)
+
+
+def test_a_file_as_windows_saves_it_reads_the_same(file):
+    clean = load_config(file)
+    file.write_text(TOML, encoding="utf-8-sig", newline="\r\n")
+    assert load_config(file) == clean
+    file.write_text(TOML, encoding="utf-16")
+    with pytest.raises(BadInput, match="UTF-8"):
+        load_config(file)
+
+
+def test_an_unknown_key_or_variable_is_named_and_its_value_is_not(file, monkeypatch):
+    file.write_text('apikey = "secret"')
+    with pytest.raises(BadInput, match="apikey") as caught:
+        load_config(file)
+    assert "secret" not in caught.value.detail
+    monkeypatch.setenv("ROBOSIGHT_APIKEY", "secret")
+    with pytest.raises(BadInput, match="ROBOSIGHT_APIKEY"):
+        load_config()
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/settings.md").read_text()
+    assert [name for name in Config.model_fields if f"`{name}`" not in page] == []
