@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 from robosight.errors import BadInput, TooLarge
 from robosight.folders import is_litter
-from robosight.service.bodies import Part
 from robosight.service.limits import ServiceLimits, readable
+from robosight.service.parts import Part
 
 _UTF8_NAMES = 0x800
 _INDEX_BYTES_A_FILE = 1024

@@ -8,7 +8,7 @@ from robosight.errors import BadInput, RobosightError, TooLarge
 from robosight.schemas.answers import Ask, Batch, BatchAnswer
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
-from robosight.service.bodies import Part
+from robosight.service.parts import Part
 from robosight.service.served import Served
 from robosight.service.worker import Worker
 

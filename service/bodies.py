@@ -2,7 +2,6 @@
 
 import asyncio
 import binascii
-import io
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import IO, Annotated, Any, TypeVar
@@ -16,6 +15,7 @@ from robosight.errors import BadInput, TimedOut, TooLarge
 from robosight.schemas.base import Strict
 from robosight.schemas.teaching import Features
 from robosight.service.limits import MB, readable
+from robosight.service.parts import Part
 from robosight.service.problems import bad_input
 
 T = TypeVar("T")
@@ -23,27 +23,6 @@ T = TypeVar("T")
 ENVELOPE = MB
 """Room for what a form or a JSON document wraps around its files."""
 _BOM = b"\xef\xbb\xbf"
-
-
-@dataclass(slots=True)
-class Part:
-    """One file or field of a body: a stretch of a file that all the parts share."""
-
-    name: str
-    source: IO[bytes]
-    start: int
-    size: int
-
-    @classmethod
-    def of(cls, name: str, data: bytes) -> "Part":
-        """Wrap bytes that are in memory."""
-        return cls(name, io.BytesIO(data), 0, len(data))
-
-    def read(self, most: int | None = None, offset: int = 0) -> bytes:
-        """Give the part's bytes, or `most` of them from `offset`."""
-        left = max(self.size - offset, 0)
-        self.source.seek(self.start + offset)
-        return self.source.read(left if most is None else min(most, left))
 
 
 @dataclass(slots=True)
@@ -80,12 +59,12 @@ def _from_base64(text: bytes) -> bytes:
         raise ValueError(f"this is not base64 ({error})") from None
 
 
-_Base64 = Annotated[bytes, AfterValidator(_from_base64)]
+Base64 = Annotated[bytes, AfterValidator(_from_base64)]
 
 
 class _JsonBody(Strict):
-    image: _Base64 | list[_Base64] = Field(default=[], union_mode="left_to_right")
-    mask: _Base64 | None = None
+    image: Base64 | list[Base64] = Field(default=[], union_mode="left_to_right")
+    mask: Base64 | None = None
     boxes: Any = None
     vector: Features | None = None
 

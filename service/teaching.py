@@ -13,8 +13,8 @@ from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER, folder_labels, is_li
 from robosight.schemas.base import LabelledBox, clean_label
 from robosight.schemas.teaching import Added, Rejected
 from robosight.service.archives import Archive, check_upload, is_zip
-from robosight.service.bodies import Part
 from robosight.service.limits import MB
+from robosight.service.parts import Part
 from robosight.service.store.images import VECTOR, Meaning, NewImage
 from robosight.service.worker import Worker
 

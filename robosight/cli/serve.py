@@ -15,6 +15,8 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME=SOURCE", help="A device, URL, video or folder. Repeat for more."),
     ] = None,
+    follow: Annotated[str | None, typer.Option(metavar="URL", help="Be a read-only copy of that service.")] = None,
+    mqtt: Annotated[str | None, typer.Option(metavar="URL", help="A broker for events and requests.")] = None,
     config: Annotated[Path | None, typer.Option(envvar="ROBOSIGHT_CONFIG", help="A TOML file of settings.")] = None,
 ) -> None:
     """Run the service."""
@@ -27,4 +29,5 @@ def serve(
         if not equals or name in cameras:
             raise typer.BadParameter("give each camera its own name: wrist=/dev/video0", param_hint="--camera")
         cameras[name] = {"source": source}
-    run(load_config(config, host=host, port=port, data=data, workers=workers, cameras=cameras or None))
+    flags = {"host": host, "port": port, "data": data, "workers": workers, "follow": follow, "mqtt": mqtt}
+    run(load_config(config, cameras=cameras or None, **flags))

@@ -12,7 +12,8 @@ from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.schemas.base import Name
 from robosight.schemas.cameras import FrameInfo
-from robosight.service.bodies import ENVELOPE, Body, BodyReader, Part, chunks
+from robosight.service.bodies import ENVELOPE, Body, BodyReader, chunks
+from robosight.service.parts import Part
 from robosight.service.routes.wiring import ModelQuery
 from robosight.service.worker import Worker
 

@@ -13,8 +13,9 @@ from robosight.camera.decode import encode
 from robosight.errors import BadInput
 from robosight.schemas.base import Box, Label
 from robosight.schemas.teaching import Added, Vectors
-from robosight.service.bodies import ENVELOPE, Body, BodyReader, Part, chunks, validated
+from robosight.service.bodies import ENVELOPE, Body, BodyReader, chunks, validated
 from robosight.service.owner import Owner
+from robosight.service.parts import Part
 from robosight.service.routes.intake import Source
 from robosight.service.routes.wiring import ModelQuery, TheOwner, documented, parse_query, query_parameters
 from robosight.service.store.database import storage_faults
