@@ -47,10 +47,8 @@ def measure(client: Client, process: psutil.Process, minutes: float) -> None:
     began, cpu = time.monotonic(), sum(process.cpu_times()[:2])
     for step in range(1, 11):
         time.sleep(max(0, began + 6 * minutes * step - time.monotonic()))
-        megabytes = process.memory_info().rss / 1e6
-        print(
-            f"{minutes * step / 10:5.1f} min: {megabytes:.1f} MB, {process.num_threads()} threads, {process.num_fds()} files"
-        )
+        megabytes, threads, files = process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()
+        print(f"{minutes * step / 10:5.1f} min: {megabytes:.1f} MB, {threads} threads, {files} files")
     seconds, (watch,) = time.monotonic() - began, client.cameras.watches()
     print(f"events: {dict(kinds)}")
     print(

@@ -90,4 +90,4 @@ def is_combed(pixels: Pixels) -> bool:
     across = cv2.absdiff(columns[1:-1], columns[:-2])
     within = cv2.absdiff(columns[2:], columns[:-2])
     tooth = ((across > 24) & (within < across // 4)).reshape(len(across), -1)
-    return np.count_nonzero(tooth[:-3] & tooth[1:-2] & tooth[2:-1] & tooth[3:]) >= 60
+    return int(np.count_nonzero(tooth[:-3] & tooth[1:-2] & tooth[2:-1] & tooth[3:])) >= 60

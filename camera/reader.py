@@ -62,8 +62,8 @@ class Reader:
         """Give the newest frame, once there is one captured after `moment` and within the age limit."""
         future: Future[Frame] = Future()
         with self._lock:
-            if self._fault:
-                raise self._told(self._fault)
+            if fault := self._present_fault():
+                raise self._told(fault)
             if self._newest and self._newest.captured > moment and self._is_current(self._newest):
                 return self._newest
             self._waiting[future] = moment
@@ -83,9 +83,8 @@ class Reader:
 
     def state(self) -> CameraState:
         with self._lock:
-            newest, fault, times = self._newest, self._fault, list(self._times)
-        if newest and newest.age_s > self._link.wait_s:
-            fault, newest = stalled(newest.age_s), None
+            fault, times = self._present_fault(), list(self._times)
+            newest = None if fault else self._newest
         width, height = newest.shot.size if newest else (None, None)
         span = times[-1] - times[0] if newest else 0
         return CameraState(
@@ -103,6 +102,12 @@ class Reader:
             settings=self._link.settings,
             warnings=self._link.warnings,
         )
+
+    def _present_fault(self) -> Unavailable | None:
+        """Give the last fault, or the stall that a read which is still blocked has not yet come to tell."""
+        if self._newest and self._newest.age_s > self._link.wait_s + self._link.max_age_s:
+            return stalled(self._newest.age_s)
+        return self._fault
 
     def _is_current(self, frame: Frame) -> bool:
         return frame.age_s <= self._link.max_age_s

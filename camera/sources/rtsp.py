@@ -11,8 +11,11 @@ from robosight.camera.frame import Frame
 from robosight.camera.sources.link import Frames, Link, lost, missing, stalled
 from robosight.camera.sources.video import opened, video_shot
 
-# Opening waits for a key frame, and cameras send one every few seconds.
-_OPEN_S = 10
+_PATIENCE_S = 12
+"""For opening, and for any one read: the first waits for a key frame, and those may be ten seconds apart.
+
+Requests do not wait for it. The reader tells of a stall by the age of its newest frame.
+"""
 _DRIFT = 0.005
 _SETTLE_S = 0.25
 
@@ -44,26 +47,25 @@ class StreamClock:
 
 def frames(link: Link) -> Frames:
     _reach(link)
-    timeouts = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_S * 1000)
-    timeouts += (cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(link.wait_s * 1000))
+    patience_ms = round(1000 * max(_PATIENCE_S, link.wait_s))
+    timeouts = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, patience_ms, cv2.CAP_PROP_READ_TIMEOUT_MSEC, patience_ms)
     # A decoder with several threads holds back one frame for each of them.
     with opened(link.config.source, cv2.CAP_FFMPEG, *timeouts, cv2.CAP_PROP_N_THREADS, 1) as capture:
         if not capture.isOpened():
             raise missing("The server gives no video at that URL. Check its path, user and password.")
         clock = StreamClock()
-        current = time.monotonic() + _OPEN_S
+        current, limit_s = time.monotonic(), patience_ms / 1000
         while not link.stopping.is_set():
-            began = time.monotonic()
             grabbed = capture.grab()
             now = time.monotonic()
             # A read that timed out still answers True, with a frame that the decoder had held back.
-            if now - began >= link.wait_s or now - current >= link.wait_s:
-                raise stalled(now - min(began, current))
+            if now - current >= limit_s:
+                raise stalled(now - current)
             if not grabbed:
                 raise lost("The stream has ended.")
             arrived = clock.arrival(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, now)
             if arrived is not None and now - arrived <= link.max_age_s:
-                current = now
+                current, limit_s = now, link.wait_s
                 yield Frame(video_shot(capture, link.config), arrived)
 
 

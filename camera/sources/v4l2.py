@@ -22,53 +22,55 @@ _STANDARDS = {"ntsc": 0xB000, "pal": 0xFF}
 _SIXTY_HERTZ = 0xF900
 
 
-def _words(*names: str) -> list[tuple[str, Any]]:
-    return [(name, c_uint32) for name in names]
+def _fields(**kinds: Any) -> list[tuple[str, Any]]:
+    return list(kinds.items())
 
 
 class Capability(ctypes.Structure):
-    _fields_ = (
-        *[("driver", c_char * 16), ("card", c_char * 32), ("bus_info", c_char * 32)],
-        *_words("version", "capabilities", "device_caps"),
-        ("reserved", c_uint32 * 3),
+    _fields_ = _fields(
+        driver=c_char * 16,
+        card=c_char * 32,
+        bus_info=c_char * 32,
+        version=c_uint32,
+        capabilities=c_uint32,
+        device_caps=c_uint32,
+        reserved=c_uint32 * 3,
     )
 
 
 class Input(ctypes.Structure):
-    _fields_ = (
-        *[("index", c_uint32), ("name", c_char * 32), *_words("type", "audioset", "tuner")],
-        *[("std", c_uint64), *_words("status", "capabilities"), ("reserved", c_uint32 * 3)],
+    _fields_ = _fields(
+        index=c_uint32, name=c_char * 32, unused=c_uint32 * 3, std=c_uint64, status=c_uint32, rest=c_uint32 * 4
     )
 
 
 class PixelFormat(ctypes.Structure):
-    _fields_ = (
-        *[*_words("index", "type", "flags"), ("description", c_char * 32)],
-        *[("pixelformat", c_uint32), ("reserved", c_uint32 * 4)],
-    )
+    _fields_ = _fields(index=c_uint32, type=c_uint32, unused=c_char * 36, pixelformat=c_uint32, rest=c_uint32 * 4)
 
 
 class FrameSize(ctypes.Structure):
-    _fields_ = (*_words("index", "pixel_format", "type"), ("size", c_uint32 * 6), ("reserved", c_uint32 * 2))
+    _fields_ = _fields(index=c_uint32, pixel_format=c_uint32, type=c_uint32, size=c_uint32 * 6, rest=c_uint32 * 2)
 
 
 class FrameInterval(ctypes.Structure):
-    _fields_ = (
-        *_words("index", "pixel_format", "width", "height", "type"),
-        *[("interval", c_uint32 * 6), ("reserved", c_uint32 * 2)],
+    _fields_ = _fields(
+        index=c_uint32,
+        pixel_format=c_uint32,
+        width=c_uint32,
+        height=c_uint32,
+        type=c_uint32,
+        interval=c_uint32 * 6,
+        reserved=c_uint32 * 2,
     )
 
 
 class Format(ctypes.Structure):
     # The kernel's union holds pointers, which set its alignment.
-    _fields_ = (
-        *[("type", c_uint32), ("alignment", c_void_p * 0)],
-        *[*_words("width", "height", "pixelformat", "field"), ("rest", c_char * 184)],
-    )
+    _fields_ = _fields(type=c_uint32, alignment=c_void_p * 0, unused=c_uint32 * 3, field=c_uint32, rest=c_char * 184)
 
 
 class Control(ctypes.Structure):
-    _fields_ = tuple(_words("id", "value"))
+    _fields_ = _fields(id=c_uint32, value=c_uint32)
 
 
 _READ, _WRITE = 2, 1
@@ -150,7 +152,7 @@ class Node:
     def _each(self, number: int, kind: type[_Data], **fields: int) -> Iterator[_Data]:
         for index in itertools.count():
             try:
-                yield self._call(number, kind(index=index, **fields))  # type: ignore[call-arg,arg-type]
+                yield self._call(number, kind(index=index, **fields))  # type: ignore[call-arg]
             except OSError as error:
                 if error.errno not in (errno.EINVAL, errno.ENOTTY):
                     raise

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from robosight.camera.frame import Frame
 from robosight.camera.picture import Picture, Size
 from robosight.camera.reader import Reader
 from robosight.camera.sources.link import Link
@@ -88,7 +89,7 @@ class Live:
         seconds = seconds or (count - 1) * _SECONDS_A_FRAME
         tries = _TRIES_A_STRETCH if seconds else 1
         for stretch in range(count):
-            frames = []
+            frames: list[Frame] = []
             for attempt in range(tries):
                 due = began + seconds * (stretch + attempt / tries) / count
                 if frames and time.monotonic() > began + seconds * (stretch + 1) / count:
