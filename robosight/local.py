@@ -1,0 +1,100 @@
+"""An exported model that answers in this process, with no service."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from robosight.camera.decode import EncodedPicture, raw_picture
+from robosight.camera.picture import Picture
+from robosight.client import Box
+from robosight.client.images import Image, Order, outgoing
+from robosight.errors import BadInput, RobosightError
+from robosight.schemas.answers import Answer, Ask
+from robosight.schemas.base import describe
+from robosight.schemas.detection import DetectAsk, Detections
+from robosight.schemas.networks import NetworkConfig
+from robosight.schemas.teaching import Vectors
+from robosight.service.bundle import Bundle
+from robosight.service.detecting import detect
+from robosight.service.limits import ServiceLimits
+from robosight.service.parts import Part
+from robosight.service.served import Served
+
+M = TypeVar("M", bound=BaseModel)
+
+_NO_LIMIT_ON_EXAMPLES = ServiceLimits(max_upload_files=1_000_000, max_upload_bytes=1 << 40)
+"""They are never unpacked here."""
+
+
+class LocalModel:
+    """Takes what `Client` takes, and gives the answers that a service would. Threads may share it."""
+
+    def __init__(self, served: Served) -> None:
+        self._served = served
+        self.name, self.version, self.labels = served.name, served.version, served.pipeline.labels
+
+    def classify(
+        self,
+        image: Image,
+        *,
+        order: Order | None = None,
+        box: Box | None = None,
+        accept: float | None = None,
+        reject: float | None = None,
+        top: int | None = None,
+        explain: bool | None = None,
+        mask: str | os.PathLike[str] | bytes | None = None,
+    ) -> Answer:
+        """Say what an image shows. `mask` is black where pixels are seen."""
+        ask = _checked(Ask, box=box, accept=accept, reject=reject, top=top, explain=explain)
+        return self._served.classify(_picture(image, order), ask, None, None if mask is None else _picture(mask, None))
+
+    def classify_vector(self, vector: Iterable[float | None], **options: Any) -> Answer:
+        """Classify a feature vector, with None or NaN for a missing feature."""
+        values = [None if value is None or np.isnan(value) else value for value in vector]
+        _checked(Vectors, vectors=[values])
+        return self._served.classify(np.array(values, np.float32), _checked(Ask, **options))
+
+    def detect(self, image: Image, *, order: Order | None = None, box: Box | None = None, **options: Any) -> Detections:
+        """Find every taught object in an image. The options are those of /v1/detect."""
+        ask = _checked(DetectAsk, box=box, **options)
+        if ask.table:
+            raise BadInput("Table points belong to a service's cameras, and are not part of an exported model.")
+        return detect(self._served, _picture(image, order), ask, None, None)
+
+
+def load(path: str | os.PathLike[str], **networks: Any) -> LocalModel:
+    """Read a file from `robosight export`.
+
+    The options are the service's settings for networks, such as `weights`, `threads` and `provider`.
+    `weights` defaults to ROBOSIGHT_WEIGHTS.
+    """
+    config = _checked(NetworkConfig, **{"weights": os.environ.get("ROBOSIGHT_WEIGHTS") or None, **networks})
+    try:
+        with Path(path).open("rb") as file:
+            bundle = Bundle(Part("model", file, 0, file.seek(0, os.SEEK_END)), _NO_LIMIT_ON_EXAMPLES)
+            _, pipeline = bundle.version(config)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.", code="unreadable_file") from None
+    except RobosightError as error:
+        raise error.about(str(path)) from None
+    about = bundle.manifest
+    return LocalModel(Served(about.model, about.version, pipeline, about.thresholds, about.stale))
+
+
+def _picture(image: Image, order: Order | None) -> Picture:
+    sent = outgoing(image, order)
+    if sent.query:
+        return raw_picture(sent.data, sent.query["pixels"], (sent.query["width"], sent.query["height"]))
+    return EncodedPicture(sent.data)
+
+
+def _checked(kind: type[M], **options: Any) -> M:
+    try:
+        return kind.model_validate({name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise BadInput(f"{describe(error)}.") from None

@@ -1,0 +1,102 @@
+"""Moving models between services: export, import, and the list that followers go by."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from starlette.types import Receive, Scope, Send
+
+from robosight.errors import Forbidden
+from robosight.schemas.links import Offer
+from robosight.schemas.versions import Trained
+from robosight.service.bodies import chunks
+from robosight.service.bundle import SUFFIX, Bundle
+from robosight.service.exporting import export_model
+from robosight.service.importing import import_model, refuse_to_replace
+from robosight.service.limits import MB
+from robosight.service.parts import Part
+from robosight.service.routes.wiring import ModelQuery, TheOwner
+from robosight.service.store.database import storage_faults
+
+router = APIRouter(prefix="/v1", tags=["export and import"])
+
+_MEDIA_TYPE = "application/octet-stream"
+_FILE = {"content": {_MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+_IN_MEMORY = 32 * MB
+"""Most versions are smaller, so they can still be exported from a full or read-only disk."""
+
+
+class ExportQuery(ModelQuery):
+    """The query of GET /v1/export."""
+
+    examples: bool = Field(False, description="Add the taught pictures, so that the copy can be trained further.")
+
+
+class ImportQuery(ModelQuery):
+    """The query of POST /v1/import."""
+
+    replace: bool = Field(False, description="Delete a model of this name, with all its pictures and versions.")
+
+
+class _Download(StreamingResponse):
+    """Sends what was written to a file, and closes it however the reply ends."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._file = file
+        headers = {"Content-Length": str(file.tell()), "Content-Disposition": f'attachment; filename="{name}"'}
+        super().__init__(self._pieces(), headers=headers | {"Cache-Control": "no-store"}, media_type=_MEDIA_TYPE)
+
+    def _pieces(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        while piece := self._file.read(MB):
+            yield piece
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._file:
+            await super().__call__(scope, receive, send)
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: _FILE})
+def export_file(request: Request, owner: TheOwner, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+    """Give the active version and your thresholds as one file, which answers the same elsewhere."""
+    if query.examples and request.state.role != "admin":
+        raise Forbidden("The robot key never gets example pictures. Leave `examples` out.", code="robot_key")
+    scratch = owner.store.scratch
+    with storage_faults(scratch), ExitStack() as until_it_is_whole:
+        file = until_it_is_whole.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=scratch))
+        active = export_model(owner.store, query.model, file, examples=query.examples)
+        file.flush()
+        until_it_is_whole.pop_all()
+    return _Download(file, f"{active.model}-{active.version}{SUFFIX}")
+
+
+@router.post("/import", openapi_extra={"requestBody": {"required": True, **_FILE}})
+async def import_file(request: Request, owner: TheOwner, query: Annotated[ImportQuery, Query()]) -> Trained:
+    """Make a model from an exported file. A file that is refused changes nothing."""
+    config, store = owner.config, owner.store
+
+    def take(part: Part) -> Trained:
+        bundle = Bundle(part, config)
+        if not query.replace:
+            with store.database.read() as connection:  # Now, and not only once every example is decoded.
+                refuse_to_replace(connection, query.model)
+        return import_model(owner, query.model, bundle, replacing=query.replace)
+
+    with storage_faults(store.scratch), tempfile.SpooledTemporaryFile(4 * MB, dir=store.scratch) as spool:
+        async for chunk in chunks(request, config.max_upload_bytes, config.max_stall_seconds):
+            spool.write(chunk)
+        trained = await asyncio.to_thread(take, Part("model", spool, 0, spool.tell()))
+    await owner.jobs.cancel_all(query.model)
+    await asyncio.to_thread(owner.review.discard, query.model)
+    return trained
+
+
+@router.get("/follow")
+def offer(owner: TheOwner) -> Offer:
+    """List each model's active version and thresholds. A follower also tells how current it is."""
+    return owner.links.offer()
