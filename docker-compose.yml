@@ -14,6 +14,8 @@ services:
       ROBOSIGHT_API_KEY: ${ROBOSIGHT_API_KEY:-}
       # A second key for robots, which may look and change nothing.
       ROBOSIGHT_ROBOT_KEY: ${ROBOSIGHT_ROBOT_KEY:-}
+      # To use the broker below: ROBOSIGHT_MQTT=mqtt://broker docker compose --profile mqtt up
+      ROBOSIGHT_MQTT: ${ROBOSIGHT_MQTT:-}
     volumes:
       - data:/data
     # For a USB camera or a capture card, remove the # from these lines.
@@ -23,6 +25,15 @@ services:
     #   - /dev/video0:/dev/video0
     # group_add:
     #   - "${VIDEO_GID:-44}"
+
+  broker:
+    profiles: [mqtt]
+    image: eclipse-mosquitto:2
+    restart: unless-stopped
+    ports:
+      - "127.0.0.1:1883:1883"
+    volumes:
+      - ./examples/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
 
 volumes:
   data:

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from robosight.client import Client
+    from robosight.local import load
 
 __version__ = "0.1.0"
-__all__ = ["Client"]
+__all__ = ["Client", "load"]
 
-_HOMES = {"Client": "robosight.client"}
+_HOMES = {"Client": "robosight.client", "load": "robosight.local"}
 
 
 def __getattr__(name: str) -> Any:

@@ -31,6 +31,13 @@ _ROBOT_MAY = re.compile(
     r"|GET /v1/cameras(/[^/]+(/(snapshot|preview|frame|regions|table))?)?"
 )
 """All else needs the full key, so a new route is closed to robots until it is listed here."""
+_FOLLOWER_TAKES = re.compile(
+    r"(GET|HEAD|WEBSOCKET) .*"
+    r"|POST /v1/(classify(/batch|/stable)?|detect|view)"
+    r"|\w+ /v1/(session|cameras/[^/]+/(regions|table))"
+    r"|DELETE /v1/review(/\d+)?"
+)
+"""A follower's models are another service's. What belongs to its own cameras stays its own."""
 
 _log = logging.getLogger(__name__)
 
@@ -63,11 +70,19 @@ class Access:
     def __init__(self, config: Config) -> None:
         self._key = config.api_key.get_secret_value().encode() if config.api_key else None
         self._robot_key = config.robot_key.get_secret_value().encode() if config.robot_key else None
+        self._follow = config.follow
 
     def check(self, scope: Scope) -> Role | None:
         """Give the caller's role, or None on a public route. Raise if the request may not go on."""
-        headers = dict(scope["headers"])
         action = f"{scope.get('method', 'WEBSOCKET')} {scope['path']}"
+        role = self._role(action, dict(scope["headers"]))
+        if self._follow and not _FOLLOWER_TAKES.fullmatch(action):
+            raise Forbidden(
+                f"This service is a read-only follower. Make the change on {self._follow}.", code="follower"
+            )
+        return role
+
+    def _role(self, action: str, headers: dict[bytes, bytes]) -> Role | None:
         if self._key is None:
             _check_host(headers)
             _check_origin(headers, link=action in ("GET /", "GET /docs"))

@@ -30,6 +30,7 @@ from robosight.service.routes import (
     table,
     teach,
     training,
+    transfer,
     watching,
 )
 from robosight.service.worker import Worker
@@ -41,6 +42,7 @@ OWNED = (
     training.router,
     images.router,
     models.router,
+    transfer.router,
     cameras.router,
     table.router,
     watching.router,

@@ -36,6 +36,11 @@ class Config(NetworkConfig, LiveConfig, LinksConfig, ServiceLimits):
         "info", description="`debug` also logs every request."
     )
 
+    @property
+    def networks(self) -> NetworkConfig:
+        """The settings that loading and training a version need, and no others."""
+        return NetworkConfig(**{name: getattr(self, name) for name in NetworkConfig.model_fields})
+
     @field_validator("api_key", "robot_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:

@@ -8,7 +8,6 @@ from typing import Any
 
 from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, Unavailable
 from robosight.models.saving import from_bytes
-from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
 from robosight.schemas.versions import Job, Trained
@@ -120,7 +119,7 @@ class JobQueue:
                     data=config.data,
                     model=entry.job.model,
                     settings=settings or TrainSettings.model_validate_json(last),
-                    networks=NetworkConfig(**{name: getattr(config, name) for name in NetworkConfig.model_fields}),
+                    networks=config.networks,
                     output=output,
                 )
                 finished = await self._child.train(order, lambda progress: entry.update(**dict(progress)))

@@ -69,4 +69,4 @@ class Library:
         return Served(model, row["active"], pipeline, thresholds, bool(row["stale"]))
 
     def _load(self, file: str, digest: str) -> Pipeline:
-        return from_bytes(self._store.versions.read(file, digest), self._config)
+        return from_bytes(self._store.versions.read(file, digest), self._config.networks)

@@ -3,6 +3,7 @@
 from robosight.models.networks.runtime import check_provider
 from robosight.service.config import Config
 from robosight.service.jobs import JobQueue
+from robosight.service.links import Links
 from robosight.service.live import Live
 from robosight.service.store import Store
 from robosight.service.worker import Worker
@@ -16,16 +17,19 @@ class Owner(Worker):
         super().__init__(config, store)
         self.jobs = JobQueue(self)
         self.live = self.frames = Live(self)
+        self.links = Links(self)
 
     async def start(self) -> None:
         await super().start()
         await self.live.start()
+        await self.links.start()
 
     def end_streams(self) -> None:
         """End the replies that never would by themselves, so that a shutdown can wait for the rest."""
         self.live.end_streams()
 
     async def stop(self) -> None:
+        await self.links.stop()
         await self.jobs.stop()
         await self.live.stop()
         await super().stop()

@@ -7,9 +7,11 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 from functools import cache
 
 import httpx
+import psutil
 
 from robosight import Client
 from robosight.camera.decode import encode
@@ -53,6 +55,15 @@ def eventually(check, seconds=60):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.05)
     return value
+
+
+def all_ended(processes):
+    """Tell whether processes have ended, even if nobody has collected them yet."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
 
 
 class Service:
@@ -126,6 +137,15 @@ class Service:
             client.teach(name, *(photo(name, seed) for seed in range(pictures)))
         client.train(**(settings or {"features": "luminance"}))
         return client
+
+    def children(self, word=""):
+        """Give the living child processes whose command holds `word`."""
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if word in str(child.cmdline()):
+                    found.append(child)
+        return found
 
     def _port(self):
         assert self.process.poll() is None, self.log

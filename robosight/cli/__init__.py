@@ -5,7 +5,7 @@ import sys
 import typer
 
 from robosight import __version__
-from robosight.cli import cameras, classify, demo, manage, serve, teach, train, watch
+from robosight.cli import cameras, classify, demo, manage, ros, serve, teach, train, transfer, watch
 from robosight.cli.options import FAILED, say, warn
 from robosight.errors import RobosightError
 
@@ -33,9 +33,13 @@ _COMMANDS = (
     watch.watch,
     cameras.cameras,
     cameras.snapshot,
+    transfer.export,
+    transfer.import_,
+    transfer.backup,
+    ros.ros,
 )
 for _command in _COMMANDS:
-    app.command()(_command)
+    app.command(_command.__name__.rstrip("_"))(_command)
 
 
 def _say_version(asked: bool) -> None:

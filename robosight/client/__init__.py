@@ -15,6 +15,7 @@ from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, box_text, file_name, outgoing
 from robosight.client.management import Management
 from robosight.client.stream import Stream
+from robosight.client.transfer import Transfer
 from robosight.client.uploads import Progress, label_folders, upload
 from robosight.errors import BadInput, Conflict, RobosightError
 from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER
@@ -52,6 +53,7 @@ class Client:
         self.manage = Management(self.connection, model)
         """Labels, images, thresholds, versions and models."""
         self.cameras = CameraCalls(self.connection, model)
+        self.transfer = Transfer(self.connection, model)
         self.review = ReviewCalls(self.connection, model)
 
     def __enter__(self) -> Self:

@@ -1,11 +1,10 @@
 import signal
 
-import psutil
 import pytest
 
 from robosight.errors import BadInput, Conflict
 from robosight.schemas.versions import Job
-from tests.running import TAUGHT, Service, eventually, photo
+from tests.running import TAUGHT, Service, all_ended, eventually, photo
 
 LUMINANCE = {"features": "luminance"}
 
@@ -18,7 +17,7 @@ def start_training(service, client, **settings):
 
 def frozen_trainer(service):
     """Stop the training process where it stands, so that a test does not race with it."""
-    (child,) = [child for child in psutil.Process(service.process.pid).children() if "trainer" in str(child.cmdline())]
+    (child,) = service.children("trainer")
     child.suspend()
     return child
 
@@ -106,9 +105,9 @@ def test_everything_acknowledged_survives_sigkill(tmp_path):
         client = service.taught("kept")
         client.manage.set_thresholds(accept=0.7, labels={"mug": {"reject": 0.1}})
         client.teach("key", photo("key", 0))
-        before, children = state(client), psutil.Process(service.process.pid).children()
+        before, children = state(client), service.children()
         service.stop(signal.SIGKILL)
-        eventually(lambda: all(not child.is_running() or child.status() == "zombie" for child in children))
+        eventually(lambda: all_ended(children))
         assert state(service.start().client("kept")) == before
 
 

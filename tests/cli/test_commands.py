@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.running import TAUGHT, command, environment, photo
+from tests.service.test_teaching import zipped
+
+
+@pytest.fixture
+def run(service):
+    model = service.client().model
+    return lambda *arguments: command(*arguments, "--model", model, url=service.url)
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
+def test_a_folder_is_taught_trained_and_asked_about(run, tmp_path):
+    files = {f"{name}/{seed}.JPG": photo(name, seed) for name in TAUGHT for seed in range(4)}
+    litter = {"mug/.DS_Store": b"x", "mug/Thumbs.db": b"x", "__MACOSX/mug/._0.JPG": b"x", ".git/a.jpg": b"x"}
+    taught = run("teach", write(tmp_path, files | litter))
+    assert (taught.returncode, taught.stdout, taught.stderr) == (0, "Added 12.\n", "")
+    assert run("train", "--features", "luminance").stdout.startswith("Version 1 ")
+    answers = [json.loads(line) for line in run("classify", tmp_path / "can", "--json").stdout.splitlines()]
+    assert [answer["label"] for answer in answers] == ["can"] * 4
+    assert [item["images"] for item in json.loads(run("labels", "--json").stdout)["labels"]] == [4, 4, 4]
+
+    write(tmp_path, {"ball.jpg": photo("ball", 0)})
+    assert run("classify", tmp_path / "ball.jpg", "--accept", "1", "--strict").returncode == 3
+    assert (
+        json.loads(run("thresholds", "--label", "mug", "--accept", "0.9", "--json").stdout)["labels"]["mug"]["accept"]
+        == 0.9
+    )
+    assert json.loads(run("train", "--set", "method=sdfn", "--json").stdout)["settings"]["method"] == "sdfn"
+    assert run("rollback").stdout.startswith("Version 1 ")
+
+
+def test_an_unusable_file_is_named_and_the_rest_are_taught(run, tmp_path):
+    result = run(
+        "teach", write(tmp_path, {"mug/0.jpg": photo("mug", 0), "mug/notes.txt": b"x", "loose.jpg": photo("can", 0)})
+    )
+    assert (result.returncode, result.stdout) == (1, "Added 1, 2 not usable.\n")
+    assert "notes.txt" in result.stderr
+    assert "loose.jpg" in result.stderr
+
+
+def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_path):
+    write(tmp_path, {"all.zip": zipped({"can/0.jpg": photo("can", 0)}), "0.jpg": photo("mug", 0)})
+    run("teach", tmp_path / "all.zip")
+    run("teach", tmp_path / "0.jpg", "--label", "[red]1/4 :nut_and_bolt:\x1b[2J")
+    listing = run("labels").stdout
+    assert "can" in listing
+    assert r"[red]1/4 :nut_and_bolt:\x1b[2J" in listing
+
+
+def test_errors_are_one_line_with_an_exit_code(run, service):
+    assert run("teach").returncode == 2
+    for result, words in (
+        (run("train"), "There is no model"),
+        (command("serve", "--data", service.data, port=0), "Another robosight"),
+    ):
+        assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+        assert words in result.stderr
+
+
+def test_the_demo_names_unseen_pictures_and_not_untaught_ones():
+    result = command("demo", "--port", "0", "--exit", training_nice=0)
+    assert result.returncode == 0, result.stderr
+    for name in ("mug", "can", "gear", "bolt", "brick"):
+        assert f"{name}/9.jpg: {name} (" in result.stdout
+    assert result.stdout.count("closest:") == 3
+
+
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [("robosight.client", {"cv2", "fastapi", "numpy"}), ("robosight.cli", {"cv2", "numpy", "httpx", "pydantic"})],
+)
+def test_the_client_and_the_command_line_load_nothing_heavy(module, heavy):
+    code = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], env=environment(), capture_output=True, text=True, check=True)
+    assert module in loaded.stdout.split()
+    assert not heavy & set(loaded.stdout.split())
