@@ -1,6 +1,6 @@
 """A pipeline as one file: safetensors, with a JSON header among its arrays."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from robosight.camera.luminance import WINDOW
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, RobosightError
 from robosight.models import features
+from robosight.models.detection.detector import Detector
 from robosight.models.lesson import Sample
 from robosight.models.methods import method_for
 from robosight.models.metric import Projection, Whitening
@@ -69,6 +70,8 @@ def to_bytes(pipeline: Pipeline) -> bytes:
         "recognizer": pipeline.recognizer.state(),
         "examples": {"points": pipeline.neighbours.points},
     }
+    if pipeline.detector:
+        parts["detector"] = pipeline.detector.state()
     if pipeline.metric:
         parts |= {"projection": asdict(pipeline.metric[0]), "whitening": asdict(pipeline.metric[1])}
     # safetensors writes an array's memory as it lies, whatever its strides.
@@ -104,7 +107,7 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
             "use those, or train it again.",
             code="other_weights",
         )
-    return Pipeline(
+    pipeline = Pipeline(
         settings=header.settings,
         networks=networks,
         labels=header.labels,
@@ -116,6 +119,7 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
         thresholds=header.thresholds,
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
+    return replace(pipeline, detector=Detector.restore(part("detector"), pipeline))
 
 
 def _header(text: bytes) -> _Header:

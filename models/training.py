@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.models.calibration import calibrate
+from robosight.models.detection.training import fit_detector
 from robosight.models.evidence import gather
 from robosight.models.features import Extractor
 from robosight.models.learner import Trials, learn
@@ -36,16 +37,8 @@ def train(lesson: Lesson, settings: TrainSettings, bench: Workbench) -> tuple[Pi
         pipeline, report = fit_rows(
             rows, source.stock(), _site(lesson, rows, source), source.extractor, settings, bench
         )
-    return pipeline, report
-
-
-def prepare(examples: Sequence[Example], settings: TrainSettings, bench: Workbench) -> None:
-    """Fill the feature cache, so that the training that follows has less to do."""
-    settings = _suited(settings, examples)
-    source = FeatureSource(Extractor(settings, bench.networks), settings, bench)
-    for _ in source.each(examples, source.extractor.variants, "features"):
-        pass
-    source.stock()
+        detector, detection = fit_detector(pipeline, lesson, rows, bench)
+    return replace(pipeline, detector=detector), report.model_copy(update={"detection": detection})
 
 
 def fit_rows(

@@ -13,11 +13,11 @@ from robosight.service.store import Store
 
 
 def detect(
-    served: Served, picture: Picture, ask: DetectAsk, frame: FrameInfo | None, store: Store
+    served: Served, picture: Picture, ask: DetectAsk, frame: FrameInfo | None, store: Store | None
 ) -> Detections:
     """Find every taught object, and place it on the table if the camera has table points."""
     started = time.perf_counter()
-    table = _table_for(store, ask, frame, picture.size)
+    table = store and _table_for(store, ask, frame, picture.size)
 
     def accept(label: str) -> float:
         return served.thresholds.for_label(label, ACCEPT, 0)[0] if ask.accept is None else ask.accept

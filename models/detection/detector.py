@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
 
 from robosight.camera.picture import Picture
 from robosight.errors import Conflict
 from robosight.models.detection.boxes import overlaps, rounded
 from robosight.models.detection.cells import Sizes
-from robosight.models.detection.finding import ACCEPT, Finder, Found
+from robosight.models.detection.close_ups import CloseUpFinder
+from robosight.models.detection.finding import ACCEPT, Finder, Found, section, sections
 from robosight.models.detection.outline import outline
+from robosight.models.detection.scenes import SceneFinder
+from robosight.models.detection.sliding import SlidingFinder
 from robosight.models.recognizer import State
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectAsk, DetectedObject
@@ -20,6 +25,11 @@ if TYPE_CHECKING:
 
 __all__ = ["ACCEPT", "Detector", "detect_objects"]
 
+_FINDERS: dict[str, Callable[[State, "Pipeline"], Finder]] = {
+    "boxes": SceneFinder.restore,
+    "close-ups": CloseUpFinder.restore,
+    "filters": SlidingFinder.restore,
+}
 _SAME_OBJECT = 0.5
 _SLACK = 1.15
 
@@ -32,9 +42,15 @@ class Detector:
 
     def state(self) -> State:
         """Give the arrays to save."""
-        return {
-            f"{kind}.{name}": a for kind, finder in self.finders.items() for name, a in finder.state().items()
-        }
+        return sections({kind: finder.state() for kind, finder in self.finders.items()})
+
+    @classmethod
+    def restore(cls, state: State, pipeline: "Pipeline") -> Self | None:
+        """Undo `state`. A malformed one raises KeyError, ValueError or the like."""
+        if not all(np.isfinite(array).all() for array in state.values()):
+            raise ValueError("the detector holds NaN or infinity")
+        parts = {kind: part for kind in _FINDERS if (part := section(state, kind))}
+        return cls({kind: _FINDERS[kind](part, pipeline) for kind, part in parts.items()}) if parts else None
 
 
 def detect_objects(
@@ -60,8 +76,7 @@ def detect_objects(
     return [
         _described(one, pipeline.labels[one.label], picture)
         for one in kept
-        if one.score >= accept(pipeline.labels[one.label])
-        and least <= max(one.box[2:]) / max(picture.size) <= most
+        if one.score >= accept(pipeline.labels[one.label]) and least <= max(one.box[2:]) / max(picture.size) <= most
     ]
 
 

@@ -1,13 +1,19 @@
 """What each way of finding objects gives back."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from robosight.camera.picture import Picture
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.camera.picture import ArrayPicture, Picture, Pixels
+from robosight.models.detection.boxes import intersections
 from robosight.models.detection.cells import Sizes
 from robosight.models.detection.outline import Outline
 from robosight.models.recognizer import Floats, State
 from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import SMALLEST_SIZE
 
 if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
@@ -16,6 +22,8 @@ ACCEPT = 0.5
 """Scores are scaled so that the calibrated threshold lies here, in every model."""
 ANY_SIZE: Sizes = (0.05, 1.0)
 """What is searched when the teaching does not show how large things look in a scene."""
+
+_WITHIN = 0.7
 
 
 @dataclass(frozen=True)
@@ -46,5 +54,54 @@ class Finder(Protocol):
 
 def calibrated(raw: float, cut: float) -> float:
     """Map a raw score into [0, 1), so that `cut` goes to ACCEPT and twice `cut` to 0.9."""
-    odds = (max(raw, 0) / cut) ** 3.17
-    return odds / (1 + odds)
+    odds = (max(float(raw), 0) / cut) ** 3.17
+    return float(odds / (1 + odds))
+
+
+def sections(states: Mapping[str, State]) -> dict[str, NDArray[Any]]:
+    """Join several states into one."""
+    return {f"{part}.{name}": array for part, state in states.items() for name, array in state.items()}
+
+
+def section(state: State, part: str) -> State:
+    """Take one of them out again."""
+    return {name.removeprefix(f"{part}."): array for name, array in state.items() if name.startswith(f"{part}.")}
+
+
+def stored_cut(array: NDArray[Any]) -> float:
+    """Read a saved cut, by which scores are divided."""
+    if not float(array) > 1e-3:
+        raise ValueError("the detector's cut is out of range")
+    return float(array)
+
+
+def stored_sizes(state: State) -> Sizes:
+    """Read a saved finder's sizes, on which the time of a search depends."""
+    least, most = map(float, state["sizes"])
+    if not SMALLEST_SIZE <= least <= most <= 1:
+        raise ValueError("the detector's sizes are out of range")
+    return least, most
+
+
+def evidence(pipeline: "Pipeline", views: Sequence[Pixels]) -> Floats:
+    """(views, labels): what the model's recogniser makes of whole pictures, before it is scaled to scores."""
+    x = np.array([pipeline.features.extract(ArrayPicture(v), Rectangle(0, 0, *v.shape[1::-1])) for v in views])
+    measured = pipeline.metric[1](pipeline.metric[0](x)) if pipeline.metric else x
+    return pipeline.scale.evidence(pipeline.recognizer.outputs(measured))
+
+
+def accepted_evidence(pipeline: "Pipeline") -> float:
+    """Give the evidence from which classify names an object."""
+    levels = np.linspace(0.05, 1, 1000)
+    return float(np.interp(pipeline.thresholds.accept or ACCEPT, pipeline.scale.score(levels), levels))
+
+
+def whole_things(found: Sequence[Found]) -> list[Found]:
+    """Of two boxes of which one lies within the other, keep the better: a can's logo is no second can."""
+    kept: list[Found] = []
+    for one in sorted(found, key=lambda one: -one.score):
+        boxes = np.array([better.box for better in kept]).reshape(-1, 4)
+        smaller = np.minimum(one.box[2:].prod(), boxes[:, 2:].prod(axis=1))
+        if (intersections(one.box[None], boxes) < _WITHIN * smaller).all():
+            kept.append(one)
+    return kept

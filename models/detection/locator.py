@@ -120,7 +120,5 @@ class Locator:
             "centres": (count, _INPUTS),
             "weights": (count + _INPUTS + 1, 5),
         }
-        mean, axes, centres, weights = (
-            state[name].astype(np.float32).reshape(shapes[name]) for name in shapes
-        )
+        mean, axes, centres, weights = (state[name].astype(np.float32).reshape(shapes[name]) for name in shapes)
         return cls(Projection(mean, axes), centres, weights)

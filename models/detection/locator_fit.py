@@ -58,9 +58,7 @@ def rows_of(cells: Features, boxes: Floats, projection: Projection, random: np.r
         # Under half a cell wide, a thin object's heat could fall between two cells.
         heat = suits * np.exp(-0.5 * np.square(offsets / np.maximum(_SPREAD * sides, 7)).sum(axis=2))
         cell, nearest = np.arange(len(at)), heat.argmax(axis=1)
-        targets[:] = np.c_[
-            heat[cell, nearest], offsets[cell, nearest] / NOMINAL, np.log(sides[nearest] / NOMINAL)
-        ]
+        targets[:] = np.c_[heat[cell, nearest], offsets[cell, nearest] / NOMINAL, np.log(sides[nearest] / NOMINAL)]
     x = projection.inputs(cells).reshape(len(at), -1).astype(np.float16)
     return Rows(x, targets, at).only((targets[:, 0] > 0.05) | (random.random(len(at)) < _COLD_SHARE))
 
@@ -99,8 +97,6 @@ def _normal_equations(x: NDArray[np.float16], targets: Features, rows: Indices, 
         both = np.hstack([basis(x[chunk].astype(np.float32), centres), targets[chunk]])
         heat = targets[chunk, :1]
         near = heat[:, 0] > 0.1
-        for total, weighted in zip(
-            sums, (both * np.sqrt(1 + heat), both[near] * np.sqrt(heat[near])), strict=True
-        ):
+        for total, weighted in zip(sums, (both * np.sqrt(1 + heat), both[near] * np.sqrt(heat[near])), strict=True):
             total += weighted.T @ weighted
     return sums

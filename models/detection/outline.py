@@ -8,13 +8,13 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from robosight.camera.picture import Picture, Pixels
+from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.detection.boxes import overlaps, rounded
-from robosight.models.recognizer import Floats
+from robosight.models.recognizer import Features, Floats
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import Point
 
-_SIDE = 80
+MASK_SIDE = 80
 _BINS = 16
 _ROUND = 1.15
 """An object that is less than this much longer than it is wide has no long axis."""
@@ -34,16 +34,24 @@ class Outline:
     """(side, side): 1 on the object, holes included."""
     window: Rectangle
     """The part of the picture that the mask covers."""
+    contrast: float
+    """From 0, if the object has the colours of its surroundings, to 1 if it shares none."""
 
     @property
     def _step(self) -> Floats:
-        return np.array(self.window[2:]) / _SIDE
+        return np.array(self.window[2:]) / MASK_SIDE
 
     @cached_property
     def box(self) -> Floats:
         """(4,): the tight box in source pixels."""
         x, y, width, height = cv2.boundingRect(self.mask)
         return np.concatenate([self.window[:2] + self._step * (x, y), self._step * (width, height)])
+
+    def cover(self, move: Floats, size: Size) -> Features:
+        """Give the mask, from 0 to 1, in the view of `size` to which the (2, 3) `move` takes the picture."""
+        linear = move[:, :2] * self._step
+        offset = move @ (self.window.x, self.window.y, 1) + linear.sum(axis=1) / 2 - 0.5
+        return cast(Features, cv2.warpAffine(self.mask.astype(np.float32), np.c_[linear, offset], size))
 
     def pose(self) -> tuple[Point, float | None]:
         """Give the centroid, and the principal axis θ = ½ atan2(2 μ11, μ20 - μ02), anticlockwise as seen."""
@@ -63,26 +71,28 @@ class Outline:
 
 def outline(picture: Picture, box: Floats) -> Outline | None:
     """Tell the colours in a (4,) box from those around it. None when they do not differ."""
-    found = _segment(picture, box)
+    found = segment(picture, box)
     if found and overlaps(found.box[None], box[None]).item() < 0.6:
         # The box was far out, so some of the object may have been taken for its surroundings.
-        found = _segment(picture, (found.box + box) / 2)
+        found = segment(picture, (found.box + box) / 2)
     return found if found and overlaps(found.box[None], box[None]).item() > 0.25 else None
 
 
-def _segment(picture: Picture, box: Floats) -> Outline | None:
+def segment(picture: Picture, box: Floats) -> Outline | None:
+    """Weigh each pixel's place by how much likelier its colour is inside than outside, and then do so again."""
     middle, sides = box[:2] + box[2:] / 2, box[2:]
     span = 1.6 * (sides + (sides.max() - sides) / 4)
     window = rounded(np.concatenate([middle - span / 2, span]), picture.size)
-    binned = cv2.LUT(cv2.cvtColor(picture.rgb((_SIDE, _SIDE), window), cv2.COLOR_RGB2YCrCb), _BIN_OF)
+    binned = cv2.LUT(cv2.cvtColor(picture.rgb((MASK_SIDE, MASK_SIDE), window), cv2.COLOR_RGB2YCrCb), _BIN_OF)
     colour = (binned[..., 0].astype(np.intp) * _BINS + binned[..., 1]) * _BINS + binned[..., 2]
-    steps = (np.arange(_SIDE) + 0.5) / _SIDE
+    steps = (np.arange(MASK_SIDE) + 0.5) / MASK_SIDE
     x, y = ((window[i] + steps * window[i + 2] - middle[i]) * 2 / sides[i] for i in (0, 1))
     radius = np.sqrt(np.sqrt(np.add.outer(y**4, x**4, dtype=np.float32)))
-    prior = np.clip((1.55 - radius) * 0.75, 0, 0.75)
     inside: Any = np.maximum(1 - radius, 0)
     outside: Any = np.clip((radius - min(1, 0.9 * radius.max())) * 3, 0, 1)
-    for _ in range(2):
+    # A thin object's box is mostly background, so at first a colour must be likelier inside to count.
+    for trust in (0.42, 0.65):
+        prior = trust * np.clip((1.6 - radius) * 1.3, 0, 1)
         on, off = _histogram(colour, inside), _histogram(colour, outside)
         off = off + (_SHADE @ off.reshape(_BINS, -1)).ravel()
         odds = (on / off).astype(np.float32)[colour] * prior
@@ -91,8 +101,8 @@ def _segment(picture: Picture, box: Floats) -> Outline | None:
             return None
         inside, outside = mask, 1 - mask
     # With like colours on both sides the prior alone drew the mask, and its shape says nothing.
-    distinct = np.minimum(on / on.sum(), off / off.sum()).sum() < 0.8
-    return Outline(mask, window) if distinct else None
+    contrast = 1 - float(np.minimum(on / on.sum(), off / off.sum()).sum())
+    return Outline(mask, window, contrast) if contrast > 0.2 else None
 
 
 def _histogram(colour: Any, weights: Any) -> Floats:

@@ -58,9 +58,7 @@ def _normaliser(points: Points) -> Points:
     # They can exactly when the identity is the only homography that leaves them all in place.
     x, y = _apply(matrix, points).T
     one, zero = np.ones_like(x), np.zeros_like(x)
-    system = np.hstack(
-        [[x, y, one, zero, zero, zero, x * x, x * y], [zero, zero, zero, x, y, one, x * y, y * y]]
-    )
+    system = np.hstack([[x, y, one, zero, zero, zero, x * x, x * y], [zero, zero, zero, x, y, one, x * y, y * y]])
     if np.linalg.cond(system) > 300:
         raise _refusal("The points lie on one line, or nearly: four are needed with no three in a line.")
     return matrix

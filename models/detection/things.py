@@ -140,6 +140,4 @@ def _lit(random: Random, paint: Pixels, relief: Floats) -> Pixels:
     light += down * random.normal(1, 2.5)
     grain = surface(random, _SIDE).astype(np.float32)
     pixels = paint * light[..., None] + (grain - grain[0, 0]) * random.uniform(0, 0.8)
-    return cast(
-        Pixels, cv2.GaussianBlur(np.clip(pixels, 0, 255).astype(np.uint8), (0, 0), random.uniform(0.5, 2))
-    )
+    return cast(Pixels, cv2.GaussianBlur(np.clip(pixels, 0, 255).astype(np.uint8), (0, 0), random.uniform(0.5, 2)))

@@ -1,0 +1,86 @@
+"""Fitting the checker: to variants of the boxed objects, and to what a locator proposed in pictures new to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.detection.checker import Checker
+from robosight.models.detection.locator import Proposals
+from robosight.models.detection.scene_views import Studied
+from robosight.models.detection.scenes import raw_scores
+from robosight.models.detection.tally import Trial
+from robosight.models.metric import fit_projection
+from robosight.models.networks.blocks import Block
+from robosight.models.recognizer import DISTRACTOR, Features, Indices, TrainingSet
+from robosight.models.selection import spaced
+from robosight.schemas.detector import Place
+
+NEVER_HELD_OUT = -1
+_MOST_PROPOSALS = 2000
+_UPRIGHT_GAIN = 0.1
+
+
+@dataclass(frozen=True)
+class Searched:
+    """A picture's proposals, and what each really is."""
+
+    studied: Studied
+    fold: int
+    proposals: Proposals
+    features: Features
+    """(n, d)"""
+    truth: Indices
+    """The label, or DISTRACTOR."""
+    clear: NDArray[np.bool_]
+    """Whether it is plainly the one or the other, and so fit to learn from."""
+    unboxed: dict[int, Place]
+
+    def trial(self, checker: Checker) -> Trial:
+        """Judge the proposals, less those of objects that the teacher left out."""
+        rows = [row for row in range(len(self.truth)) if row not in self.unboxed]
+        outputs = checker.outputs(self.features[rows]) if rows else np.zeros((0, 1))
+        scores = raw_scores(self.proposals.heat[rows], outputs)
+        return Trial.of(self.proposals.boxes[rows], scores, outputs.argmax(1), self.studied.boxes, self.studied.labels)
+
+
+def fit_checker(
+    searched: Sequence[Searched], held_out: Sequence[int], others: Features, blocks: Sequence[Block], labels: int
+) -> tuple[Checker, Trial | None]:
+    """Give the checker, and its trial on the `held_out` folds. `others` are features of untaught things."""
+    data, fold, turned = _rows(searched, others, labels)
+    projection = fit_projection(data, others[:0], blocks)
+    data = replace(data, x=projection(data.x))
+
+    def tried(usable: NDArray[np.bool_]) -> Trial:
+        checkers = {part: Checker.fit(projection, data, usable & (fold != part)) for part in held_out}
+        return Trial.joined([one.trial(checkers[one.fold]) for one in searched])
+
+    usable = np.ones_like(turned)
+    trial = tried(usable) if held_out else None
+    # Parts may lie at any angle, unless that is what tells two labels apart, as with a 6 and a 9.
+    if trial and trial.best_f1() < 1 - _UPRIGHT_GAIN:
+        upright = tried(~turned)
+        if upright.best_f1() > trial.best_f1() + _UPRIGHT_GAIN:
+            usable, trial = ~turned, upright
+    return Checker.fit(projection, data, usable), trial
+
+
+def _rows(
+    searched: Sequence[Searched], others: Features, labels: int
+) -> tuple[TrainingSet, Indices, NDArray[np.bool_]]:
+    """Give the rows, the fold of each, and whether it is turned. An object has one centre for each quarter turn."""
+    x = [others]
+    facts = [(DISTRACTOR, NEVER_HELD_OUT, 0, -1, -1 - row) for row in range(len(others))]
+    for number, one in enumerate(searched):
+        studied = one.studied
+        owners = np.arange(len(studied.labels)).repeat(len(studied.turns) // max(len(studied.labels), 1))
+        rows = spaced(np.flatnonzero(one.clear), max(2 * len(studied.labels), _MOST_PROPOSALS // len(searched), 1))
+        x += [*studied.crops[:, None], *one.features[rows, None]]
+        facts += [(studied.labels[o], one.fold, t, number, o) for o, t in zip(owners, studied.turns, strict=True)]
+        facts += [(one.truth[row], one.fold, 0, number, -1 - row) for row in rows]
+    table = np.array(facts, np.intp)
+    group = np.unique(table[:, 2:], axis=0, return_inverse=True)[1]
+    data = TrainingSet(np.concatenate(x), table[:, 0], labels, group, np.ones(len(table), bool))
+    return data, table[:, 1], table[:, 2] > 0

@@ -1,0 +1,81 @@
+"""Finding objects that were taught by close-ups, with nothing fitted but the recogniser.
+
+The generic locator proposes things of any kind. Each is cut out, staged as the close-ups were, and read.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.camera.picture import Picture
+from robosight.models.detection.cells import CellReader, Sizes
+from robosight.models.detection.finding import (
+    ANY_SIZE,
+    Found,
+    calibrated,
+    evidence,
+    section,
+    sections,
+    stored_cut,
+    whole_things,
+)
+from robosight.models.detection.locator import Locator
+from robosight.models.detection.outline import outline
+from robosight.models.detection.staging import MOST_STAGES, Stage
+from robosight.models.recognizer import State
+from robosight.schemas.base import Rectangle
+
+if TYPE_CHECKING:
+    from robosight.models.pipeline import Pipeline
+
+_MOST_BOXES = 150
+_LEAST_HEAT = 0.35
+
+
+@dataclass(frozen=True)
+class CloseUpFinder:
+    """A Finder."""
+
+    locator: Locator
+    """A version keeps its own copy, so that it answers the same under any release."""
+    stages: Sequence[Stage]
+    wanted: NDArray[np.bool_]
+    """(labels,): False for those that scenes have taught."""
+    cut: float
+    sizes: Sizes = ANY_SIZE
+
+    def find(self, pipeline: "Pipeline", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Found]:
+        grids = CellReader(pipeline.networks).grids(picture, region, sizes)
+        proposals = self.locator.propose(grids, region, _MOST_BOXES)
+        found = []
+        for box, heat in zip(proposals.boxes, proposals.heat, strict=True):
+            if heat >= _LEAST_HEAT and (shape := outline(picture, box)):
+                levels = evidence(pipeline, [stage.show(picture, shape) for stage in self.stages]).max(axis=0)
+                raw = levels.max() * min(heat, 1) ** 0.5
+                found.append(Found(int(levels.argmax()), calibrated(raw, self.cut), shape.box, shape))
+                DEBUG.append((found[-1], levels.max(), heat))
+        return [one for one in whole_things(found) if self.wanted[one.label]]
+
+    def state(self) -> State:
+        return sections({"locator": self.locator.state()}) | {
+            "backdrops": np.array([stage.backdrop for stage in self.stages]),
+            "frames": np.array([(stage.fill, stage.aspect) for stage in self.stages]),
+            "wanted": self.wanted,
+            "cut": np.array(self.cut),
+        }
+
+    @classmethod
+    def restore(cls, state: State, pipeline: "Pipeline") -> Self:
+        """Undo `state`."""
+        frames = zip(state["backdrops"], state["frames"].tolist(), strict=True)
+        stages = [Stage.restore(backdrop, *frame) for backdrop, frame in frames]
+        if not 0 < len(stages) <= MOST_STAGES:
+            raise ValueError("the detector has the wrong number of stages")
+        wanted = state["wanted"].astype(bool).reshape(len(pipeline.labels))
+        return cls(Locator.restore(section(state, "locator")), stages, wanted, stored_cut(state["cut"]))
+
+
+DEBUG = []

@@ -1,0 +1,139 @@
+"""Training from boxes. Each picture is also searched by a fit that never saw it, which gives the checker the
+locator's real mistakes to learn from, sets the cut, and is what the report counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from robosight.models.detection.boxes import covered, overlaps, rounded
+from robosight.models.detection.cells import Sizes
+from robosight.models.detection.checker import DEFAULTS
+from robosight.models.detection.checker_fit import NEVER_HELD_OUT, Searched, fit_checker
+from robosight.models.detection.finding import ANY_SIZE
+from robosight.models.detection.locator import Locator, Projection
+from robosight.models.detection.locator_fit import Rows, fit_locators, fit_projection, rows_of
+from robosight.models.detection.marked import Marked
+from robosight.models.detection.scene_views import Studied, study
+from robosight.models.detection.scenes import Eyes, SceneFinder
+from robosight.models.detection.tally import Trial
+from robosight.models.detection.things import table_top
+from robosight.models.embedding import MobileEmbedding
+from robosight.models.lesson import Workbench
+from robosight.models.parallel import mapped
+from robosight.models.recognizer import DISTRACTOR, Indices
+from robosight.models.rows import FeatureSource
+from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import SMALLEST_SIZE
+from robosight.schemas.detector import Place
+
+if TYPE_CHECKING:
+    from robosight.models.pipeline import Pipeline
+
+_FOLDS = 4
+_CENTRES = 800
+_MADE_UP_VIEWS = 24
+_USUAL_SCORE = 0.6
+"""Stands for the median raw score of held-out objects when there are none."""
+_CUT_RANGE = (0.35, 0.7)
+"""As shares of that median. A clean lesson has no mistakes to push the cut up, and untaught things would pass."""
+
+
+@dataclass(frozen=True)
+class SceneFit:
+    """A finder, and what was learned about the lesson on the way."""
+
+    finder: SceneFinder
+    trial: Trial | None
+    unboxed: list[Place]
+
+
+def fit_scenes(pipeline: "Pipeline", pictures: Sequence[Marked], bench: Workbench) -> SceneFit:
+    """Fit the locator and the checker to pictures with boxes."""
+    eyes = Eyes(bench.networks)
+    studied = _studied(pictures, eyes, bench)
+    sizes = _sizes(studied)
+    boxed = [index for index, one in enumerate(studied) if len(one.boxes)]
+    fold = np.empty(len(studied), np.intp)
+    fold[boxed + sorted(set(range(len(studied))) - set(boxed))] = np.arange(len(studied)) % _FOLDS
+    held_out = np.unique(fold).tolist() if len(boxed) > 1 else []
+    projection = fit_projection([view.cells.astype(np.float32) for one in studied for view in one.views[:2]][:60])
+    locators = _locators(projection, studied, fold, eyes, [[]] * len(studied), held_out)
+
+    def search(index: int) -> Searched:
+        return _search(pipeline, studied[index], fold[index], eyes, locators[1 + fold[index] if held_out else 0], sizes)
+
+    searched = list(mapped(search, range(len(studied)), "searching the scenes", bench))
+    unboxed = [list(one.unboxed.values()) for one in searched]
+    locator = _locators(projection, studied, fold, eyes, unboxed, [])[0] if any(unboxed) else locators[0]
+    stock = FeatureSource(eyes.extractor, DEFAULTS, bench).stock()
+    blocks = cast(MobileEmbedding, eyes.extractor.embedding).blocks
+    checker, trial = fit_checker(searched, held_out, stock, blocks, len(pipeline.labels))
+    usual = float(np.median(trial.scores[trial.hit])) if trial and trial.hit.sum() > 2 else _USUAL_SCORE
+    least, most = (share * max(usual, _USUAL_SCORE / 2) for share in _CUT_RANGE)
+    cut = trial.best_cut(least, most) if trial else (least * most) ** 0.5
+    places = [place for some in unboxed for place in some]
+    return SceneFit(SceneFinder(eyes, locator, checker, sizes, cut), trial, places)
+
+
+def _studied(pictures: Sequence[Marked], eyes: Eyes, bench: Workbench) -> list[Studied]:
+    objects = sum(len(picture.boxes) for picture in pictures)
+    views = int(np.clip(3 * objects, 48, 240))
+    variants = int(np.clip(1500 // objects, 2, 16))
+
+    def one(picture: Marked) -> Studied:
+        share = (len(picture.boxes) / objects + 1 / len(pictures)) / 2
+        return study(picture, eyes, max(1, round(views * share)), variants)
+
+    return list(mapped(one, pictures, "views of the scenes", bench))
+
+
+def _sizes(studied: Sequence[Studied]) -> Sizes:
+    """A boxed example may be a close-up, whose size says nothing about a scene. Another finder covers those."""
+    telling = [one for one in studied if one.marked.is_scene and len(one.boxes)] or studied
+    shares = np.concatenate([one.boxes[:, 2:].max(axis=1) / max(one.size) for one in telling])
+    least, most = np.clip(np.quantile(shares, (0.02, 0.98)) * (0.9, 1.1), SMALLEST_SIZE, ANY_SIZE[1]).tolist()
+    return least, most
+
+
+def _locators(
+    projection: Projection,
+    studied: Sequence[Studied],
+    fold: Indices,
+    eyes: Eyes,
+    unboxed: Sequence[Sequence[Place]],
+    held_out: Sequence[int],
+) -> list[Locator]:
+    random = np.random.default_rng(0)
+    rows: list[Rows] = []
+    for one, places in zip(studied, unboxed, strict=True):
+        for view in one.views:
+            every = rows_of(view.cells.astype(np.float32), view.boxes, projection, random)
+            spots = np.c_[every.at @ view.back[:, :2].T + view.back[:, 2], np.ones_like(every.at)]
+            inside = covered(spots, np.array([(0, 0, *one.size), *(place.box for place in places)], float)) > 0
+            rows.append(every.only(inside[:, 0] & ~inside[:, 1:].any(axis=1)))
+    folds = np.repeat(fold, [len(one.views) for one in studied]).tolist()
+    # A few scenes show one table. These show that other things, on other tables, are not what is wanted.
+    for _ in range(_MADE_UP_VIEWS):
+        rows.append(rows_of(eyes.reader.cells(table_top(random, 224)[0]), np.empty((0, 4)), projection, random))
+    return fit_locators(projection, rows, folds + [NEVER_HELD_OUT] * _MADE_UP_VIEWS, _CENTRES, held_out)
+
+
+def _search(pipeline: "Pipeline", one: Studied, fold: int, eyes: Eyes, locator: Locator, sizes: Sizes) -> Searched:
+    picture = one.marked.load()
+    proposals, features = eyes.look(locator, picture, Rectangle(0, 0, *picture.size), sizes)
+    fit = np.c_[overlaps(proposals.boxes, one.boxes), np.full(len(features), 0.5)]
+    truth = np.append(one.labels, DISTRACTOR)[fit.argmax(axis=1)]
+    nearest = fit[:, :-1].max(axis=1, initial=0)
+    clear = (nearest < 0.35) | (nearest > 0.55)
+    unboxed: dict[int, Place] = {}
+    for index in np.flatnonzero((nearest < 0.25) & (covered(proposals.boxes, one.boxes).sum(axis=1) < 0.5)).tolist():
+        box = rounded(proposals.boxes[index], picture.size)
+        reading = pipeline.read(picture, box)
+        label, score = pipeline.labels[reading.ranking[0]], float(reading.scores[reading.ranking[0]])
+        if score >= pipeline.thresholds.for_label(label, 1, 0)[0]:
+            clear[index] = False
+            if all(overlaps(proposals.boxes[[index]], proposals.boxes[[other]]).item() < 0.2 for other in unboxed):
+                unboxed[index] = Place(scene=one.marked.id, name=one.marked.name, label=label, score=score, box=box)
+    return Searched(one, fold, proposals, features, truth, clear, unboxed)

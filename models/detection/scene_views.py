@@ -1,0 +1,88 @@
+"""What is fitted from one boxed picture: views of it for the locator, and crops of its objects for the checker."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from robosight.camera.picture import ArrayPicture, Picture, Size
+from robosight.models.detection.cells import NOMINAL, REACH
+from robosight.models.detection.marked import Marked, bounds, hull, onto, relit, seen, turning
+from robosight.models.detection.scenes import Eyes
+from robosight.models.embedding import SIDE
+from robosight.models.recognizer import Features, Floats, Indices
+
+_VIEW = 288
+
+
+@dataclass(frozen=True)
+class View:
+    """Part of a picture, turned and scaled."""
+
+    cells: NDArray[np.float16]
+    boxes: Floats
+    """(n, 4) in the view's pixels."""
+    back: Floats
+    """(2, 3): from the view's pixels to the picture's."""
+
+
+@dataclass(frozen=True)
+class Studied:
+    """One picture, read."""
+
+    marked: Marked
+    size: Size
+    boxes: Floats
+    labels: Indices
+    views: Sequence[View]
+    crops: Features
+    """(objects * variants, d)."""
+    turns: Indices
+    """(objects * variants,): each crop's number of quarter turns."""
+
+
+def study(marked: Marked, eyes: Eyes, views: int, variants: int) -> Studied:
+    """Make so many views of a picture, and so many variants of each of its objects."""
+    random = np.random.default_rng(zlib.crc32(marked.digest.encode()))
+    picture = marked.load()
+    boxes, labels = marked.objects(picture)
+    hulls = [hull(picture, box) for box in boxes]
+    # Three in eight stay upright, for a lesson in which only they can be used.
+    turns = np.resize([0, 1, 2, 3, 0, 1, 3, 0, 2, 0, 1, 2, 3, 0, 2, 0], variants)
+    crops = [_crop(picture, points, turn, eyes, random) for points in hulls for turn in turns]
+    looks = [_view(picture, hulls, eyes, random) for _ in range(views)]
+    return Studied(marked, picture.size, boxes, labels, looks, np.array(crops), np.tile(turns, len(boxes)))
+
+
+def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, random: Generator) -> View:
+    """Look around one object, at a scale that suits it."""
+    width, height = picture.size
+    degrees = random.uniform(0, 360) if random.random() < 0.5 else 90 * random.integers(4)
+    move = turning(degrees, mirrored=random.random() < 0.5)
+    frame = bounds([np.array([(0, 0), (width, 0), (0, height), (width, height)])], move)[0]
+    if hulls:
+        box = bounds([hulls[random.integers(len(hulls))]], move)[0]
+    else:
+        box = np.r_[frame[:2] + frame[2:] * random.random(2), [max(frame[2:]) * 2 ** random.uniform(-3.5, -1)] * 2]
+    scale = NOMINAL * 2 ** random.uniform(-REACH, REACH) / max(box[2:])
+    across, down = np.clip(frame[2:] * scale, 16, _VIEW).astype(int).tolist()
+    span = np.array([across, down]) / scale
+    corner = box[:2] + box[2:] / 2 - span * random.uniform(0.15, 0.85, 2)
+    move = onto(move, np.r_[np.clip(corner, frame[:2], frame[:2] + frame[2:] - span), span], (across, down))
+    cells = eyes.reader.cells(relit(seen(picture, move, (across, down)), random))
+    return View(cells.astype(np.float16), bounds(hulls, move), cv2.invertAffineTransform(move))
+
+
+def _crop(picture: Picture, points: Floats, turn: int, eyes: Eyes, random: Generator) -> Features:
+    """Box a turned object about as well as the locator will."""
+    move = turning(90 * turn + random.uniform(-1, 1) * (45 if turn else 20))
+    box = bounds([points], move)[0]
+    slack = box[2:] + (box[2:].max() - box[2:]) / 4
+    span = np.maximum(box[2:] + slack * random.normal(0, 0.09, 2), box[2:] * 0.7)
+    middle = box[:2] + box[2:] / 2 + box[2:] * random.normal(0, 0.05, 2)
+    crop = seen(picture, onto(move, np.r_[middle - span / 2, span], (SIDE, SIDE)), (SIDE, SIDE))
+    return eyes.extractor.extract(ArrayPicture(relit(crop, random)))
