@@ -6,9 +6,7 @@ from robosight.models.rbf import squared_distances
 from robosight.models.recognizer import Floats
 
 
-def masked_squared_distances(
-    x: Floats, centres: Floats, *, trace: bool = True, point_size: int = 1
-) -> Floats:
+def masked_squared_distances(x: Floats, centres: Floats, *, trace: bool = True, point_size: int = 1) -> Floats:
     """(m, d), (n, d) -> (m, n): |x - c|² over the features that both have (equations 8 and 9).
 
     With `trace` it is scaled by d over the number of those features (equation 10). With a `point_size` above 1

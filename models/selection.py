@@ -43,14 +43,12 @@ def shortfall(outputs: Floats, y: Indices) -> float:
     return float(np.mean(rivals >= right) + beaten - 0.05 * np.tanh(gap / 2))
 
 
-def best_of(
-    choices: Iterable[Choice], data: TrainingSet, fit: Callable[[TrainingSet, Choice], Recognizer]
-) -> Choice:
+def best_of(choices: Iterable[Choice], data: TrainingSet, fit: Callable[[TrainingSet, Choice], Recognizer]) -> Choice:
     """Give the choice that does best out of fold. Where the set cannot tell them apart, give the first."""
     options = list(choices)
     if len(options) == 1:
         return options[0]
-    trial = _sample(data)
+    trial = sample(data)
 
     def loss(choice: Choice) -> float:
         return round(shortfall(out_of_fold(trial, lambda part: fit(part, choice)), trial.y), 6)
@@ -58,7 +56,7 @@ def best_of(
     return min(options, key=loss)
 
 
-def _sample(data: TrainingSet) -> TrainingSet:
+def sample(data: TrainingSet) -> TrainingSet:
     """Thin a large set out, so that choosing costs the same at any size: variants go first, then labels."""
     if len(data.y) <= _TRIAL_ROWS:
         return data

@@ -71,9 +71,7 @@ def mean_power(spectra: Spectra) -> Real:
 def noise_power(shape: tuple[int, ...], correlation: float) -> Real:
     """Give C for first-order Markov noise, whose covariance is correlation^(|rows apart| + |columns apart|)."""
     rows, columns = np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(2 * shape[1] - 2)
-    down, across = (
-        1 / (1 - 2 * correlation * np.cos(2 * np.pi * f) + correlation**2) for f in (rows, columns)
-    )
+    down, across = (1 / (1 - 2 * correlation * np.cos(2 * np.pi * f) + correlation**2) for f in (rows, columns))
     return levelled(down * across)
 
 
@@ -158,9 +156,7 @@ def distance_classifier(spectra: Spectra, labels: Labels, count: int) -> tuple[R
             code="needs_negatives",
         )
     means = np.array([members.mean(axis=0) for members in classes])
-    spread = np.mean(
-        [mean_power(members - mean) for members, mean in zip(classes, means, strict=True)], axis=0
-    )
+    spread = np.mean([mean_power(members - mean) for members, mean in zip(classes, means, strict=True)], axis=0)
     apart, within = means - means.mean(axis=0), levelled(spread)
     rows = flatten(apart / np.sqrt(within))
     leading = np.linalg.eigh(rows @ rows.T)[1][:, -1]

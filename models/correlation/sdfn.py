@@ -26,6 +26,7 @@ _TRADEOFFS = (0.9, 1.0, 0.5, 0.1, 0.01)
 _RIDGES = (USUAL_RIDGE, 1e-3, 1e-1)
 _FINDERS = 48
 _FLAT = 1e-4
+_RESCALING_ROWS = 200
 
 
 def normalised(x: Features) -> Plane:
@@ -62,9 +63,7 @@ class Sdfn:
         self.filters: Plane = state["filters"].astype(np.float32).reshape(-1, SIDE, SIDE)
         """(labels, 64, 64), in the pixel domain."""
         self._rows = self.filters.reshape(len(self.filters), -1)
-        self._bias = (
-            state.get("bias", np.zeros(len(self.filters))).astype(np.float64).reshape(len(self.filters))
-        )
+        self._bias = state.get("bias", np.zeros(len(self.filters))).astype(np.float64).reshape(len(self.filters))
         self._energy = np.abs(np.fft.fft2(state["energy"])).ravel() / SIDE**3 if "energy" in state else None
         self._aligns = "finders" in state
         if self._aligns:
@@ -92,8 +91,9 @@ class Sdfn:
             search = self._bank.search(spectrum)
             outputs = search.heights
         if self._energy is not None:
-            outputs = (outputs - self._energy @ np.abs(spectrum.ravel()) ** 2) * image.any()
-        return outputs, search
+            outputs = outputs - self._energy @ np.abs(spectrum.ravel()) ** 2
+        # A flat picture shows nothing, whatever the bias.
+        return outputs if image.item(0) or image.any() else np.zeros_like(outputs), search
 
 
 def _finders(images: Plane) -> Plane:
@@ -139,9 +139,17 @@ class _Views:
             }
         else:
             state = {"filters": to_pixels(design_of.build(self._spectra, y, labels, design))}
-        return Sdfn(
-            {name: a.astype(np.float32) for name, a in (state | self._shared).items()}, self._max_shift
-        )
+        return Sdfn({name: a.astype(np.float32) for name, a in (state | self._shared).items()}, self._max_shift)
+
+
+def _rescaled(network: Sdfn, data: TrainingSet, settings: TrainSettings) -> Sdfn:
+    """A plane's peak lies above its constrained value, even for a distractor. Bring the means back to 1 and 0."""
+    rows = spaced(np.arange(len(data.y)), _RESCALING_ROWS)
+    outputs, own = network.outputs(data.x[rows]), data.y[rows, None] == np.arange(data.labels)
+    if own.all() or not own.any() or (gap := outputs[own].mean() - outputs[~own].mean()) < 0.05:
+        return network
+    bias = np.full(data.labels, -outputs[~own].mean() / gap, np.float32)
+    return Sdfn({"filters": (network.filters / gap).astype(np.float32), "bias": bias}, settings.max_shift)
 
 
 def choose_and_fit(data: TrainingSet, settings: TrainSettings) -> tuple[Sdfn, dict[str, float]]:
@@ -162,9 +170,7 @@ def choose_and_fit(data: TrainingSet, settings: TrainSettings) -> tuple[Sdfn, di
     ridges = _RIDGES if settings.filter in CONSTRAINED_FILTERS else _RIDGES[:1]
     ridges = ridges if settings.ridge is None else (settings.ridge,)
 
-    designs = [
-        Design(settings.filter, tradeoff, settings.noise_correlation, ridges[0]) for tradeoff in tradeoffs
-    ]
+    designs = [Design(settings.filter, tradeoff, settings.noise_correlation, ridges[0]) for tradeoff in tradeoffs]
     align, design = best_of(product(aligns, designs), data, network)
     align, design = best_of([(align, replace(design, ridge=ridge)) for ridge in ridges], data, network)
     chosen = {"align": float(align)}
@@ -172,7 +178,9 @@ def choose_and_fit(data: TrainingSet, settings: TrainSettings) -> tuple[Sdfn, di
         chosen["tradeoff"] = design.tradeoff
     if settings.filter in CONSTRAINED_FILTERS:
         chosen["ridge"] = design.ridge
-    return _Views(data, align, settings.max_shift).network(design), chosen
+    prepared.clear()
+    found = _Views(data, align, settings.max_shift).network(design)
+    return found if align or design.filter == "dccf" else _rescaled(found, data, settings), chosen
 
 
 METHOD = Method(

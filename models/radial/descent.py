@@ -103,9 +103,7 @@ class Objective:
             by_apart *= self.inputs.gains
         by_linear = np.append(by_output @ self.inputs.values, by_output.sum())[: len(module.linear)]
         gradient = Module(-by_apart.sum(axis=1), gaussians @ by_output, by_metric, by_linear).flat()
-        return float(
-            self.shares @ residuals**2 + self.ridge * moved @ moved
-        ), gradient + 2 * self.ridge * moved
+        return float(self.shares @ residuals**2 + self.ridge * moved @ moved), gradient + 2 * self.ridge * moved
 
 
 def by_gradient(objective: Objective) -> Module:

@@ -5,7 +5,7 @@ import numpy as np
 from robosight.errors import BadInput
 from robosight.models.missing import about_centroid, filled, visible_mean
 from robosight.models.radial.descent import Inputs, Module, Objective, by_gradient, by_random_search, forward
-from robosight.models.radial.matching import Matching, vertices
+from robosight.models.radial.matching import Matching, backwards, vertices
 from robosight.models.rbf import squared_distances
 from robosight.models.recognizer import Features, Fit, Floats, Method, State, TrainingSet
 from robosight.models.selection import best_of, medoids, spaced
@@ -59,9 +59,7 @@ class HyperBF:
 
     def outputs(self, x: Features) -> Floats:
         rows, step = self._project(x), max(1, _BLOCK // self._modules.centres.size)
-        blocks = [
-            forward(self._modules, Inputs.of(rows[at : at + step]))[0].T for at in range(0, len(x), step)
-        ]
+        blocks = [forward(self._modules, Inputs.of(rows[at : at + step]))[0].T for at in range(0, len(x), step)]
         return np.where(np.isnan(x).all(axis=1, keepdims=True), 0, np.concatenate(blocks))
 
     def state(self) -> State:
@@ -113,13 +111,15 @@ def network(data: TrainingSet, settings: TrainSettings) -> Matching:
             code="needs_negatives",
         )
     state = _projection(data, settings)
-    x = Projection(state, settings.point_size)(data.x)
+    project = Projection(state, settings.point_size)
+    x = project(data.x)
+    # Other objects will be tried backwards too, and a learned metric is blind wherever it has seen no negative.
+    shown = np.r_[x, project(backwards(data.x, settings.point_size))] if settings.both_orders else x
+    owners = np.resize(data.y, len(shown))
     positives = [spaced(np.flatnonzero(data.y == label), _POSITIVES) for label in range(data.labels)]
     count = min(settings.centres or _CENTRES, max(map(len, positives)))
-    modules = [_module(x[rows], x[data.y != label], count, settings) for label, rows in enumerate(positives)]
-    state |= {
-        name: np.array(parts) for name, parts in zip(Module._fields, zip(*modules, strict=True), strict=True)
-    }
+    modules = [_module(x[rows], shown[owners != label], count, settings) for label, rows in enumerate(positives)]
+    state |= {name: np.array(parts) for name, parts in zip(Module._fields, zip(*modules, strict=True), strict=True)}
     return restore(state, settings)
 
 

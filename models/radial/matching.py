@@ -36,6 +36,11 @@ def visible(x: Floats, point_size: int) -> NDArray[np.bool_]:
     return np.asarray(~np.isnan(vertices(x, point_size)).any(axis=2))
 
 
+def backwards(x: Features, point_size: int) -> Features:
+    """(m, d) -> (m, d): the vertices in the other order."""
+    return np.asarray(vertices(x, point_size)[:, ::-1].reshape(x.shape), np.float32)
+
+
 def compacted(x: Floats, point_size: int) -> Floats:
     """(m, d) -> (m, d): the visible vertices first, in their order, and NaN after them."""
     seen = visible(x, point_size)
@@ -68,7 +73,7 @@ class Metric:
     by_count: bool = False
     """Compare compacted vectors, and only those with as many visible vertices: one module for each number.
 
-    The trace's factor n / j is then the same as the width of equation 7, σ_j² = σ² j / n.
+    The trace's factor n / j is then the same as the width of equation 7, a variance scaled by j / n.
     """
 
     @classmethod
@@ -101,8 +106,7 @@ class Matching:
     def outputs(self, x: Features) -> Floats:
         outputs = self._one_order(x)
         if self.options.both_orders:
-            backwards = vertices(x, self.options.point_size)[:, ::-1].reshape(x.shape)
-            outputs = np.maximum(outputs, self._one_order(backwards))
+            outputs = np.maximum(outputs, self._one_order(backwards(x, self.options.point_size)))
         return outputs
 
     def _one_order(self, x: Features) -> Floats:
@@ -133,15 +137,11 @@ def fit_matching(data: TrainingSet, options: MethodOptions, fit: Callable[[Metri
     placed = fit(Metric.of(options))
     if options.missing in ("known", "exhaustive"):
         return Matching(options, placed)
-    has_module = (
-        np.equal.outer(np.arange(data.x.shape[1] // options.point_size + 1), counts) @ data.targets > 0
-    )
+    has_module = np.equal.outer(np.arange(data.x.shape[1] // options.point_size + 1), counts) @ data.targets > 0
     return Matching(options, placed, fit(Metric.of(options, by_count=True)), has_module)
 
 
-def restore_matching(
-    state: State, options: MethodOptions, restore: Callable[[State, Metric], Recognizer]
-) -> Matching:
+def restore_matching(state: State, options: MethodOptions, restore: Callable[[State, Metric], Recognizer]) -> Matching:
     """Undo `Matching.state`."""
     placed = restore(state, Metric.of(options))
     if options.missing in ("known", "exhaustive"):

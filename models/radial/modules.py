@@ -38,7 +38,7 @@ class Modules:
     """(n, labels)."""
     metric: Metric
     exponent: float | None
-    """None for the Gaussian (equation 2), or the α of (1 + r² / σ²)^α: equation 3, divided by its value at 0."""
+    """None for the Gaussian (equation 2), or the power of (1 + r² / width²): equation 3, divided by its value at 0."""
 
     def activations(self, x: Floats) -> Floats:
         """(m, d) -> (m, n)."""
@@ -92,9 +92,7 @@ def _exponent(settings: TrainSettings) -> float | None:
     return settings.exponent if settings.basis == "multiquadric" else None
 
 
-def solve(
-    data: TrainingSet, rows: Indices, widths: Floats, metric: Metric, settings: TrainSettings
-) -> Modules:
+def solve(data: TrainingSet, rows: Indices, widths: Floats, metric: Metric, settings: TrainSettings) -> Modules:
     """Find the weights: by regularised interpolation if the kernel matrix is square and definite, else by
     least squares, whose normal equations square the kernel and so take the ridge squared.
     """

@@ -30,9 +30,7 @@ class NearestNeighbour:
     metric: Metric
 
     def outputs(self, x: Features) -> Floats:
-        return np.concatenate(
-            [self._outputs(x[start : start + _BLOCK]) for start in range(0, len(x), _BLOCK)]
-        )
+        return np.concatenate([self._outputs(x[start : start + _BLOCK]) for start in range(0, len(x), _BLOCK)])
 
     def _outputs(self, x: Features) -> Floats:
         squares = self.metric.squares(x.astype(np.float64), self.examples)
@@ -69,9 +67,7 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
 
 
 def _restore(state: State, metric: Metric) -> NearestNeighbour:
-    return NearestNeighbour(
-        state["examples"].astype(np.float64), state["starts"], float(state["width"]), metric
-    )
+    return NearestNeighbour(state["examples"].astype(np.float64), state["starts"], float(state["width"]), metric)
 
 
 METHOD = Method(fit, lambda state, settings: restore_matching(state, settings, _restore))

@@ -20,7 +20,7 @@ _READ_BY = {
     "nearest": (*_VERTICES, *_MISSING),
     "hyperbf": ("centres", "metric", "rank", "linear_terms", "optimiser", *_VERTICES),
     "sdfn": _FILTERS,
-    "hybrid": (*_FILTERS, "sdfn_weight"),
+    "hybrid": (*_FILTERS, "sdfn_weight", "spectrum_weight"),
 }
 
 
@@ -49,6 +49,9 @@ class MethodOptions(Strict):
     sdfn_weight: float | None = Field(
         None, ge=0, le=1, description="hybrid: the SDFN's share of the output. By default cross-validated."
     )
+    spectrum_weight: float | None = Field(
+        None, ge=0, le=1, description="hybrid: the spectrum RBFN's share of the rest. By default cross-validated."
+    )
 
     basis: Literal["gaussian", "multiquadric"] = Field("gaussian", description="rbfn: the radial function.")
     exponent: float = Field(0.5, ge=-10, lt=1, description="multiquadric: the power. Below 0 it decays.")
@@ -65,14 +68,10 @@ class MethodOptions(Strict):
         description="rbfn: the width as a multiple of those distances. "
         'By default 1 for "nearest-neighbour", and otherwise cross-validated.',
     )
-    centres: int | None = Field(
-        None, ge=1, le=1000, description="rbfn, hyperbf: the most centres for each object."
-    )
+    centres: int | None = Field(None, ge=1, le=1000, description="rbfn, hyperbf: the most centres for each object.")
 
     metric: Literal["diagonal", "full"] = Field("diagonal", description="hyperbf: the form of W.")
-    rank: int = Field(
-        64, ge=1, le=256, description="hyperbf: longer vectors are first projected to this many numbers."
-    )
+    rank: int = Field(64, ge=1, le=256, description="hyperbf: longer vectors are first projected to this many numbers.")
     linear_terms: bool = Field(False, description="hyperbf: add a constant and a linear term.")
     optimiser: Literal["gradient", "random"] = Field("gradient", description="hyperbf: how it is fitted.")
 

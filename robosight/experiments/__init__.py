@@ -1,0 +1,1 @@
+"""The experiments of the two papers, run on the recognizers that the service uses."""
