@@ -47,7 +47,7 @@ def _serve(config: "Config", private: Path, listening: Callable[[str], None]) ->
     from robosight.service.owner import Owner
     from robosight.service.store import owning
 
-    _prepare_process(config)
+    prepare_process(config)
     with owning(config.data, config) as store, _listen(config.host, config.port) as public:
         config = with_key(config)
         owner = Owner(config, store)
@@ -121,14 +121,15 @@ def _worker_app(config: "Config", owner_socket: str) -> "ASGIApp":
     from robosight.service.app import worker_app
     from robosight.service.relay import RelayWorker
 
-    _prepare_process(config)
+    prepare_process(config)
     worker = RelayWorker(config, owner_socket)
     app = worker_app(worker, worker.pass_on)
     gc.freeze()
     return app
 
 
-def _prepare_process(config: "Config") -> None:
+def prepare_process(config: "Config") -> None:
+    """Set up logging and threads for a process that answers."""
     import cv2
     from threadpoolctl import threadpool_limits
 

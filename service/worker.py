@@ -48,6 +48,7 @@ class Worker:
         self.config = config
         self.store = store
         self.library = Library(store, config)
+        self.library.warm()
         self.turns = Turns(config)
         self.access = Access(config)
         self.metrics = Metrics()
@@ -55,8 +56,7 @@ class Worker:
         self._bytes_waiting = 0
 
     async def start(self) -> None:
-        """Get ready to answer."""
-        self.library.warm()
+        """Start what runs on the event loop."""
 
     async def stop(self) -> None:
         """Let go of threads and files."""

@@ -57,6 +57,7 @@ def owning(folder: Path, limits: ServiceLimits) -> Iterator[Store]:
                     "Restore the database from a backup, or use another data folder.",
                     code="damaged",
                 )
+            store.database.check()
             if not store.read_only:
                 store.database.migrate()
                 shutil.rmtree(store.scratch, ignore_errors=True)

@@ -72,6 +72,7 @@ MIGRATIONS = [
 ]
 """Entry n takes the database from format n to format n + 1. A released entry never changes."""
 
+_DAMAGED = "The database is damaged. Restore it from a backup"
 _CAUSES = {
     sqlite3.SQLITE_FULL: ("disk_full", "The disk is full. Free some space; nothing was changed"),
     sqlite3.SQLITE_READONLY: ("read_only", "The data folder is read-only. Nothing was changed"),
@@ -81,8 +82,8 @@ _CAUSES = {
     ),
     sqlite3.SQLITE_IOERR: ("storage_fault", "The disk is full, read-only or failing. Nothing was changed"),
     sqlite3.SQLITE_BUSY: ("storage_fault", "Another program has locked the database. Close that program"),
-    sqlite3.SQLITE_CORRUPT: ("damaged", "The database is damaged. Restore it from a backup"),
-    sqlite3.SQLITE_NOTADB: ("damaged", "The database is damaged. Restore it from a backup"),
+    sqlite3.SQLITE_CORRUPT: ("damaged", _DAMAGED),
+    sqlite3.SQLITE_NOTADB: ("damaged", _DAMAGED),
 }
 
 
@@ -140,6 +141,15 @@ class Database:
                 code="newer_format",
             )
         return found
+
+    def check(self) -> None:
+        """Refuse a damaged database before anything is written to it. Pictures are checked as they are read."""
+        with self.read() as connection:
+            tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'files'")
+            for (table,) in tables.fetchall():
+                (found,) = connection.execute("SELECT * FROM pragma_quick_check(?)", (table,)).fetchone()
+                if found != "ok":
+                    raise StorageFault(f"{_DAMAGED} ({self.path}: {' '.join(found.split())}).", code="damaged")
 
     def migrate(self) -> None:
         """Bring the database to this release's format, one whole step at a time."""

@@ -86,7 +86,8 @@ def test_a_killed_worker_is_replaced(pair):
 @pytest.mark.parametrize("count", ["1", "2"])
 def test_sigterm_finishes_the_request_in_flight(tmp_path, count):
     data = photo("mug", 0)
-    head = f"POST /v1/images?label=mug HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(data)}\r\n\r\n"
+    headers = f"Host: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(data)}"
+    head = f"POST /v1/images?label=mug HTTP/1.1\r\n{headers}\r\n\r\n"
     with Service(tmp_path, "--workers", count) as service, ThreadPoolExecutor() as pool:
         with socket.create_connection(("127.0.0.1", service.settings["port"]), timeout=60) as connection:
             connection.sendall(head.encode())

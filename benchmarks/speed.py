@@ -1,0 +1,235 @@
+"""robosight against its peers and its limits: one core serves, and the other sends the load.
+
+python -m benchmarks.speed [--suite FOLDER] [--rounds 5] [--seconds 3] [--only peer,luminance]
+"""
+
+import argparse
+import io
+import itertools
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+from PIL import Image
+from threadpoolctl import threadpool_limits
+
+from benchmarks import peers, workload
+from benchmarks.load import CLIENT_CORE, ON_BOTH_CORES, ON_SERVER_CORE, SERVER_CORE, Wrk, alternate, pinned, say_ratio
+from robosight.models.embedding import SIDE
+from robosight.service.config import Config
+from tests.running import Service, environment, eventually
+
+CONNECTIONS = 8
+DEFAULTS = {name: Config.model_fields[name].default for name in ("training_nice", "max_wait_seconds")}
+
+
+class Bench:
+    """One service on one core, with a default model, and the comparisons that are made with it."""
+
+    def __init__(self, folder: Path, work: workload.Workload, rounds: int, seconds: int, stack: ExitStack) -> None:
+        self.folder, self.work, self.rounds, self.seconds = folder, work, rounds, seconds
+        self.lesson = work.write(folder / "lesson")
+        self.raw = Wrk(folder / "raw", work.questions)
+        self.form = Wrk(folder / "form", work.questions, multipart=True)
+        self.service = stack.enter_context(Service(folder / "one", prefix=ON_SERVER_CORE, **DEFAULTS))
+        self.url = self.model("default")
+
+    def model(
+        self, name: str, service: Service | None = None, work: workload.Workload | None = None, **settings
+    ) -> str:
+        """Teach and train a model, and give the URL that classifies with it."""
+        service = service or self.service
+        (work or self.work).teach(client := service.client(name))
+        client.train(**settings)
+        return f"{service.url}/v1/classify?model={name}"
+
+    def rate(self, url: str, wrk: Wrk | None = None) -> Callable[[], float]:
+        return lambda: (wrk or self.raw)(url, CONNECTIONS, self.seconds).rate
+
+    def loop(self, core: int, *askers: Callable[[bytes], object]) -> float:
+        """Give how many questions a second some functions deal with, each in a thread of its own."""
+
+        def count(ask: Callable[[bytes], object]) -> int:
+            for done, data in enumerate(itertools.cycle(self.work.questions), 1):
+                ask(data)
+                if time.perf_counter() - started > self.seconds:
+                    return done
+            raise AssertionError
+
+        with pinned(core), ThreadPoolExecutor(len(askers)) as pool:
+            started = time.perf_counter()
+            return sum(pool.map(count, askers)) / (time.perf_counter() - started)
+
+    @contextmanager
+    def peer_server(self, kind: str) -> Iterator[str]:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        url = f"http://127.0.0.1:{port}/predict"
+
+        def answers() -> bool:
+            with suppress(httpx.HTTPError):
+                return httpx.post(url, files={"image": self.work.questions[0]}, trust_env=False).is_success
+            return False
+
+        command = [*ON_SERVER_CORE, sys.executable, "-m", "benchmarks.peer_servers", kind, self.lesson, str(port)]
+        server = subprocess.Popen(command, env=environment(), stdout=subprocess.DEVNULL, start_new_session=True)
+        try:
+            eventually(answers, 180)
+            yield url
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+
+    def peer(self) -> None:
+        network = peers.network(SIDE)
+
+        def limit(data: bytes) -> None:
+            image = Image.open(io.BytesIO(data))
+            image.draft("RGB", (SIDE, SIDE))
+            network(np.asarray(image)[None, :SIDE, :SIDE].transpose(0, 3, 1, 2).astype(np.float32, order="C"))
+
+        with self.peer_server("peer") as url:
+            runs = alternate(
+                self.rounds,
+                {
+                    "ours": self.rate(self.url),
+                    "peer": self.rate(url, self.form),
+                    "limit": partial(self.loop, SERVER_CORE, limit),
+                    "ours alone": partial(self.raw, self.url, 1, self.seconds),
+                    "peer alone": partial(self.form, url, 1, self.seconds),
+                },
+            )
+        say_ratio("default classify, to the peer", runs["ours"], runs["peer"], "/s", "at least 2.6")
+        say_ratio("default classify, to its limit", runs["ours"], runs["limit"], "/s", "at least 0.8")
+        for figure in ("median", "p99"):
+            ours, theirs = ([getattr(run, f"{figure}_ms") for run in runs[f"{who} alone"]] for who in ("ours", "peer"))
+            say_ratio(f"{figure} latency of one client, to the peer's", ours, theirs, "ms", "at most 0.4")
+        print(
+            f"| resident memory | {psutil.Process(self.service.process.pid).memory_info().rss / 1e6:.0f} MB | | at most 250 |"
+        )
+
+    def luminance(self) -> None:
+        def limit(data: bytes) -> None:
+            image = Image.open(io.BytesIO(data))
+            image.draft("L", (image.width // 2, image.height // 2))
+            image.load()
+
+        ours = {
+            method: self.rate(self.model(method, method=method, features="luminance")) for method in ("rbfn", "sdfn")
+        }
+        with self.peer_server("plain") as url:
+            others = {"plain": self.rate(url, self.form), "limit": partial(self.loop, SERVER_CORE, limit)}
+            runs = alternate(self.rounds, ours | others)
+        for method in ours:
+            say_ratio(
+                f"luminance {method.upper()}, to the plain peer", runs[method], runs["plain"], "/s", "at least 5.5"
+            )
+            say_ratio(f"luminance {method.upper()}, to its limit", runs[method], runs["limit"], "/s", "at least 0.7")
+
+    def interfaces(self) -> None:
+        clients = [self.service.client("default") for _ in range(CONNECTIONS)]
+        with ExitStack() as stack:
+            streams = [stack.enter_context(client.stream()) for client in clients]
+            ways = {
+                "multipart": self.rate(self.url, self.form),
+                "WebSocket": partial(self.loop, CLIENT_CORE, *(stream.ask for stream in streams)),
+                "Python client": partial(self.loop, CLIENT_CORE, *(client.classify for client in clients)),
+            }
+            alone = {
+                "WebSocket, one client": partial(self.loop, CLIENT_CORE, streams[0].ask),
+                "Python client, one client": partial(self.loop, CLIENT_CORE, clients[0].classify),
+            }
+            raw = {"raw": self.rate(self.url), "raw alone": lambda: self.raw(self.url, 1, self.seconds).rate}
+            runs = alternate(self.rounds, raw | ways | alone)
+        for way in ways | alone:
+            say_ratio(
+                f"{way}, to the raw body", runs[way], runs["raw" if way in ways else "raw alone"], "/s", "at least 0.85"
+            )
+
+    def workers(self) -> None:
+        with Service(self.folder / "two", "--workers", "2", prefix=ON_BOTH_CORES, **DEFAULTS) as two:
+            runs = alternate(self.rounds, {"two": self.rate(self.model("default", two)), "one": self.rate(self.url)})
+        say_ratio("two workers on two cores, to one", runs["two"], runs["one"], "/s", "at least 1.6")
+
+    def training(self) -> None:
+        self.work.teach(trainee := self.service.client("trainee"))
+        sizes = itertools.count(192, 8)
+
+        def during_training() -> float:
+            # Another input size each time, so that every feature is computed anew.
+            job = self.service.http.post("/v1/train?model=trainee&wait=false", json={"input_size": next(sizes)})
+            follow = partial(self.service.http.request, url=job.headers["location"])
+            eventually(lambda: follow("GET").json()["done"])
+            p99 = self.raw(self.url, 1, self.seconds).p99_ms
+            assert follow("DELETE").json()["state"] == "cancelled", "the training ended before the load did"
+            return p99
+
+        runs = alternate(
+            self.rounds, {"busy": during_training, "idle": lambda: self.raw(self.url, 1, self.seconds).p99_ms}
+        )
+        trainee.manage.delete_model()
+        say_ratio("p99 while training on the same core, to idle", runs["busy"], runs["idle"], "ms", "at most 2")
+
+    def large(self) -> None:
+        work = workload.rendered(500, 20, (192, 144))
+        with Service(self.folder / "large", prefix=ON_BOTH_CORES, **DEFAULTS) as teacher:
+            self.model("large", teacher, work)
+            exported = teacher.http.get("/v1/export?model=large").raise_for_status().content
+        self.service.http.post("/v1/import?model=large", content=exported).raise_for_status()
+        urls = {"large": f"{self.service.url}/v1/classify?model=large", "small": self.url}
+        runs = alternate(self.rounds, {name: partial(self.raw, url, 1, self.seconds) for name, url in urls.items()})
+        large, small = ([run.median_ms for run in runs[name]] for name in urls)
+        say_ratio("latency with 500 objects x 20 pictures, to 15 x 10", large, small, "ms", "at most 1.3")
+
+    def teaching(self) -> None:
+        folders = (self.folder / f"fresh{n}" for n in itertools.count())
+
+        def ours() -> float:
+            with Service(next(folders), prefix=ON_BOTH_CORES, **DEFAULTS) as fresh:
+                started = time.perf_counter()
+                self.model("default", fresh)
+                return time.perf_counter() - started
+
+        def peer() -> float:
+            with pinned(SERVER_CORE):
+                started = time.perf_counter()
+                peers.Peer().fit(self.work.lesson)
+                return time.perf_counter() - started
+
+        runs = alternate(self.rounds, {"ours": ours, "peer": peer})
+        say_ratio("teach and train on two cores, to the peer on one", runs["ours"], runs["peer"], "s", "at most 2.5")
+
+
+PARTS = ("peer", "luminance", "interfaces", "workers", "training", "teaching", "large")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--suite", type=Path, help="a folder with teach/ and test/; by default, rendered objects")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--only", default=",".join(PARTS))
+    options = parser.parse_args()
+    work = workload.photographed(options.suite) if options.suite else workload.rendered()
+    print(f"The {len(work.questions)} frames weigh {np.mean([*map(len, work.questions)]) / 1000:.0f} kB on average.\n")
+    print("| What | Medians | Ratio (least to greatest) | Target |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack, threadpool_limits(1):
+        bench = Bench(Path(folder), work, options.rounds, options.seconds, stack)
+        for part in options.only.split(","):
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()
