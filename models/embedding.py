@@ -28,11 +28,11 @@ _MOBILENET = (
         for statistic in ("mean", "deviation")
     ),
     Block("blocks.2", "covariance", 40, 8, share=4, level=True),
-    Block("blocks.5.0.expanded", "mean", 672, 32, share=4, level=True),
-    Block("pre_logits", "value", 1280, share=6),
+    Block("blocks.3", "covariance", 48, 16, share=3, level=True),
+    Block("pre_logits", "value", 1280, share=3),
 )
 _COLOURS = Block("colours", "value", 256)
-_DINOV2 = (Block("class.11", "value", 384, share=6),)
+_DINOV2 = (Block("class.11", "value", 384, share=3), Block("patches.8", "mean", 384, 14, share=1.5))
 _COLOUR_GRID = 32
 
 
@@ -68,6 +68,11 @@ class LargeEmbedding:
 
     def __call__(self, rgb: Pixels) -> Features:
         return np.concatenate([self.quick(rgb), self._network(scaled(rgb, (LARGE_SIDE, LARGE_SIDE))[None])[0]])
+
+    def borrowing(self, rgb: Pixels, original: Features) -> Features:
+        """Give a mild variant's features with the original's DINOv2 part, which teaches five times as fast."""
+        quick = self.quick(rgb)
+        return np.concatenate([quick, original[len(quick) :]])
 
 
 class CustomEmbedding:

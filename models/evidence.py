@@ -69,6 +69,20 @@ class Evidence:
     """The calibration pictures. Those of no taught object have DISTRACTOR as their truth."""
     site_unseen: Verdicts
     """Calibration pictures of taught objects, each judged by a fit that never saw its object."""
+    outputs: Floats
+    """(examples, labels): the held-out outputs in full."""
+    site_objects: int
+    """How many labels that are not taught the calibration pictures have."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """The calibration pictures, as rows."""
+
+    x: Features
+    y: Indices
+    """DISTRACTOR for any that must not be named."""
+    untaught_labels: int
 
 
 def gather(
@@ -77,9 +91,9 @@ def gather(
     trials: Trials,
     scale: Scale,
     stock: Features,
-    site: tuple[Features, Indices],
+    site: Site,
 ) -> Evidence:
-    """Run the trials. `stock` and `site` are rows like those of `data`, the latter with their labels."""
+    """Run the trials. The rows of `stock` and `site` are like those of `data`."""
 
     def judged(x: Features, truth: Indices) -> Verdicts:
         return Verdicts.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
@@ -89,12 +103,13 @@ def gather(
 
     originals = np.flatnonzero(data.original)
     examples = originals[data.group[originals] >= 0]
-    held_out = Verdicts.of(trials.held_out(originals), data.y[originals], scale)
+    outputs = trials.held_out(originals)
+    held_out = Verdicts.of(outputs, data.y[originals], scale)
     own = held_out.row < len(examples)
     x, y = data.x[examples], data.y[examples]
     unseen = Verdicts.of(
-        trials.unseen(np.concatenate([x, site[0]]), np.concatenate([y, site[1]]), scale.family),
-        np.concatenate([y, site[1]]),
+        trials.unseen(np.concatenate([x, site.x]), np.concatenate([y, site.y]), scale.family),
+        np.concatenate([y, site.y]),
         scale,
     )
     return Evidence(
@@ -104,6 +119,8 @@ def gather(
         stock=held_out[~own] if learned.whitening else nameless(stock),
         blanks=nameless(stock[:BLANKS]),
         fitted=judged(x, y),
-        site=judged(*site),
+        site=judged(site.x, site.y),
+        outputs=outputs[: len(examples)],
+        site_objects=site.untaught_labels,
         site_unseen=unseen[unseen.row >= len(examples)],
     )

@@ -71,7 +71,11 @@ class Extractor:
         """(1 + count, d): the sample's features, then its variants'. Fewer are the first rows of more."""
         rows = [self.extract(sample, box)]
         if count and isinstance(sample, Picture):
-            rows += map(self._features, self._variants(sample, self.crop(sample, box), count, digest))
+            varied = self._variants(sample, self.crop(sample, box), count, digest)
+            if isinstance(self.embedding, LargeEmbedding) and not self._settings.any_rotation:
+                rows += [self.embedding.borrowing(rgb, rows[0]) for rgb in varied]
+            else:
+                rows += map(self._features, varied)
         return np.array(rows)
 
     def _variants(self, picture: Picture, crop: Rectangle, count: int, digest: str) -> Iterator[Pixels]:

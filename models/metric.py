@@ -18,7 +18,7 @@ from robosight.models.selection import spaced
 AXES = 256
 _VARIANT_AXES = 96
 _SAMPLE = 2000
-_RIDGE = 1e-3
+_RIDGE = 2e-3
 """Added to the within-object covariance, as a share of its trace."""
 _CHUNK = 2048
 

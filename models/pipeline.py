@@ -72,7 +72,7 @@ class Pipeline:
             outputs = self.recognizer.outputs(x)[0]
         ranking = (-outputs).argsort(kind="stable")
         rivals = max(int(np.count_nonzero(outputs > outputs[ranking[0]] - self.scale.margin)) - 1, 0)
-        return Reading(self.scale.score(self.scale.evidence(outputs)), ranking, rivals, crop, peak)
+        return Reading(self.scale.score(self.scale.evidence(outputs), ranking[0]), ranking, rivals, crop, peak)
 
     def nearest(self, sample: Sample, box: Rectangle | None, count: int) -> list[Nearest]:
         """Give the taught examples that are most like the sample, nearest first."""

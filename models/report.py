@@ -1,6 +1,5 @@
 """The report of a training: figures from the held-out trials, and what to do about them."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -8,15 +7,22 @@ from numpy.typing import NDArray
 
 from robosight.models.evidence import Evidence, Verdicts
 from robosight.models.rbf import members
-from robosight.models.recognizer import DISTRACTOR, Floats
+from robosight.models.recognizer import DISTRACTOR
 from robosight.models.rows import Rows
 from robosight.models.scale import Scale
-from robosight.models.selection import spaced
-from robosight.schemas.report import Confusion, HeldOutScores, LabelReport, Report, Suspect
+from robosight.schemas.report import (
+    HeldOutScores,
+    LabelReport,
+    Report,
+    Suspect,
+    confusion_cells,
+    most_confused,
+    share,
+    thinned,
+)
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
 
-_MOST_SCORES = 500
 _MOST_LISTED = 10
 _MOST_SUSPECTS = 50
 _SUSPECT_LEAD = 0.3
@@ -36,39 +42,36 @@ def write_report(
     accept = np.array([thresholds.for_label(label, 1, 0)[0] for label in rows.labels])
 
     def named(verdicts: Verdicts) -> NDArray[np.bool_]:
-        return np.asarray((scale.score(verdicts.evidence) >= accept[verdicts.best]) & (verdicts.lead >= scale.margin))
+        return np.asarray(
+            (scale.score(verdicts.evidence, verdicts.best) >= accept[verdicts.best]) & (verdicts.lead >= scale.margin)
+        )
 
-    def sample(*evidences: Floats) -> list[float]:
-        scores = np.sort(scale.score(np.concatenate(evidences)))
-        return [float(score) for score in scores[spaced(np.arange(len(scores)), _MOST_SCORES)]]
+    def sample(*parts: Verdicts) -> list[float]:
+        return thinned(np.concatenate([scale.score(part.evidence, part.best) for part in parts]))
 
     taught, site = evidence.taught, evidence.site
     site_taught, site_untaught = site[site.truth != DISTRACTOR], site[site.truth == DISTRACTOR]
     # Pictures from the place of work say more about what is to come than the examples do.
     expected = site_taught if len(site_taught) else taught
     untaught = [site_untaught] if len(site_untaught) else [evidence.unseen, evidence.distractors]
-    cells = Counter(zip(taught.truth.tolist(), taught.best.tolist(), strict=True))
-    confusion = [
-        Confusion(label=rows.labels[truth], taken_for=rows.labels[best], count=count)
-        for (truth, best), count in sorted(cells.items())
-    ]
+    confusion = confusion_cells(
+        (rows.labels[a], rows.labels[b]) for a, b in zip(taught.truth, taught.best, strict=True)
+    )
     report = Report(
         examples=sum(example.label is not None for example in rows.examples),
         distractors=sum(example.label is None for example in rows.examples),
-        accuracy=_share(taught.right),
+        accuracy=share(taught.right),
         labels=list(_label_reports(rows, taught, named(taught) & taught.right)),
         confusion=confusion,
-        confused=sorted((cell for cell in confusion if cell.label != cell.taken_for), key=lambda cell: -cell.count)[
-            :_MOST_LISTED
-        ],
+        confused=most_confused(confusion),
         thresholds=thresholds,
         calibrated_on="preset" if settings.preset else "calibration pictures" if len(site) else "examples",
-        false_accepts=_share(np.concatenate([named(verdicts) for verdicts in untaught])),
-        misses=_share(~(named(expected) & expected.right)),
+        false_accepts=share(np.concatenate([named(verdicts) for verdicts in untaught])),
+        misses=share(~(named(expected) & expected.right)),
         scores=HeldOutScores(
-            right=sample(expected.evidence[expected.right]),
-            wrong=sample(expected.evidence[~expected.right]),
-            untaught=sample(*(verdicts.evidence for verdicts in untaught)),
+            right=sample(expected[expected.right]),
+            wrong=sample(expected[~expected.right]),
+            untaught=sample(*untaught),
         ),
         suspects=_suspects(rows, evidence, scale),
         chosen=dict(chosen),
@@ -76,10 +79,6 @@ def write_report(
     )
     advice = [*_conflicts(rows), *_label_advice(report, settings), *_model_advice(report, rows.labels, settings)]
     return report.model_copy(update={"advice": advice})
-
-
-def _share(flags: NDArray[np.bool_]) -> float | None:
-    return float(flags.mean()) if len(flags) else None
 
 
 def _label_reports(rows: Rows, taught: Verdicts, found: NDArray[np.bool_]) -> Iterator[LabelReport]:
@@ -90,8 +89,8 @@ def _label_reports(rows: Rows, taught: Verdicts, found: NDArray[np.bool_]) -> It
             label=label,
             examples=int(np.sum(y == index)),
             views=len(np.unique(group[y == index])),
-            accuracy=_share(taught.right[tried]),
-            misses=_share(~found[tried]),
+            accuracy=share(taught.right[tried]),
+            misses=share(~found[tried]),
         )
 
 
@@ -101,7 +100,7 @@ def _suspects(rows: Rows, evidence: Evidence, scale: Scale) -> list[Suspect]:
     typical = float(np.quantile(usual, 0.1)) if len(usual) else np.inf
     suspects = []
     for verdicts in (evidence.taught, evidence.distractors):
-        scores = scale.score(verdicts.evidence)
+        scores = scale.score(verdicts.evidence, verdicts.best)
         clear = (verdicts.lead >= _SUSPECT_LEAD) & ((scores >= 0.5) | (verdicts.evidence >= typical))
         for at in np.flatnonzero(~verdicts.right & clear):
             example = rows.examples[verdicts.row[at]]
@@ -159,8 +158,9 @@ def _label_advice(report: Report, settings: TrainSettings) -> Iterator[str]:
 def _model_advice(report: Report, labels: Sequence[str], settings: TrainSettings) -> Iterator[str]:
     if report.suspects:
         first = report.suspects[0]
+        taught = first.label or "background"
         more = f" The report lists {len(report.suspects) - 1} more." if len(report.suspects) > 1 else ""
-        yield f"{first.name} is taught as {first.label or 'background'} but looks like {first.looks_like}: check it.{more}"
+        yield f"{first.name} is taught as {taught} but looks like {first.looks_like}: check it.{more}"
     if absent := sorted({label for group in settings.groups.values() for label in group} - set(labels)):
         yield f"The groups name labels that are not taught: {', '.join(absent[:_MOST_LISTED])}."
     if report.calibrated_on == "examples" and len(labels) < _ENOUGH_OBJECTS and not report.distractors:

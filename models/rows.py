@@ -2,10 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from safetensors.numpy import load, save
@@ -16,12 +14,11 @@ from robosight.models import stock
 from robosight.models.features import Extractor
 from robosight.models.lesson import Example, Lesson, Workbench
 from robosight.models.missing import visible_mean
+from robosight.models.parallel import mapped
 from robosight.models.rbf import members, squared_distances
 from robosight.models.recognizer import DISTRACTOR, Features, Indices, TrainingSet
 from robosight.schemas.base import Rectangle
 from robosight.schemas.training import TrainSettings
-
-Item = TypeVar("Item")
 
 _MOST_ROWS = 24_000
 """Variants are cut down to keep within this. A lesson that large has views enough of its own."""
@@ -53,7 +50,7 @@ class FeatureSource:
 
     def each(self, examples: Sequence[Example], variants: int, stage: str) -> Iterator[Features]:
         """Give each example's (1 + variants, d) rows in turn."""
-        return self._mapped(partial(self._example, variants=variants), examples, stage)
+        return mapped(partial(self._example, variants=variants), examples, stage, self._bench)
 
     def stock(self) -> Features:
         """(stock.COUNT, d): the features of the stock pictures. There are none for vectors and the preset."""
@@ -65,19 +62,9 @@ class FeatureSource:
             return self.extractor.extract(picture, Rectangle(0, 0, *picture.size))
 
         def compute() -> Features:
-            return np.array(list(self._mapped(one, range(stock.COUNT), "stock pictures")))
+            return np.array(list(mapped(one, range(stock.COUNT), "stock pictures", self._bench)))
 
         return self._cached("", ("stock", stock.EDITION), stock.COUNT, compute)
-
-    def _mapped(self, work: Callable[[Item], Features], items: Sequence[Item], stage: str) -> Iterator[Features]:
-        pool = ThreadPoolExecutor(self._bench.threads)
-        try:
-            for start in range(0, len(items), _CHUNK):
-                for done, rows in enumerate(pool.map(work, items[start : start + _CHUNK]), start + 1):
-                    self._bench.progress(stage, done, len(items))
-                    yield rows
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _example(self, example: Example, variants: int) -> Features:
         def compute() -> Features:

@@ -43,7 +43,7 @@ class _Header(Strict):
     labels: tuple[Label, ...] = Field(min_length=1)
     length: int = Field(ge=1, le=1_000_000)
     thresholds: Thresholds
-    middle: float
+    middles: list[float]
     spread: float = Field(ge=0)
     margin: float = Field(ge=0)
     examples: list[Entry]
@@ -60,7 +60,7 @@ def to_bytes(pipeline: Pipeline) -> bytes:
         labels=pipeline.labels,
         length=pipeline.length,
         thresholds=pipeline.thresholds,
-        middle=pipeline.scale.middle,
+        middles=pipeline.scale.middles.tolist(),
         spread=pipeline.scale.spread,
         margin=pipeline.scale.margin,
         examples=list(pipeline.neighbours.entries),
@@ -115,7 +115,9 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
         length=header.length,
         metric=(Projection(**part("projection")), Whitening(**part("whitening"))) if extractor.embedding else None,
         recognizer=method_for(header.settings).restore(part("recognizer"), header.settings),
-        scale=Scale(families(header.labels, header.settings.groups), header.middle, header.spread, header.margin),
+        scale=Scale(
+            families(header.labels, header.settings.groups), np.array(header.middles), header.spread, header.margin
+        ),
         thresholds=header.thresholds,
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
@@ -133,6 +135,8 @@ def _header(text: bytes) -> _Header:
     header = _Header.model_validate_json(text)
     if len(set(header.labels)) < len(header.labels) or None in (header.thresholds.accept, header.thresholds.reject):
         raise ValueError("its labels repeat, or it has no thresholds")
+    if len(header.middles) != len(header.labels):
+        raise ValueError("it is not calibrated for each label")
     return header
 
 

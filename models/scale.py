@@ -29,7 +29,8 @@ class Scale:
     """
 
     family: Indices
-    middle: float = 0
+    middles: NDArray[np.float64]
+    """(labels,): that of the best label serves for all, so that scores keep the outputs' order."""
     spread: float = 0
     margin: float = 0
     """A runner-up whose raw output is this close to the best is a rival."""
@@ -42,8 +43,9 @@ class Scale:
         rival = outputs.max(axis=-1, where=others, initial=0, keepdims=True)
         return np.subtract(outputs, RIVAL_PENALTY * rival, dtype=np.float64)
 
-    def score(self, evidence: Floats | float) -> NDArray[np.float64]:
-        """Put evidence on the scale of 0 to 1."""
+    def score(self, evidence: Floats | float, best: Indices | int | None = None) -> NDArray[np.float64]:
+        """Put evidence on the scale of 0 to 1, given the best label of each reading, or else for a typical label."""
         if not self.spread:
             return np.asarray(np.clip(evidence, 0, 1), np.float64)
-        return np.asarray(0.5 + 0.5 * np.tanh((evidence - self.middle) / (2 * self.spread)))
+        middle = np.median(self.middles) if best is None else self.middles[best]
+        return np.asarray(0.5 + 0.5 * np.tanh((evidence - middle) / (2 * self.spread)))

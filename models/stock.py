@@ -12,10 +12,11 @@ from robosight.camera.picture import Pixels
 BLANKS = 12
 """The first pictures are what a broken or covered camera gives: flat frames and noise."""
 COUNT = 128
-EDITION = 1
+EDITION = 2
 """Part of the cache key: raise it with any change to the drawing."""
 
 _SIDE = 192
+_LEAVES = 120
 _LETTERS = list(string.ascii_letters)
 
 
@@ -27,10 +28,10 @@ def stock_picture(number: int) -> Pixels:
     picture = _clutter(random) if number % 3 == 0 else _wall(random)
     if number % 9:
         _add_object(picture, random)
-    picture = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.4, 1.6))
+    picture = cv2.GaussianBlur(picture, (7, 7), random.uniform(0.4, 1.6))
     if number % 8 == 0:
-        picture[:] = picture.mean(axis=2, keepdims=True)
-    return _bytes(picture + 2 * random.standard_normal((_SIDE, _SIDE, 1), np.float32))
+        picture = cv2.transform(picture, np.full((3, 3), 1 / 3))
+    return _bytes(picture + _planes(2 * random.standard_normal((_SIDE, _SIDE), np.float32)))
 
 
 def _blank(number: int, random: Generator) -> Pixels:
@@ -45,6 +46,11 @@ def _bytes(picture: np.ndarray) -> Pixels:
     return cast(Pixels, np.ascontiguousarray(np.clip(picture, 0, 255), np.uint8))
 
 
+def _planes(grey: np.ndarray) -> np.ndarray:
+    """Repeat a plane three times, for NumPy is slow to broadcast over so short a last axis."""
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+
+
 def _colour(random: Generator) -> list[float]:
     vividness = random.choice([0.1, 0.6, 1.0])
     colour = vividness * 255 * random.beta(0.6, 0.6, 3) + (1 - vividness) * random.uniform(0, 255)
@@ -52,23 +58,28 @@ def _colour(random: Generator) -> list[float]:
 
 
 def _field(random: Generator, cells: int, spread: float) -> np.ndarray:
-    """Give a smooth random gain about 1, (side, side, 1)."""
+    """Give a smooth random gain about 1, (side, side, 3)."""
     coarse = random.normal(1, spread, (cells, cells)).astype(np.float32)
-    return cv2.resize(coarse, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)[..., None]
+    return _planes(cv2.resize(coarse, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC))
 
 
 def _wall(random: Generator) -> np.ndarray:
     shade = random.choice([25, 90, 150, 215]) * random.normal(1, 0.06, 3)
-    return cast(np.ndarray, _field(random, 3, 0.1) * shade.astype(np.float32))
+    return cast(np.ndarray, cv2.transform(_field(random, 3, 0.1), np.diag(shade)))
 
 
 def _clutter(random: Generator) -> np.ndarray:
     """Heap shapes whose sizes follow a power law, which gives a photograph's statistics ("dead leaves")."""
     picture = _bytes(_wall(random))
-    palette = [_colour(random) for _ in range(6)]
-    for radius in np.sort(3 / random.uniform(0.03, 1, 120))[::-1]:
-        outline = _outline(random, random.uniform(0, _SIDE, 2), radius * random.uniform(0.4, 1.2, 2), 90)
-        cv2.fillPoly(picture, [outline], np.multiply(palette[random.integers(6)], random.uniform(0.5, 1.2)).tolist())
+    palette = np.array([_colour(random) for _ in range(6)])
+    colours = palette[random.integers(6, size=_LEAVES)] * random.uniform(0.5, 1.2, (_LEAVES, 1))
+    sizes = np.sort(6 / random.uniform(0.03, 1, _LEAVES))[::-1, None] * random.uniform(0.4, 1.2, (_LEAVES, 2))
+    for leaf, (x, y, degrees) in enumerate(random.uniform(0, _SIDE, (_LEAVES, 3)).tolist()):
+        box = ((x, y), sizes[leaf].tolist(), degrees)
+        if leaf % 2:
+            cv2.ellipse(picture, box, colours[leaf].tolist(), cv2.FILLED)
+        else:
+            cv2.fillConvexPoly(picture, cv2.boxPoints(box).astype(np.int32), colours[leaf].tolist())
     return cast(np.ndarray, picture * _field(random, 24, 0.12))
 
 
@@ -84,7 +95,8 @@ def _outline(random: Generator, middle: np.ndarray, radii: np.ndarray, tilt: flo
 
 def _add_object(picture: np.ndarray, random: Generator) -> None:
     """Put a shaded thing in the middle, plain or printed like a package."""
-    skin = _bytes(np.full(picture.shape, _colour(random)))
+    skin = np.zeros(picture.shape, np.uint8)
+    cv2.rectangle(skin, (0, 0), (_SIDE, _SIDE), _colour(random), cv2.FILLED)
     for _ in range(random.choice([0, 2, 5, 9])):
         patch = _outline(random, random.uniform(40, 150, 2), random.uniform(5, [80, 30]), 20)
         cv2.fillPoly(skin, [patch], _colour(random))
@@ -93,5 +105,5 @@ def _add_object(picture: np.ndarray, random: Generator) -> None:
         cv2.putText(skin, word, place, cv2.FONT_HERSHEY_SIMPLEX, random.uniform(0.3, 1.2), _colour(random), 2)
     cover = np.zeros(picture.shape[:2], np.uint8)
     cv2.fillPoly(cover, [_outline(random, random.normal(_SIDE / 2, 5, 2), random.uniform(35, 90, 2), 25)], [1])
-    roundness = 0.3 + 0.75 * cv2.blur(cover.astype(np.float32), (41, 41))[..., None]
-    np.copyto(picture, skin * roundness * _field(random, 4, 0.12), where=cover[..., None] > 0)
+    roundness = _planes(0.3 + 0.75 * cv2.blur(cover.astype(np.float32), (41, 41)))
+    cv2.copyTo(skin * (roundness * _field(random, 4, 0.12)), cover, picture)

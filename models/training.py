@@ -11,14 +11,14 @@ from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.models.calibration import calibrate
 from robosight.models.detection.training import fit_detector
-from robosight.models.evidence import gather
+from robosight.models.evidence import Site, gather
 from robosight.models.features import Extractor
 from robosight.models.learner import Trials, learn
 from robosight.models.lesson import Example, Lesson, Workbench
 from robosight.models.metric import fit_projection
 from robosight.models.neighbours import Neighbours
 from robosight.models.pipeline import Pipeline
-from robosight.models.recognizer import DISTRACTOR, Features, Indices, TrainingSet
+from robosight.models.recognizer import DISTRACTOR, Features, TrainingSet
 from robosight.models.report import write_report
 from robosight.models.rows import FeatureSource, Rows, in_order, rows_of, stacked
 from robosight.models.scale import Scale, families
@@ -44,7 +44,7 @@ def train(lesson: Lesson, settings: TrainSettings, bench: Workbench) -> tuple[Pi
 def fit_rows(
     rows: Rows,
     stock: Features,
-    site: tuple[Features, Indices],
+    site: Site,
     extractor: Extractor,
     settings: TrainSettings,
     bench: Workbench,
@@ -55,10 +55,10 @@ def fit_rows(
     stock = stock if len(stock) else data.x[:0]
     if extractor.embedding:
         projection = fit_projection(data, stock, extractor.embedding.blocks)
-        stock, site = projection(stock), (projection(site[0]), site[1])
+        stock, site = projection(stock), replace(site, x=projection(site.x))
         data = _with_stock(replace(data, x=projection(data.x)), stock)
     learned = learn(data, settings)
-    scale = Scale(families(rows.labels, settings.groups), spread=0 if settings.preset else 1)
+    scale = Scale(families(rows.labels, settings.groups), np.zeros(data.labels), spread=0 if settings.preset else 1)
     evidence = gather(data, learned, Trials(data, settings, learned, bench.progress), scale, stock, site)
     scale, thresholds = calibrate(evidence, scale, rows.labels, settings)
     points = data.x[data.original][: len(rows.examples)]
@@ -91,14 +91,15 @@ def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettin
     return settings
 
 
-def _site(lesson: Lesson, rows: Rows, source: FeatureSource) -> tuple[Features, Indices]:
+def _site(lesson: Lesson, rows: Rows, source: FeatureSource) -> Site:
     """Give the calibration pictures' features and labels, less any that is also taught and so proves nothing."""
     taught = {(example.digest, example.box) for example in rows.examples}
     pictures = in_order([picture for picture in lesson.calibration if (picture.digest, picture.box) not in taught])
     number: dict[str | None, int] = {label: index for index, label in enumerate(rows.labels)}
     # The first example comes along so that a vector of another length is named.
     x = stacked(source, [rows.examples[0], *pictures], 0, "calibration pictures")[1:]
-    return x, np.array([number.get(picture.label, DISTRACTOR) for picture in pictures], np.intp)
+    y = np.array([number.get(picture.label, DISTRACTOR) for picture in pictures], np.intp)
+    return Site(x, y, len({picture.label for picture in pictures} - {None, *rows.labels}))
 
 
 def _with_stock(data: TrainingSet, stock: Features) -> TrainingSet:

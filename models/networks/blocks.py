@@ -16,6 +16,7 @@ class Block:
     layer: str
     statistic: Literal["value", "mean", "deviation", "covariance"]
     channels: int
+    """How many of the layer's channels are used, from the first."""
     stride: int = 1
     share: float = 1
     """Its part in the distance between two pictures, against the other blocks'."""

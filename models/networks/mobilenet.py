@@ -53,7 +53,6 @@ def _block(graph: Graph, source: str, stage: int, block: int) -> str:
     stride = 2 if block == 0 and stage in _STRIDED else 1
     x = activate(_convolve(graph, source, f"{name}.conv_pw", f"{name}.bn1"))
     x = activate(_convolve(graph, x, f"{name}.conv_dw", f"{name}.bn2", stride))
-    graph.taps[f"{name}.expanded"] = x
     if f"{name}.se.conv_reduce.weight" in graph.weights:
         squeezed = graph.op("Relu", _biased(graph, graph.op("GlobalAveragePool", x), f"{name}.se.conv_reduce"))
         x = graph.op("Mul", x, _hard_sigmoid(graph, _biased(graph, squeezed, f"{name}.se.conv_expand")))

@@ -38,7 +38,7 @@ def _pool(graph: Graph, side: int, block: Block) -> str:
     if block.statistic == "value":
         return graph.taps[block.layer]
     weights = central_weights(-(-side // block.stride))
-    cells = graph.op("Reshape", graph.taps[block.layer], [block.channels, -1])
+    cells = graph.op("Slice", graph.op("Reshape", graph.taps[block.layer], [-1, len(weights)]), [0], [block.channels])
     mean = graph.op("MatMul", cells, weights[:, None])
     if block.statistic == "mean":
         return mean

@@ -1,12 +1,17 @@
 """What training found out about a version, and the examples behind an answer."""
 
-from typing import Literal
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any, Literal
 
 from pydantic import Field
 
 from robosight.schemas.base import Reply
 from robosight.schemas.detector import DetectionReport
 from robosight.schemas.thresholds import Thresholds
+
+_MOST_SCORES = 500
+_MOST_CONFUSED = 10
 
 
 class LabelReport(Reply):
@@ -74,3 +79,26 @@ class Nearest(Reply):
     label: str | None = Field(description="Null for a distractor.")
     distance: float
     scene: bool = False
+
+
+def share(flags: Collection[Any]) -> float | None:
+    """Give the share of the flags that are true, or None if there are none."""
+    return sum(map(bool, flags)) / len(flags) if len(flags) else None
+
+
+def thinned(scores: Iterable[float]) -> list[float]:
+    """Sort scores, and keep as many as `HeldOutScores` holds, evenly spread from the lowest to the highest."""
+    rising = sorted(map(float, scores))
+    if len(rising) <= _MOST_SCORES:
+        return rising
+    return [rising[place * (len(rising) - 1) // (_MOST_SCORES - 1)] for place in range(_MOST_SCORES)]
+
+
+def confusion_cells(pairs: Iterable[tuple[str, str]]) -> list[Confusion]:
+    """Count pairs of a true label and a first candidate."""
+    return [Confusion(label=label, taken_for=best, count=n) for (label, best), n in sorted(Counter(pairs).items())]
+
+
+def most_confused(cells: Iterable[Confusion]) -> list[Confusion]:
+    """Give the fullest cells off the diagonal, worst first."""
+    return sorted((cell for cell in cells if cell.label != cell.taken_for), key=lambda c: -c.count)[:_MOST_CONFUSED]

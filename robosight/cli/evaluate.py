@@ -1,0 +1,111 @@
+"""`robosight evaluate`."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from robosight.cli.experiment import _prepare
+from robosight.cli.options import FAILED, MODEL, URL, Json, Model, Url, connect, progress_bar, say_json, warn
+from robosight.cli.report import say_evaluation, say_report
+from robosight.cli.teach import teach_labelled
+from robosight.cli.train import _setting as parse_setting
+from robosight.cli.train import train_with_progress
+from robosight.errors import NotFound
+
+if TYPE_CHECKING:
+    from robosight.client import Client
+    from robosight.schemas.evaluation import Evaluation
+    from robosight.schemas.report import Report
+    from robosight.schemas.teaching import Rejected
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="One folder for each label.")],
+    untaught: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, file_okay=False, help="A folder of things that must not be named. Repeat for more."),
+    ] = None,
+    cross_validate: Annotated[
+        bool, typer.Option("--cross-validate", help="Teach the folder to a passing model, and print its report.")
+    ] = False,
+    setting: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A training setting of the passing model.")
+    ] = None,
+    plots: Annotated[
+        Path | None, typer.Option(file_okay=False, help="Draw confusion.png and tradeoff.png in this folder.")
+    ] = None,
+    url: Url = URL,
+    model: Model = MODEL,
+    as_json: Json = False,
+) -> None:
+    """Measure errors, misses and false accepts on labelled pictures.
+
+    The model is tried on FOLDER, in which a label that it was not taught must not be named. If FOLDER holds teach/
+    and test/, and perhaps untaught/, a passing model is taught the first and tried on the others instead.
+    """
+    suite = (folder / "teach").is_dir() and (folder / "test").is_dir()
+    others = [*(untaught or ()), *([folder / "untaught"] if suite and (folder / "untaught").is_dir() else ())]
+    if setting and not (suite or cross_validate):
+        raise typer.BadParameter("--set needs --cross-validate, or a folder with teach/ and test/")
+    if untaught and cross_validate:
+        raise typer.BadParameter("--cross-validate leaves out each object in turn, and takes no --untaught")
+    if plots:
+        _prepare(plots)
+    result: Report | Evaluation
+    unusable: list[Rejected] = []
+    if suite or cross_validate:
+        with _passing_model(url) as client:
+            unusable += teach_labelled(client, [folder / "teach" if suite else folder]).rejected
+            report = train_with_progress(client, **{"detect": False, **dict(map(parse_setting, setting or ()))}).report
+            result = report if cross_validate else _tried(client, folder / "test", others)
+            accept = client.manage.thresholds().accept
+    else:
+        with connect(url, model) as client:
+            result, accept = _tried(client, folder, others), client.manage.thresholds().accept
+    _show(result, unusable, as_json)
+    if plots:
+        from robosight.cli.charts import draw
+
+        warn("Drew {} and {}.".format(*draw(result.confusion, result.scores, accept, plots)))
+    if unusable:
+        raise typer.Exit(FAILED)
+
+
+@contextmanager
+def _passing_model(url: str) -> Iterator["Client"]:
+    with connect(url, f"evaluate-{uuid.uuid4().hex[:12]}") as client:
+        try:
+            yield client
+        finally:
+            with suppress(NotFound):
+                client.manage.delete_model()
+
+
+def _tried(client: "Client", folder: Path, untaught: list[Path]) -> "Evaluation":
+    from robosight.client import evaluation
+    from robosight.client.uploads import files_in
+
+    with progress_bar() as bar:
+        task = bar.add_task("Classifying", total=sum(len(files_in(path)) for path in (folder, *untaught)))
+        return evaluation.evaluate(client, folder, untaught, partial(bar.advance, task))
+
+
+def _show(result: "Report | Evaluation", unusable: "list[Rejected]", as_json: bool) -> None:
+    """Print the result, and name the files that had no part in it, which are added to `unusable`."""
+    from robosight.schemas.evaluation import Evaluation
+
+    if isinstance(result, Evaluation):
+        unusable += result.unusable
+    for item in unusable:
+        warn(f"Left out: {item.name}: {item.reason}")
+    if as_json:
+        say_json(result)
+    elif isinstance(result, Evaluation):
+        say_evaluation(result)
+    else:
+        say_report(result, whole=True)

@@ -1,0 +1,35 @@
+"""`robosight fetch`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from robosight.cli.options import Json, say
+from robosight.errors import BadInput
+
+
+def fetch(
+    large: Annotated[bool, typer.Option("--large", help="Also DINOv2 (88 MB), for embedding-large.")] = False,
+    to: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="ROBOSIGHT_WEIGHTS",
+            help="A folder to copy to a robot and name in its `weights` setting. By default the hub's cache.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Download the pretrained weights now, for use where there is no network."""
+    from robosight.models import weights
+
+    try:
+        paths = weights.fetch([weights.MOBILENET, *[weights.DINOV2] * large], to)
+    except OSError as error:
+        raise BadInput(f"{to} cannot be written: {error.strerror}.", code="unwritable_folder") from None
+    if as_json:
+        typer.echo(json.dumps({"files": list(map(str, paths))}))
+    else:
+        for path in paths:
+            say(f"Ready: {path}")
