@@ -6,6 +6,7 @@ from robosight.errors import BadInput
 from robosight.models.missing import about_centroid, filled, visible_mean
 from robosight.models.radial.descent import Inputs, Module, Objective, by_gradient, by_random_search, forward
 from robosight.models.radial.matching import Matching, backwards, vertices
+from robosight.models.radial.widths import fade
 from robosight.models.rbf import squared_distances
 from robosight.models.recognizer import Features, Fit, Floats, Method, State, TrainingSet
 from robosight.models.selection import best_of, medoids, spaced
@@ -60,10 +61,15 @@ class HyperBF:
     def outputs(self, x: Features) -> Floats:
         rows, step = self._project(x), max(1, _BLOCK // self._modules.centres.size)
         blocks = [forward(self._modules, Inputs.of(rows[at : at + step]))[0].T for at in range(0, len(x), step)]
-        return np.where(np.isnan(x).all(axis=1, keepdims=True), 0, np.concatenate(blocks))
+        outputs = np.concatenate(blocks) * fade(_squared_lengths(rows), float(self._state["reach"]))
+        return np.where(np.isnan(x).all(axis=1, keepdims=True), 0, outputs)
 
     def state(self) -> State:
         return self._state
+
+
+def _squared_lengths(rows: Floats) -> Floats:
+    return np.asarray(np.nansum(np.square(rows), axis=1, keepdims=True))
 
 
 def _module(positives: Floats, negatives: Floats, count: int, settings: TrainSettings) -> Module:
@@ -120,6 +126,7 @@ def network(data: TrainingSet, settings: TrainSettings) -> Matching:
     count = min(settings.centres or _CENTRES, max(map(len, positives)))
     modules = [_module(x[rows], shown[owners != label], count, settings) for label, rows in enumerate(positives)]
     state |= {name: np.array(parts) for name, parts in zip(Module._fields, zip(*modules, strict=True), strict=True)}
+    state["reach"] = np.array(2 * np.sqrt(_squared_lengths(x).max()) or 1.0)
     return restore(state, settings)
 
 

@@ -10,11 +10,12 @@
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from robosight.models.radial.matching import Matching, Metric, fit_matching, restore_matching, vertices
-from robosight.models.radial.widths import mean_width, neighbour_distances, overall_width
+from robosight.models.radial.widths import fade, mean_width, neighbour_distances, overall_width
 from robosight.models.rbf import gaussian, members, regularised_inverse
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, Method, State, TrainingSet
 from robosight.models.selection import best_of, medoids, spaced
@@ -45,7 +46,14 @@ class Modules:
         squares = self.metric.squares(x.astype(np.float64), self.centres)
         if self.exponent is None:
             return gaussian(squares, self.widths)
-        return np.where(np.isfinite(squares), (1 + squares / self.widths**2) ** self.exponent, 0)
+        kernel = np.where(np.isfinite(squares), (1 + squares / self.widths**2) ** self.exponent, 0)
+        return kernel * fade(squares.min(axis=1, keepdims=True), self._reach)
+
+    @cached_property
+    def _reach(self) -> float:
+        """The span of the centres, or a width if that is more."""
+        squares = self.metric.squares(self.centres, self.centres)
+        return float(max(np.sqrt(squares.max(initial=0, where=np.isfinite(squares))), self.widths.max()))
 
     def outputs(self, x: Features) -> Floats:
         return self.activations(x) @ self.weights

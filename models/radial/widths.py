@@ -33,3 +33,11 @@ def overall_width(x: Floats, point_size: int) -> float:
     """Give σ over all the rows. A single example gets a tenth of its own length."""
     length = float(np.sqrt(np.nansum(np.square(x[0], dtype=np.float64))))
     return mean_width(neighbour_distances(x, point_size), 0.1 * length or 1.0)
+
+
+def fade(squares: Floats, reach: float) -> Floats:
+    """Give 1 for squared distances within `reach`, falling quickly to 0 beyond it.
+
+    A multiquadric and a linear term grow without bound, so unfaded they would name whatever is far from all examples.
+    """
+    return np.asarray(np.exp(-4 * np.square(np.clip(np.sqrt(squares) / reach - 1, 0, 10))))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,13 +21,13 @@ Quick = Annotated[bool, typer.Option("--quick", help="A small part, in under a m
 Seed = Annotated[int, typer.Option(min=0, help="The first seed.")]
 
 
-def _prepare(out: Path) -> None:
-    """Fail now, not after minutes of work."""
+def prepare_plots(out: Path) -> None:
+    """Check that plots can be written to `out`: to fail now, and not after minutes of work."""
     if find_spec("matplotlib") is None:
         raise Unavailable('The plots need Matplotlib: in the checkout, run pip install ".[plots]".', code="no_plots")
     try:
         out.mkdir(parents=True, exist_ok=True)
-        (out / "results.json").touch()
+        TemporaryFile(dir=out).close()
     except OSError as error:
         raise BadInput(f"{out} cannot be written: {error.strerror}.", code="unwritable_folder") from None
 
@@ -60,7 +61,7 @@ def maciel_peters(
     ] = None,
 ) -> None:
     """RBFN against SDFN: training size, noise, and retuned thresholds."""
-    _prepare(out)
+    prepare_plots(out)
     from robosight.client.uploads import label_folders
     from robosight.experiments import maciel_peters as experiment
     from robosight.experiments.maciel_peters_plots import draw
@@ -96,7 +97,7 @@ def brunelli_poggio(
     seed: Seed = 0,
 ) -> None:
     """Paper clips: occlusion, negative examples, and HyperBF."""
-    _prepare(out)
+    prepare_plots(out)
     from robosight.experiments import brunelli_poggio as experiment
     from robosight.experiments.brunelli_poggio_plots import draw
 

@@ -1,0 +1,174 @@
+"""What every method must do, whatever its options, on the road that the service takes."""
+
+import hashlib
+import json
+from functools import cache
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from robosight.camera.picture import ArrayPicture
+from robosight.camera.rendered import close_up
+from robosight.errors import BadInput
+from robosight.models.lesson import Example, Lesson, MemoryCache, Workbench
+from robosight.models.methods import method_for
+from robosight.models.recognizer import TrainingSet
+from robosight.models.saving import from_bytes, to_bytes
+from robosight.models.training import train
+from robosight.schemas.methods import Filter, Missing, Scheme
+from robosight.schemas.training import MethodName, TrainSettings
+
+LUMINANCE = {"features": "luminance"}
+VERTICES = {"features": "vector", "point_size": 2, "both_orders": True}
+SETTINGS = [
+    *(LUMINANCE | {"method": method} for method in get_args(MethodName)),
+    {"features": "spectrum"},
+    *({"method": "sdfn", "filter": kind, "align": n % 2 == 0} for n, kind in enumerate(get_args(Filter))),
+    LUMINANCE | {"width_rule": "per-centre"},
+    {"features": "vector"},
+    {"features": "vector", "basis": "multiquadric", "centres": 2},
+    {"features": "vector", "missing_metric": "masked"},
+    *(VERTICES | {"scheme": scheme, "width_rule": "nearest-neighbour"} for scheme in get_args(Scheme)),
+    *(VERTICES | {"missing": missing} for missing in get_args(Missing)),
+    VERTICES | {"method": "nearest", "missing": "mixed"},
+    VERTICES | {"method": "hyperbf", "metric": "full", "linear_terms": True, "ridge": 1e-3},
+]
+OBJECTS = ("bolt", "cone", "mug")
+BENCH = Workbench(cache=MemoryCache())
+
+
+@pytest.fixture(params=SETTINGS, ids=lambda given: "-".join(map(str, given.values())))
+def given(request):
+    return json.dumps(request.param)
+
+
+def parsed(given):
+    return TrainSettings.model_validate_json(given)
+
+
+@cache
+def array(vectors, name, take):
+    """A read-only sample, so that a method which writes to its input fails."""
+    if vectors:
+        shape = np.random.default_rng(list(name.encode())).standard_normal(12)
+        values = np.float32(shape + 0.1 * np.random.default_rng([*name.encode(), take]).standard_normal(12))
+        values[2:4] = np.nan if take % 3 == 2 else values[2:4]
+    else:
+        pose = close_up(name, 0, (128, 128))
+        values = np.uint8(np.clip(pose + 8 * np.random.default_rng(take).standard_normal(pose.shape), 0, 255))
+    values.setflags(write=False)
+    return values
+
+
+def as_sample(values):
+    return values if values.ndim == 1 else ArrayPicture(values)
+
+
+def taught(given, takes=3):
+    vectors = parsed(given).features == "vector"
+    own = [(name, array(vectors, name, take)) for name in OBJECTS for take in range(takes)]
+    return [*own, (None, array(vectors, "gear", 0))]
+
+
+def trained(given, pairs):
+    examples = [
+        Example(number, f"example {number}", label, hashlib.sha256(values).hexdigest(), lambda v=values: as_sample(v))
+        for number, (label, values) in enumerate(pairs)
+    ]
+    return train(Lesson(examples), parsed(given), BENCH)[0]
+
+
+@cache
+def usual(given):
+    return trained(given, taught(given))
+
+
+def readings(pipeline):
+    vectors = pipeline.settings.features == "vector"
+    return [pipeline.read(as_sample(array(vectors, name, take))) for name in OBJECTS for take in (10, 11)]
+
+
+def scores(pipeline):
+    found = np.array([reading.scores for reading in readings(pipeline)])
+    assert ((found >= 0) & (found <= 1)).all()
+    return found
+
+
+def best(pipeline):
+    return [pipeline.labels[reading.ranking[0]] for reading in readings(pipeline)]
+
+
+def blank(given, shade):
+    vectors = parsed(given).features == "vector"
+    return np.full(12, shade, np.float32) if vectors else np.full((128, 128, 3), shade, np.uint8)
+
+
+def test_it_recognises_new_takes(given):
+    assert best(usual(given)) == np.repeat(OBJECTS, 2).tolist()
+
+
+def test_training_again_in_another_order_gives_the_same_scores(given):
+    np.testing.assert_array_equal(scores(trained(given, taught(given)[::-1])), scores(usual(given)))
+
+
+def test_it_answers_the_same_after_saving_and_loading(given):
+    loaded = from_bytes(to_bytes(usual(given)), BENCH.networks)
+    np.testing.assert_allclose(scores(loaded), scores(usual(given)), atol=1e-9)
+    assert [reading.peak for reading in readings(loaded)] == [reading.peak for reading in readings(usual(given))]
+
+
+def test_a_blank_is_not_named(given):
+    pipeline = usual(given)
+    for shade in (0, 128, 255):
+        assert pipeline.read(as_sample(blank(given, shade))).scores.max() < pipeline.thresholds.accept
+
+
+def test_what_lies_far_from_every_example_is_not_named(given):
+    pipeline = usual(given)
+    if pipeline.settings.features == "vector":
+        strangers = 1000 * np.random.default_rng(0).standard_normal((5, 12), np.float32)
+    else:
+        strangers = [np.uint8(255 * (np.indices((128, 128))[axis] // 16 % 2)) for axis in (0, 1)]
+    assert max(pipeline.read(as_sample(values)).scores.max() for values in strangers) < pipeline.thresholds.accept
+
+
+def test_duplicates_a_blank_and_one_example_under_two_labels_do_no_harm(given):
+    pairs = taught(given)
+    pipeline = trained(given, [*pairs, *pairs[3:5], (None, blank(given, 0)), (OBJECTS[1], pairs[0][1])])
+    scores(pipeline)
+    assert best(pipeline)[2:] == np.repeat(OBJECTS[1:], 2).tolist()
+
+
+def test_a_single_example_gives_a_model_or_the_reason_why_not(given):
+    settings, pairs = parsed(given), taught(given)[:1]
+    if settings.method == "hyperbf" or settings.filter == "dccf":
+        with pytest.raises(BadInput, match="second label"):
+            trained(given, pairs)
+    else:
+        pipeline = trained(given, pairs)
+        own, other = (pipeline.read(as_sample(values)).scores[0] for values in (pairs[0][1], blank(given, 128)))
+        assert own > other + 0.1
+
+
+def test_fitting_and_reading_leave_their_input_untouched(given):
+    pipeline, settings = usual(given), parsed(given)
+    x = np.array([pipeline.features.extract(as_sample(values)) for _, values in taught(given, takes=1)])
+    data = TrainingSet.of(x, np.array([0, 1, 2, -1]))
+    for values in (data.x, data.y, data.group):
+        values.setflags(write=False)
+    outputs = method_for(settings).fit(data, settings).recognizer.outputs(data.x)
+    assert outputs[:3].argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("method", get_args(MethodName))
+def test_hidden_pixels_have_no_say(method):
+    pipeline = usual(json.dumps(LUMINANCE | {"method": method}))
+    mask = np.zeros((128, 128), np.uint8)
+    mask[85:, 40:90] = 255
+    dark, bright = (
+        pipeline.read(ArrayPicture(np.where(mask[..., None], shade, array(False, "mug", 10))), None, ArrayPicture(mask))
+        for shade in np.uint8([0, 255])
+    )
+    np.testing.assert_array_equal(dark.scores, bright.scores)
+    assert pipeline.labels[dark.ranking[0]] == "mug"
