@@ -4,19 +4,17 @@ ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE} AS build
 # Extras to install, such as "mqtt,ros".
 ARG EXTRAS=mqtt
-# The features whose weights go into the image. "embedding-large" includes the default's.
-ARG FEATURES=embedding
-# For a build with no network: mounted folders of wheels and of weights.
+# "--large" adds the weights of embedding-large.
+ARG FETCH=""
+# For a build with no network: a mounted folder of wheels, and a mounted Hugging Face cache.
 ARG PIP_NO_INDEX=0
 ARG PIP_FIND_LINKS=""
-ARG ROBOSIGHT_WEIGHTS=""
+ARG HF_HUB_CACHE=/tmp/hub
 RUN python3 -m venv /opt/robosight
 COPY . /source
 RUN /opt/robosight/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[${EXTRAS}]" \
     && /opt/robosight/bin/pip uninstall -y pip setuptools
-RUN XDG_CACHE_HOME=/opt/robosight/cache /opt/robosight/bin/robosight fetch "${FEATURES}" --to /opt/robosight/weights \
-    && rm -rf /opt/robosight/cache/huggingface \
-    && chmod -R a+rX /opt/robosight
+RUN /opt/robosight/bin/robosight fetch ${FETCH} --to /opt/robosight/weights
 
 FROM ${BASE}
 # Unifont draws labels of any script onto pictures.
@@ -27,7 +25,7 @@ RUN apt-get update \
     && install -d -o robosight -m 0700 /data
 COPY --from=build /opt/robosight /opt/robosight
 ENV PATH=/opt/robosight/bin:${PATH} \
-    XDG_CACHE_HOME=/opt/robosight/cache \
+    XDG_CACHE_HOME=/data/cache \
     ROBOSIGHT_WEIGHTS=/opt/robosight/weights \
     ROBOSIGHT_DATA=/data \
     ROBOSIGHT_HOST=0.0.0.0

@@ -28,9 +28,12 @@ bench: .venv/installed-dev
 	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
 	$(BIN)/python -m benchmarks.speed $(BENCH)
 
-## Write the versions that are in .venv to constraints.txt.
+## Move constraints.txt to the newest versions.
 pins:
-	$(BIN)/pip list --format=freeze --exclude robosight --exclude pip > constraints.txt
+	$(PYTHON) -m venv --clear .tools/pins
+	.tools/pins/bin/pip install -q --upgrade ".[dev,bench]"
+	sed -i '2,$$d' constraints.txt
+	.tools/pins/bin/pip list --format=freeze --exclude robosight --exclude pip >> constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "robosight needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -116,9 +116,8 @@ class Bench:
         for figure in ("median", "p99"):
             ours, theirs = ([getattr(run, f"{figure}_ms") for run in runs[f"{who} alone"]] for who in ("ours", "peer"))
             say_ratio(f"{figure} latency of one client, to the peer's", ours, theirs, "ms", "at most 0.4")
-        print(
-            f"| resident memory | {psutil.Process(self.service.process.pid).memory_info().rss / 1e6:.0f} MB | | at most 250 |"
-        )
+        resident = psutil.Process(self.service.process.pid).memory_info().rss / 1e6
+        print(f"| resident memory | {resident:.0f} MB | | at most 250 |")
 
     def luminance(self) -> None:
         def limit(data: bytes) -> None:

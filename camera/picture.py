@@ -14,6 +14,9 @@ Pixels = NDArray[np.uint8]
 Size = tuple[int, int]
 """Width, then height."""
 
+_LEAST_DETAIL = 15 / 16
+"""A reduced decode may fall this short of the wanted size, so that 640x480 gives 128x128 from a quarter."""
+
 
 def scaled(pixels: Pixels, size: Size) -> Pixels:
     """Resize to `size` so that every source pixel counts.
@@ -85,7 +88,8 @@ class Picture(ABC):
     def _region(self, size: Size | None, box: Rectangle | None, grey: bool) -> Pixels:
         x, y, width, height = self.inside(box) if box else (0, 0, *self.size)
         size = size or (width, height)
-        pixels, by = self._pixels(max(1, min(width // size[0], height // size[1])), grey)
+        reduction = min(width / size[0], height / size[1]) / _LEAST_DETAIL
+        pixels, by = self._pixels(max(1, int(reduction)), grey)
         if box:
             pixels = pixels[y // by : -(-(y + height) // by), x // by : -(-(x + width) // by)]
         return scaled(pixels, size)

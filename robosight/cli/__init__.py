@@ -5,7 +5,21 @@ import sys
 import typer
 
 from robosight import __version__
-from robosight.cli import cameras, classify, demo, manage, ros, serve, teach, train, transfer, watch
+from robosight.cli import (
+    cameras,
+    classify,
+    demo,
+    evaluate,
+    experiment,
+    fetch,
+    manage,
+    ros,
+    serve,
+    teach,
+    train,
+    transfer,
+    watch,
+)
 from robosight.cli.options import FAILED, say, warn
 from robosight.errors import RobosightError
 
@@ -24,6 +38,7 @@ _COMMANDS = (
     teach.teach,
     train.train,
     classify.classify,
+    evaluate.evaluate,
     teach.calibrate,
     manage.labels,
     manage.thresholds,
@@ -36,10 +51,12 @@ _COMMANDS = (
     transfer.export,
     transfer.import_,
     transfer.backup,
+    fetch.fetch,
     ros.ros,
 )
 for _command in _COMMANDS:
     app.command(_command.__name__.rstrip("_"))(_command)
+app.add_typer(experiment.app, name="experiment")
 
 
 def _say_version(asked: bool) -> None:
