@@ -27,7 +27,7 @@ def train(
 ) -> None:
     """Train a model and activate the new version. With no settings, its last ones are kept."""
     named = {"method": method, "features": features, "preset": preset}
-    settings = {name: value for name, value in named.items() if value} | dict(map(_setting, setting or ()))
+    settings = {name: value for name, value in named.items() if value} | dict(map(parse_setting, setting or ()))
     with connect(url, model) as client:
         trained = train_with_progress(client, replace=replace, **settings)
     if as_json:
@@ -51,7 +51,8 @@ def train_with_progress(client: "Client", **settings: Any) -> "Trained":
         )
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Read a --set option. A value that is not JSON is text."""
     key, equals, value = text.partition("=")
     if not equals:
         raise typer.BadParameter("write KEY=VALUE, such as false_accept_rate=0.01", param_hint="--set")
