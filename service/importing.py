@@ -76,7 +76,7 @@ def mirror_thresholds(store: Store, active: ActiveVersion) -> None:
 
 
 def _version(worker: Worker, bundle: Bundle) -> NewVersion:
-    data, pipeline = bundle.version(worker.config)
+    data, pipeline = bundle.version(worker.config.networks)
     if len(pipeline.labels) > worker.config.max_labels:
         raise TooLarge(f"A model holds at most {worker.config.max_labels} labels.", code="too_many_labels")
     return NewVersion(data, pipeline, bundle.report())

@@ -1,0 +1,22 @@
+"""Teach from a folder that holds one folder for each object, train, and save the model as a file.
+
+python examples/teach_folder.py pictures/ parts.robosight
+"""
+
+import sys
+
+from robosight import Client
+
+folder, file = sys.argv[1:]
+with Client() as robot:  # The service is at ROBOSIGHT_URL, and its key in ROBOSIGHT_API_KEY.
+    added = robot.teach_folder(folder)
+    print(f"Added {added.added} pictures.")
+    for rejected in added.rejected:
+        print(f"Passed over {rejected.name}: {rejected.reason}")
+
+    trained = robot.train()
+    print(f"Version {trained.version} knows {', '.join(trained.labels)}.")
+    for advice in trained.report.advice:
+        print(advice)
+
+    robot.transfer.export_to(file)

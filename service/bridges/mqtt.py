@@ -1,0 +1,104 @@
+"""The MQTT bridge: the configured watches' events and states go out, and requests come in."""
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING
+
+from paho.mqtt.client import MQTTMessage
+
+from robosight.schemas.cameras import Fault
+from robosight.schemas.events import Event, View
+from robosight.service.bridges.mqtt_requests import reply_to
+from robosight.service.bridges.mqtt_session import Session, tls_context
+
+if TYPE_CHECKING:
+    from robosight.service.owner import Owner
+
+STATE_SECONDS = 3
+"""A retained state expires this soon, because a service that has died cannot take it back."""
+_RENEW_SECONDS = 1
+_RETRY_SECONDS = 1
+_ASKING = ("/request/classify", "/request/detect")
+_STOPPED = View(status="fault", fault=Fault(code="stopping", detail="The service has stopped."))
+
+_log = logging.getLogger(__name__)
+
+
+class MqttBridge:
+    """Keeps a session open for as long as the service runs. Labels go in payloads, never in topics."""
+
+    def __init__(self, owner: "Owner") -> None:
+        self._owner, self._prefix = owner, owner.config.mqtt_prefix
+        self._tls = tls_context(owner.config)
+        self._replies: set[asyncio.Task[None]] = set()
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self._run())
+
+    async def stop(self) -> None:
+        if self._replies:
+            await asyncio.wait(self._replies)
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
+        await asyncio.gather(*self._replies)
+
+    async def _run(self) -> None:
+        broker, told = self._owner.config.mqtt, ""
+        while True:
+            self._session = Session(self._owner.config, self._tls, self._take)
+            try:
+                await self._session.open()
+                _log.info("Connected to %s, with topics under %s/", broker, self._prefix)
+                told, cause = "", await self._publish_until_lost()
+            except OSError as error:
+                cause = str(error)
+            finally:
+                await self._session.close()
+            if cause != told:
+                _log.warning("No link to %s: %s. Trying again every second.", broker, told := cause)
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _publish_until_lost(self) -> str:
+        passing = asyncio.create_task(self._pass_events_on())
+        try:
+            while not self._session.lost.done():
+                await asyncio.wait([self._session.lost], timeout=_RENEW_SECONDS)
+                for state in self._states():
+                    self._retain(state)
+            return self._session.lost.result()
+        finally:
+            passing.cancel()
+            for state in self._states():
+                self._retain(state.model_copy(update={"label": None, "version": None, "state": _STOPPED}))
+
+    async def _pass_events_on(self) -> None:
+        with self._owner.live.events() as listener:
+            async for event in listener:
+                # The state as it is now: one from a queue could be laid over a newer one.
+                self._retain(self._owner.live.named(str(event.watch)).state_event())
+                if event.type != "state":
+                    self._session.publish(f"{self._prefix}/watch/{event.watch}/events", event.model_dump_json())
+
+    def _states(self) -> list[Event]:
+        return [self._owner.live.named(name).state_event() for name in self._owner.config.watches]
+
+    def _retain(self, state: Event) -> None:
+        topic = f"{self._prefix}/watch/{state.watch}/state"
+        self._session.publish(topic, state.model_dump_json(), retain=True, MessageExpiryInterval=STATE_SECONDS)
+
+    def _take(self, message: MQTTMessage) -> None:
+        task = asyncio.create_task(self._reply(self._session, message))
+        self._replies.add(task)
+        task.add_done_callback(self._replies.discard)
+
+    async def _reply(self, session: Session, message: MQTTMessage) -> None:
+        shared = f"{self._prefix}/reply"
+        topic = getattr(message.properties, "ResponseTopic", shared)
+        # Whoever may ask must not thereby get to write a state or an event, or to set off a loop of requests.
+        ours = topic.startswith(f"{self._prefix}/") and not f"{topic}/".startswith(f"{shared}/")
+        if ours or not topic or not topic.isprintable() or topic.endswith(_ASKING) or {"+", "#"} & set(topic):
+            topic = shared
+        task = message.topic.rpartition("/")[2]
+        reply = await reply_to(self._owner, task, message.payload, getattr(message.properties, "UserProperty", ()))
+        correlation = getattr(message.properties, "CorrelationData", None)
+        session.publish(topic, reply, qos=message.qos, CorrelationData=correlation)
