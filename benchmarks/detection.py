@@ -122,18 +122,20 @@ def from_close_ups(options: argparse.Namespace) -> None:
     def views(part: str, wanted: Sequence[str]) -> list[tuple[bytes, str]]:
         return [(p.read_bytes(), name) for name in wanted for p in sorted((options.suite / part / name).iterdir())]
 
-    def scenes(folder: Path) -> Iterator[Labelled]:
-        for path in np.resize(random.permutation(np.array(sorted(folder.iterdir()))), options.scenes):
-            chosen = [tests[index] for index in random.integers(len(tests), size=3)]
-            chosen.append(untaught[random.integers(len(untaught))])
+    def scenes(folder: Path, count: int, *sources: list[tuple[bytes, str]]) -> Iterator[Labelled]:
+        for path in np.resize(random.permutation(np.array(sorted(folder.iterdir()))), count):
+            chosen = [source[random.integers(len(source))] for source in sources]
             background = EncodedPicture(path.read_bytes()).rgb((640, 480))
             pixels, boxes = pasted(background, [(cut_out(file), label) for file, label in chosen], random)
             yield encode(pixels), boxes
 
-    tests = views("test", labels.tolist())
+    taught, tests = (views(part, labels.tolist()) for part in ("teach", "test"))
     untaught = views("untaught", sorted(path.name for path in (options.suite / "untaught").iterdir()))
-    lesson = Lesson([example(n, *one) for n, one in enumerate(views("teach", labels.tolist()))])
-    suites = {folder.name: list(scenes(folder)) for folder in options.backgrounds}
+    suites = {path.name: list(scenes(path, options.scenes, *[tests] * 3, untaught)) for path in options.backgrounds}
+    lesson = Lesson([example(n, *one) for n, one in enumerate(taught)])
+    if options.boxed:
+        boxed = scenes(options.backgrounds[0], options.boxed, *[taught] * 4)
+        lesson = Lesson([], [scene(n, *one) for n, one in enumerate(boxed)])
     measure(lesson, suites, options, f"{len(labels)} objects")
 
 
@@ -176,6 +178,7 @@ def main() -> None:
     command.add_argument("--backgrounds", nargs="+", type=Path, required=True)
     for name, default in {"--objects": 15, "--scenes": 50, "--seed": 1}.items():
         command.add_argument(name, type=int, default=default)
+    command.add_argument("--boxed", type=int, help="teach this many pasted scenes in place of the close-ups")
     command.set_defaults(run=from_close_ups)
     commands.add_parser("angles", parents=[shared], help="rendered bars and clips").set_defaults(run=angles)
     options = parser.parse_args()

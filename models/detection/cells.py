@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from robosight.camera.picture import Picture, Pixels, scaled
+from robosight.camera.picture import Picture, Pixels
 from robosight.models.networks.backbone import CHANNELS, StageMaps
 from robosight.models.recognizer import Features, Floats
 from robosight.schemas.base import Rectangle
@@ -15,10 +15,9 @@ from robosight.schemas.networks import NetworkConfig
 
 STRIDE = 16
 DEPTH = sum(CHANNELS[2:6])
-NOMINAL = 60
-"""Pictures are scaled so that the longer side of an object has about this many pixels."""
 REACH = 0.6
-"""One scale finds objects this many octaves to either side of NOMINAL."""
+"""One scale finds objects this many octaves to either side of the nominal size, which is the number of pixels that
+an object's longer side is scaled to."""
 
 Sizes = tuple[float, float]
 """The least and the greatest longer side of an object, over the longer side of the frame."""
@@ -54,12 +53,12 @@ class CellReader:
         pooled = cv2.blur(np.ascontiguousarray(fine), (3, 3))[::2, ::2]
         return np.concatenate([pooled, *middle, _doubled(_doubled(coarse, rows, 0), columns, 1)], axis=2)
 
-    def grids(self, picture: Picture, region: Rectangle, sizes: Sizes) -> Iterator[Grid]:
+    def grids(self, picture: Picture, region: Rectangle, sizes: Sizes, nominal: float) -> Iterator[Grid]:
         """Read a region at each scale that `sizes` needs. Tiles keep the network's memory bounded."""
-        pixels = None
-        for scale in scales(sizes, max(picture.size)):
+        for share in levels(sizes):
+            scale = nominal / (share * max(picture.size))
             size = (max(1, round(region.width * scale)), max(1, round(region.height * scale)))
-            pixels = picture.rgb(size, region) if pixels is None or scale > 0.5 else scaled(pixels, size)
+            pixels = picture.rgb(size, region)
             exact = np.divide(size, region[2:])
             for down, rows in _tiles(size[1]):
                 for across, columns in _tiles(size[0]):
@@ -67,11 +66,11 @@ class CellReader:
                     yield Grid(self.cells(pixels[down, across]), origin, exact, (rows, columns))
 
 
-def scales(sizes: Sizes, frame: int) -> list[float]:
-    """Give the fewest evenly spaced scales that cover `sizes`, largest first."""
+def levels(sizes: Sizes) -> list[float]:
+    """Give the fewest evenly spaced sizes whose reaches cover `sizes`, smallest first."""
     low, high = np.log2(sizes)
-    count = max(1, math.ceil((high - low) / (2 * REACH * 0.8)))
-    return [NOMINAL / frame / 2 ** (low + (high - low) * (step + 0.5) / count) for step in range(count)]
+    count = max(1, math.ceil((high - low) / (2 * REACH * 0.9)))
+    return [2 ** (low + (high - low) * (step + 0.5) / count) for step in range(count)]
 
 
 def positions(rows: int, columns: int) -> Floats:

@@ -16,7 +16,7 @@ from robosight.models.detection.finding import (
     ANY_SIZE,
     Found,
     calibrated,
-    evidence,
+    recognised,
     section,
     sections,
     stored_cut,
@@ -48,15 +48,14 @@ class CloseUpFinder:
     sizes: Sizes = ANY_SIZE
 
     def find(self, pipeline: "Pipeline", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Found]:
-        grids = CellReader(pipeline.networks).grids(picture, region, sizes)
-        proposals = self.locator.propose(grids, region, _MOST_BOXES)
+        proposals = self.locator.propose(CellReader(pipeline.networks), picture, region, sizes, _MOST_BOXES)
         found = []
         for box, heat in zip(proposals.boxes, proposals.heat, strict=True):
             if heat >= _LEAST_HEAT and (shape := outline(picture, box)):
-                levels = evidence(pipeline, [stage.show(picture, shape) for stage in self.stages]).max(axis=0)
-                raw = levels.max() * min(heat, 1) ** 0.5
-                found.append(Found(int(levels.argmax()), calibrated(raw, self.cut), shape.box, shape))
-                DEBUG.append((found[-1], levels.max(), heat))
+                label, level = recognised(pipeline, [stage.show(picture, shape) for stage in self.stages])
+                raw = level * min(heat, 1) ** 0.5
+                found.append(Found(label, calibrated(raw, self.cut), shape.box, shape))
+                DEBUG.append((found[-1], level, heat))
         return [one for one in whole_things(found) if self.wanted[one.label]]
 
     def state(self) -> State:

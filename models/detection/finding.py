@@ -24,6 +24,7 @@ ANY_SIZE: Sizes = (0.05, 1.0)
 """What is searched when the teaching does not show how large things look in a scene."""
 
 _WITHIN = 0.7
+_EVIDENCE = np.linspace(0.05, 1, 96)
 
 
 @dataclass(frozen=True)
@@ -83,17 +84,17 @@ def stored_sizes(state: State) -> Sizes:
     return least, most
 
 
-def evidence(pipeline: "Pipeline", views: Sequence[Pixels]) -> Floats:
-    """(views, labels): what the model's recogniser makes of whole pictures, before it is scaled to scores."""
+def recognised(pipeline: "Pipeline", views: Sequence[Pixels]) -> tuple[int, float]:
+    """Give the label that the model's recogniser sees best in any of some pictures, and its level.
+
+    A level is proportional to the evidence, and is 1 where classify begins to name an object.
+    """
     x = np.array([pipeline.features.extract(ArrayPicture(v), Rectangle(0, 0, *v.shape[1::-1])) for v in views])
     measured = pipeline.metric[1](pipeline.metric[0](x)) if pipeline.metric else x
-    return pipeline.scale.evidence(pipeline.recognizer.outputs(measured))
-
-
-def accepted_evidence(pipeline: "Pipeline") -> float:
-    """Give the evidence from which classify names an object."""
-    levels = np.linspace(0.05, 1, 1000)
-    return float(np.interp(pipeline.thresholds.accept or ACCEPT, pipeline.scale.score(levels), levels))
+    evidence = pipeline.scale.evidence(pipeline.recognizer.outputs(measured)).max(axis=0)
+    label = int(evidence.argmax())
+    accept, _ = pipeline.thresholds.for_label(pipeline.labels[label], ACCEPT, 0)
+    return label, float(evidence[label] / np.interp(accept, pipeline.scale.score(_EVIDENCE, label), _EVIDENCE))
 
 
 def whole_things(found: Sequence[Found]) -> list[Found]:

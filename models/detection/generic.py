@@ -15,6 +15,7 @@ from robosight.models.detection.locator_fit import fit_locators, fit_projection,
 from robosight.models.detection.things import table_top
 from robosight.schemas.networks import NetworkConfig
 
+_NOMINAL = 60
 _FILE = Path(__file__).with_suffix(".safetensors")
 
 
@@ -27,13 +28,15 @@ def generic_locator() -> Locator:
 def fit_generic(networks: NetworkConfig, views: int = 900, centres: int = 1000) -> Locator:
     """Fit a locator to table tops of made-up things."""
     random, reader = np.random.default_rng(0), CellReader(networks)
-    projection = fit_projection([reader.cells(table_top(random, 256)[0]) for _ in range(min(views, 50))])
+    projection = fit_projection(
+        [reader.cells(table_top(random, 256, _NOMINAL)[0]) for _ in range(min(views, 50))], _NOMINAL
+    )
     # Small views teach it the frames that one object fills.
-    tops = (table_top(random, int(random.choice([96, 256, 256, 320]))) for _ in range(views))
+    tops = (table_top(random, int(random.choice([96, 256, 256, 320])), _NOMINAL) for _ in range(views))
     rows = [rows_of(reader.cells(pixels), boxes, projection, random) for pixels, boxes in tops]
     return fit_locators(projection, rows, [0] * views, centres)[0]
 
 
 if __name__ == "__main__":
     arrays = fit_generic(NetworkConfig()).state()
-    _FILE.write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
+    _FILE.write_bytes(save({name: np.asarray(array, order="C") for name, array in arrays.items()}))

@@ -4,22 +4,24 @@ A cell's x is its projected features with the differences and sums of its neighb
 
     φ(x) = [exp(-|x - c_k|² / 2σ²) for each centre c_k,  x,  1]      heat = φ·w      box = φ W
 
-where a box is the offset to the object's middle and the logarithms of its sides, in units of NOMINAL.
+where a box is the offset to the object's middle and the logarithms of its sides, in units of the nominal size.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
 
+from robosight.camera.picture import Picture
 from robosight.models.detection.boxes import clipped, overlaps, suppress
-from robosight.models.detection.cells import DEPTH, NOMINAL, Grid, positions
+from robosight.models.detection.cells import DEPTH, CellReader, Grid, Sizes, positions
 from robosight.models.rbf import gaussian, squared_distances
 from robosight.models.recognizer import Features, Floats, State
 from robosight.schemas.base import Rectangle
 
+NOMINALS = (52, 88)
+"""Objects that touch are told apart better when larger, and the cost of a search grows with the square."""
 COMPONENTS = 128
 _NEIGHBOURS = ((1, 48), (2, 32))
 """How many cells away, and how many of the leading components are taken from there."""
@@ -48,6 +50,8 @@ class Projection:
     """(DEPTH,)"""
     axes: Features
     """(DEPTH, COMPONENTS)"""
+    nominal: float
+    """The longer side, in pixels, at which the network is shown an object."""
 
     def inputs(self, cells: Features) -> Features:
         """(rows, columns, DEPTH) -> (rows, columns, inputs)."""
@@ -79,8 +83,9 @@ class Locator:
     weights: Features
     """(k + inputs + 1, 5): heat, then the box."""
 
-    def propose(self, grids: Iterable[Grid], region: Rectangle, most: int) -> Proposals:
+    def propose(self, reader: CellReader, picture: Picture, region: Rectangle, sizes: Sizes, most: int) -> Proposals:
         """Give the peaks of heat, each with the mean of the boxes that its neighbours agree on."""
+        grids = reader.grids(picture, region, sizes, self.projection.nominal)
         boxes, heat, peak = map(np.concatenate, zip(*map(self._votes, grids), strict=True))
         boxes = clipped(boxes, region)
         peaks = np.flatnonzero(peak & (heat > _FAINTEST))
@@ -100,15 +105,16 @@ class Locator:
         # Touching objects can have their middles in neighbouring cells, so a peak need not be strict.
         peak = heat >= 0.85 * cv2.dilate(heat, np.ones((3, 3), np.uint8))
         warm = heat > _FAINTEST / 2
-        sides = NOMINAL * np.exp(np.clip(outputs[warm, 3:], -3, 2))
-        middles = positions(*grid.cells.shape[:2])[grid.own][warm] + NOMINAL * outputs[warm, 1:3]
+        sides = self.projection.nominal * np.exp(np.clip(outputs[warm, 3:], -3, 2))
+        middles = positions(*grid.cells.shape[:2])[grid.own][warm] + self.projection.nominal * outputs[warm, 1:3]
         boxes = np.hstack([grid.origin + (middles - sides / 2) / grid.scale, sides / grid.scale])
         return boxes, heat[warm], peak[warm]
 
     def state(self) -> State:
         """Give the arrays to save."""
         # Fitting rounds the centres to half precision, so nothing is lost here.
-        return vars(self.projection) | {"centres": self.centres.astype(np.float16), "weights": self.weights}
+        projection = {name: np.asarray(value) for name, value in vars(self.projection).items()}
+        return projection | {"centres": self.centres.astype(np.float16), "weights": self.weights}
 
     @classmethod
     def restore(cls, state: State) -> Self:
@@ -121,4 +127,4 @@ class Locator:
             "weights": (count + _INPUTS + 1, 5),
         }
         mean, axes, centres, weights = (state[name].astype(np.float32).reshape(shapes[name]) for name in shapes)
-        return cls(Projection(mean, axes), centres, weights)
+        return cls(Projection(mean, axes, float(np.clip(state["nominal"], *NOMINALS))), centres, weights)

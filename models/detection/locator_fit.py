@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.detection.cells import DEPTH, NOMINAL, REACH, positions
+from robosight.models.detection.cells import DEPTH, REACH, positions
 from robosight.models.detection.locator import COMPONENTS, Locator, Projection, basis
 from robosight.models.rbf import regularised_inverse
 from robosight.models.recognizer import Features, Floats, Indices
 
 _RIDGE = 0.1
-_SPREAD = 0.2
+_SPREAD = 0.15
 """The standard deviation of an object's heat, as a share of its sides."""
 _FADED = 1.3
-"""An object this many octaves from NOMINAL has no heat: another scale will find it."""
+"""An object this many octaves from the nominal size has no heat: another scale will find it."""
 _COLD_SHARE = 0.35
 """Cells with no heat far outnumber the rest, so only this share of them is fitted."""
 _CHUNK = 4000
@@ -37,28 +37,28 @@ class Rows:
         return Rows(self.x[keep], self.targets[keep], self.at[keep])
 
 
-def fit_projection(views: Sequence[Features]) -> Projection:
+def fit_projection(views: Sequence[Features], nominal: float) -> Projection:
     """Standardise the channels, take their principal axes, and whiten those halfway."""
     cells = np.concatenate([view.reshape(-1, DEPTH) for view in views])
     mean, deviation = cells.mean(axis=0), cells.std(axis=0) + 1e-3
     cells = (cells - mean) / deviation
     variances, axes = np.linalg.eigh(cells.T @ cells / len(cells))
     variances, axes = variances[::-1][:COMPONENTS], axes[:, ::-1][:, :COMPONENTS]
-    return Projection(mean, (axes / deviation[:, None] / (variances + 1e-3) ** 0.25).astype(np.float32))
+    return Projection(mean, (axes / deviation[:, None] / (variances + 1e-3) ** 0.25).astype(np.float32), nominal)
 
 
 def rows_of(cells: Features, boxes: Floats, projection: Projection, random: np.random.Generator) -> Rows:
     """Turn one view, and its objects' (n, 4) boxes in the view's pixels, into rows."""
-    at = positions(*cells.shape[:2]).reshape(-1, 2)
+    at, nominal = positions(*cells.shape[:2]).reshape(-1, 2), projection.nominal
     targets = np.zeros((len(at), 5), np.float32)
     if len(boxes):
         sides = boxes[:, 2:]
         offsets = boxes[:, :2] + sides / 2 - at[:, None]
-        suits = np.clip((_FADED - np.abs(np.log2(sides.max(axis=1) / NOMINAL))) / (_FADED - REACH), 0, 1)
+        suits = np.clip((_FADED - np.abs(np.log2(sides.max(axis=1) / nominal))) / (_FADED - REACH), 0, 1)
         # Under half a cell wide, a thin object's heat could fall between two cells.
         heat = suits * np.exp(-0.5 * np.square(offsets / np.maximum(_SPREAD * sides, 7)).sum(axis=2))
         cell, nearest = np.arange(len(at)), heat.argmax(axis=1)
-        targets[:] = np.c_[heat[cell, nearest], offsets[cell, nearest] / NOMINAL, np.log(sides[nearest] / NOMINAL)]
+        targets[:] = np.c_[heat[cell, nearest], offsets[cell, nearest] / nominal, np.log(sides[nearest] / nominal)]
     x = projection.inputs(cells).reshape(len(at), -1).astype(np.float16)
     return Rows(x, targets, at).only((targets[:, 0] > 0.05) | (random.random(len(at)) < _COLD_SHARE))
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from robosight.camera.picture import ArrayPicture
 from robosight.models.detection.boxes import covered, overlaps, rounded
-from robosight.models.detection.cells import Sizes
+from robosight.models.detection.cells import Sizes, levels
 from robosight.models.detection.checker import DEFAULTS
 from robosight.models.detection.checker_fit import NEVER_HELD_OUT, Searched, fit_checker
 from robosight.models.detection.finding import ANY_SIZE
-from robosight.models.detection.locator import Locator, Projection
+from robosight.models.detection.locator import NOMINALS, Locator, Projection
 from robosight.models.detection.locator_fit import Rows, fit_locators, fit_projection, rows_of
 from robosight.models.detection.marked import Marked
 from robosight.models.detection.scene_views import Studied, study
@@ -22,7 +23,7 @@ from robosight.models.detection.things import table_top
 from robosight.models.embedding import MobileEmbedding
 from robosight.models.lesson import Workbench
 from robosight.models.parallel import mapped
-from robosight.models.recognizer import DISTRACTOR, Indices
+from robosight.models.recognizer import DISTRACTOR, Features, Indices
 from robosight.models.rows import FeatureSource
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import SMALLEST_SIZE
@@ -32,11 +33,13 @@ if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
 
 _FOLDS = 4
-_CENTRES = 800
+_FRAME = 480
+"""The nominal size is as large as it can be with the finest scale about this many pixels across."""
+_CENTRES = 1000
 _MADE_UP_VIEWS = 24
-_USUAL_SCORE = 0.6
+_USUAL_SCORE = 0.5
 """Stands for the median raw score of held-out objects when there are none."""
-_CUT_RANGE = (0.35, 0.7)
+_CUT_RANGE = (0.4, 0.7)
 """As shares of that median. A clean lesson has no mistakes to push the cut up, and untaught things would pass."""
 
 
@@ -52,13 +55,16 @@ class SceneFit:
 def fit_scenes(pipeline: "Pipeline", pictures: Sequence[Marked], bench: Workbench) -> SceneFit:
     """Fit the locator and the checker to pictures with boxes."""
     eyes = Eyes(bench.networks)
-    studied = _studied(pictures, eyes, bench)
-    sizes = _sizes(studied)
+    sizes = _sizes(pictures)
+    nominal = float(np.clip(_FRAME * levels(sizes)[0], *NOMINALS))
+    studied = _studied(pictures, eyes, nominal, bench)
     boxed = [index for index, one in enumerate(studied) if len(one.boxes)]
     fold = np.empty(len(studied), np.intp)
     fold[boxed + sorted(set(range(len(studied))) - set(boxed))] = np.arange(len(studied)) % _FOLDS
     held_out = np.unique(fold).tolist() if len(boxed) > 1 else []
-    projection = fit_projection([view.cells.astype(np.float32) for one in studied for view in one.views[:2]][:60])
+    projection = fit_projection(
+        [view.cells.astype(np.float32) for one in studied for view in one.views[:2]][:60], nominal
+    )
     locators = _locators(projection, studied, fold, eyes, [[]] * len(studied), held_out)
 
     def search(index: int) -> Searched:
@@ -68,8 +74,9 @@ def fit_scenes(pipeline: "Pipeline", pictures: Sequence[Marked], bench: Workbenc
     unboxed = [list(one.unboxed.values()) for one in searched]
     locator = _locators(projection, studied, fold, eyes, unboxed, [])[0] if any(unboxed) else locators[0]
     stock = FeatureSource(eyes.extractor, DEFAULTS, bench).stock()
+    others = np.concatenate([stock, *(_things(seed, eyes) for seed in range(_MADE_UP_VIEWS))])
     blocks = cast(MobileEmbedding, eyes.extractor.embedding).blocks
-    checker, trial = fit_checker(searched, held_out, stock, blocks, len(pipeline.labels))
+    checker, trial = fit_checker(searched, held_out, others, blocks, len(pipeline.labels))
     usual = float(np.median(trial.scores[trial.hit])) if trial and trial.hit.sum() > 2 else _USUAL_SCORE
     least, most = (share * max(usual, _USUAL_SCORE / 2) for share in _CUT_RANGE)
     cut = trial.best_cut(least, most) if trial else (least * most) ** 0.5
@@ -77,22 +84,24 @@ def fit_scenes(pipeline: "Pipeline", pictures: Sequence[Marked], bench: Workbenc
     return SceneFit(SceneFinder(eyes, locator, checker, sizes, cut), trial, places)
 
 
-def _studied(pictures: Sequence[Marked], eyes: Eyes, bench: Workbench) -> list[Studied]:
+def _studied(pictures: Sequence[Marked], eyes: Eyes, nominal: float, bench: Workbench) -> list[Studied]:
     objects = sum(len(picture.boxes) for picture in pictures)
-    views = int(np.clip(3 * objects, 48, 240))
+    views = int(np.clip(3 * objects, 48, 200))
     variants = int(np.clip(1500 // objects, 2, 16))
 
     def one(picture: Marked) -> Studied:
         share = (len(picture.boxes) / objects + 1 / len(pictures)) / 2
-        return study(picture, eyes, max(1, round(views * share)), variants)
+        return study(picture, eyes, nominal, max(1, round(views * share)), variants)
 
     return list(mapped(one, pictures, "views of the scenes", bench))
 
 
-def _sizes(studied: Sequence[Studied]) -> Sizes:
+def _sizes(pictures: Sequence[Marked]) -> Sizes:
     """A boxed example may be a close-up, whose size says nothing about a scene. Another finder covers those."""
-    telling = [one for one in studied if one.marked.is_scene and len(one.boxes)] or studied
-    shares = np.concatenate([one.boxes[:, 2:].max(axis=1) / max(one.size) for one in telling])
+    shares: list[float] = []
+    for one in [one for one in pictures if one.is_scene and one.boxes] or pictures:
+        picture = one.load()
+        shares += list(one.objects(picture)[0][:, 2:].max(axis=1) / max(picture.size))
     least, most = np.clip(np.quantile(shares, (0.02, 0.98)) * (0.9, 1.1), SMALLEST_SIZE, ANY_SIZE[1]).tolist()
     return least, most
 
@@ -116,8 +125,17 @@ def _locators(
     folds = np.repeat(fold, [len(one.views) for one in studied]).tolist()
     # A few scenes show one table. These show that other things, on other tables, are not what is wanted.
     for _ in range(_MADE_UP_VIEWS):
-        rows.append(rows_of(eyes.reader.cells(table_top(random, 224)[0]), np.empty((0, 4)), projection, random))
+        rows.append(
+            rows_of(
+                eyes.reader.cells(table_top(random, 224, projection.nominal)[0]), np.empty((0, 4)), projection, random
+            )
+        )
     return fit_locators(projection, rows, folds + [NEVER_HELD_OUT] * _MADE_UP_VIEWS, _CENTRES, held_out)
+
+
+def _things(seed: int, eyes: Eyes) -> Features:
+    pixels, boxes = table_top(np.random.default_rng(seed), 320, 90)
+    return np.array([eyes.extractor.extract(ArrayPicture(pixels), rounded(box, (320, 320))) for box in boxes])
 
 
 def _search(pipeline: "Pipeline", one: Studied, fold: int, eyes: Eyes, locator: Locator, sizes: Sizes) -> Searched:

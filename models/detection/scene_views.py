@@ -3,20 +3,24 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from robosight.camera.picture import ArrayPicture, Picture, Size
-from robosight.models.detection.cells import NOMINAL, REACH
+from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
+from robosight.models.detection.boxes import overlaps
+from robosight.models.detection.cells import REACH
 from robosight.models.detection.marked import Marked, bounds, hull, onto, relit, seen, turning
 from robosight.models.detection.scenes import Eyes
 from robosight.models.embedding import SIDE
 from robosight.models.recognizer import Features, Floats, Indices
 
-_VIEW = 288
+_CROWDED = 0.5
+_VIEW = 4.6
+"""The side of a view, in nominal sizes."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Studied:
     """(objects * variants,): each crop's number of quarter turns."""
 
 
-def study(marked: Marked, eyes: Eyes, views: int, variants: int) -> Studied:
+def study(marked: Marked, eyes: Eyes, nominal: float, views: int, variants: int) -> Studied:
     """Make so many views of a picture, and so many variants of each of its objects."""
     random = np.random.default_rng(zlib.crc32(marked.digest.encode()))
     picture = marked.load()
@@ -54,27 +58,56 @@ def study(marked: Marked, eyes: Eyes, views: int, variants: int) -> Studied:
     # Three in eight stay upright, for a lesson in which only they can be used.
     turns = np.resize([0, 1, 2, 3, 0, 1, 3, 0, 2, 0, 1, 2, 3, 0, 2, 0], variants)
     crops = [_crop(picture, points, turn, eyes, random) for points in hulls for turn in turns]
-    looks = [_view(picture, hulls, eyes, random) for _ in range(views)]
+    looks = [_view(picture, hulls, eyes, nominal, random) for _ in range(views)]
     return Studied(marked, picture.size, boxes, labels, looks, np.array(crops), np.tile(turns, len(boxes)))
 
 
-def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, random: Generator) -> View:
+def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, nominal: float, random: Generator) -> View:
     """Look around one object, at a scale that suits it."""
     width, height = picture.size
     degrees = random.uniform(0, 360) if random.random() < 0.5 else 90 * random.integers(4)
     move = turning(degrees, mirrored=random.random() < 0.5)
     frame = bounds([np.array([(0, 0), (width, 0), (0, height), (width, height)])], move)[0]
     if hulls:
-        box = bounds([hulls[random.integers(len(hulls))]], move)[0]
+        target = int(random.integers(len(hulls)))
+        box = bounds([hulls[target]], move)[0]
     else:
         box = np.r_[frame[:2] + frame[2:] * random.random(2), [max(frame[2:]) * 2 ** random.uniform(-3.5, -1)] * 2]
-    scale = NOMINAL * 2 ** random.uniform(-REACH, REACH) / max(box[2:])
-    across, down = np.clip(frame[2:] * scale, 16, _VIEW).astype(int).tolist()
+    scale = nominal * 2 ** random.uniform(-REACH, REACH) / max(box[2:])
+    across, down = np.clip(frame[2:] * scale, 16, _VIEW * nominal).astype(int).tolist()
     span = np.array([across, down]) / scale
     corner = box[:2] + box[2:] / 2 - span * random.uniform(0.15, 0.85, 2)
     move = onto(move, np.r_[np.clip(corner, frame[:2], frame[:2] + frame[2:] - span), span], (across, down))
-    cells = eyes.reader.cells(relit(seen(picture, move, (across, down)), random))
-    return View(cells.astype(np.float16), bounds(hulls, move), cv2.invertAffineTransform(move))
+    pixels, boxes = seen(picture, move, (across, down)), bounds(hulls, move)
+    if hulls and random.random() < _CROWDED:
+        pixels, boxes = _crowded(picture, hulls, target, move, pixels, random)
+    cells = eyes.reader.cells(relit(pixels, random))
+    return View(cells.astype(np.float16), boxes, cv2.invertAffineTransform(move))
+
+
+def _crowded(
+    picture: Picture, hulls: Sequence[Floats], target: int, move: Floats, pixels: Pixels, random: Generator
+) -> tuple[Pixels, Floats]:
+    """Lay a copy of an object against another, or partly over it. Boxes shrink to what still shows."""
+
+    def mask(points: Floats, by: Floats) -> Pixels:
+        corners = np.rint(points @ by[:, :2].T + by[:, 2]).astype(np.int32)
+        return cast(Pixels, cv2.fillConvexPoly(np.zeros(pixels.shape[:2], np.uint8), cv2.convexHull(corners), (1,)))
+
+    boxes, copy = bounds(hulls, move), hulls[random.integers(len(hulls))]
+    other = turning(random.choice([0, 180]) + random.normal(0, 20))[:, :2] @ move
+    lies, under = bounds([copy], other)[0], boxes[target]
+    away = turning(random.uniform(0, 360))[:, 0] * (lies[2:] + under[2:]) / 2 * random.uniform(0.35, 0.9)
+    other[:, 2] += under[:2] + under[2:] / 2 + away - lies[:2] - lies[2:] / 2
+    cover = mask(copy, other)
+    showing = np.ones(len(boxes), bool)
+    for index in np.flatnonzero(overlaps(boxes, bounds([copy], other))):
+        whole = mask(hulls[index], move)
+        left = whole & (1 - cover)
+        showing[index] = left.sum() > whole.sum() / 4
+        boxes[index] = cv2.boundingRect(left)
+    layer = seen(picture, other, (pixels.shape[1], len(pixels)))
+    return np.where(cover[..., None], layer, pixels), np.r_[boxes[showing], bounds([copy], other)]
 
 
 def _crop(picture: Picture, points: Floats, turn: int, eyes: Eyes, random: Generator) -> Features:

@@ -31,13 +31,13 @@ class Eyes:
 
     def look(self, locator: Locator, picture: Picture, region: Rectangle, sizes: Sizes) -> tuple[Proposals, Features]:
         """Give the proposals, and the (n, d) features of their boxes."""
-        proposals = locator.propose(self.reader.grids(picture, region, sizes), region, MOST_BOXES)
+        proposals = locator.propose(self.reader, picture, region, sizes, MOST_BOXES)
         return proposals, np.array([self.extractor.extract(picture, rounded(b, picture.size)) for b in proposals.boxes])
 
 
 def raw_scores(heat: Floats, outputs: Floats) -> Floats:
     """(n,), (n, labels) -> (n,): high only where the locator and the checker agree."""
-    return np.asarray(np.clip(heat, 0, 1) ** 0.5 * outputs.max(axis=1))
+    return np.asarray(np.clip(heat, 0, 1) * outputs.max(axis=1))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from robosight.camera.luminance import SIDE, WINDOW
 from robosight.camera.picture import Picture, Pixels, scaled
 from robosight.models.detection.boxes import clipped, suppress
 from robosight.models.detection.cells import Sizes
-from robosight.models.detection.finding import Found, calibrated, evidence, stored_sizes, whole_things
+from robosight.models.detection.finding import Found, calibrated, recognised, stored_sizes, whole_things
 from robosight.models.detection.marked import onto, seen, turning
 from robosight.models.detection.outline import outline
 from robosight.models.recognizer import Features, Floats, Indices, State
@@ -116,13 +116,12 @@ class SlidingFinder:
         resemblances = self.views @ signature(view)
         if resemblances.max() < self.cuts[1] / 2:
             return None
-        levels = evidence(pipeline, [view])[0]
-        best = int(levels.argmax())
+        best, level = recognised(pipeline, [view])
         likeness = resemblances.max(where=self.owners == best, initial=0)
         body = side * self.bodies[best]
-        score = calibrated(min(levels[best] / self.cuts[0], likeness / self.cuts[1]), 1)
+        score = calibrated(min(level / self.cuts[0], likeness / self.cuts[1]), 1)
         out = Found(best, score, clipped(np.r_[middle - body / 2, body][None], region)[0])
-        DEBUG.append((out, levels[best], likeness, label))
+        DEBUG.append((out, level, likeness, label))
         return out
 
     def _tight(self, picture: Picture, found: Found) -> Found:

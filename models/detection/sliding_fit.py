@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from robosight.models.detection.finding import ANY_SIZE, accepted_evidence
+from robosight.models.detection.finding import ANY_SIZE
 from robosight.models.detection.outline import MASK_SIDE
 from robosight.models.detection.sliding import SlidingFinder, signature
 from robosight.models.detection.staging import Framing, framing
@@ -43,7 +43,7 @@ def fit_sliding(
         least, most = np.quantile(sides[:, 0] / [one.frame for one in framings], (0.02, 0.98)).tolist()
         sizes = max(0.9 * least, SMALLEST_SIZE), min(max(1.1 * most, SMALLEST_SIZE), 1)
     views = np.array([signature(one.pixels) for one in framings])
-    cuts = np.array([0.7 * accepted_evidence(pipeline), 0.6])
+    cuts = np.array([0.7, 0.6])
     return SlidingFinder(filters, typical[:, :2], typical[:, 2:], views, y[rows], sizes, cuts)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from robosight.camera.picture import Pixels, scaled
 from robosight.models.detection.boxes import as_array, intersections
-from robosight.models.detection.cells import NOMINAL, REACH
+from robosight.models.detection.cells import REACH
 from robosight.models.recognizer import Floats
 from robosight.schemas.base import Rectangle
 
@@ -73,16 +73,16 @@ def thing(random: Random) -> Pixels:
     return cast(Pixels, sprite[y : y + tall, x : x + width]) if min(width, tall) > 3 else thing(random)
 
 
-def table_top(random: Random, side: int, count: int = 5) -> tuple[Pixels, Floats]:
-    """Lay out things of about NOMINAL size, with some far larger and smaller. Gives their (n, 4) boxes too."""
+def table_top(random: Random, side: int, nominal: float) -> tuple[Pixels, Floats]:
+    """Lay out things about `nominal` pixels long, with some far larger and smaller. Gives their (n, 4) boxes too."""
     pixels = (clutter if random.random() < 0.5 else surface)(random, side)
-    octaves = [*random.uniform(-REACH, REACH, random.integers(1, 2 * count)), random.uniform(-2, -1.2)]
+    octaves = [*random.uniform(-REACH, REACH, random.integers(1, 10)), random.uniform(-2, -1.2)]
     if random.random() < 0.4:
         octaves = [random.uniform(1.2, 2), *octaves[:2]]
     boxes: list[Rectangle] = []
     for octave in octaves:
         sprite = thing(random)
-        size = np.array(sprite.shape[1::-1]) * min(NOMINAL * 2**octave, side - 1) / max(sprite.shape)
+        size = np.array(sprite.shape[1::-1]) * min(nominal * 2**octave, side - 1) / max(sprite.shape)
         width, height = np.maximum(size.astype(int), 3).tolist()
         places = np.c_[random.integers((side - width, side - height), size=(20, 2)), [(width, height)] * 20]
         smaller = np.minimum(width * height, as_array(boxes)[:, 2:].prod(axis=1))

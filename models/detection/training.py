@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.models.detection.close_ups import CloseUpFinder
 from robosight.models.detection.detector import Detector
-from robosight.models.detection.finding import ACCEPT, Finder, accepted_evidence
+from robosight.models.detection.finding import ACCEPT, Finder
 from robosight.models.detection.generic import generic_locator
 from robosight.models.detection.marked import marked_pictures
 from robosight.models.detection.scene_fit import SceneFit, fit_scenes
@@ -59,7 +59,7 @@ def _fit_close_ups(pipeline: "Pipeline", examples: Sequence[Example], bench: Wor
     stages = stages_of(list(mapped(partial(framing, extractor=pipeline.features), some, "framing", bench)))
     shown = {example.label for example in examples}
     wanted = np.array([label in shown for label in pipeline.labels])
-    return CloseUpFinder(generic_locator(), stages, wanted, _STAGED_SHARE * accepted_evidence(pipeline))
+    return CloseUpFinder(generic_locator(), stages, wanted, _STAGED_SHARE)
 
 
 def _report(fit: SceneFit, labels: Sequence[str]) -> DetectionReport:

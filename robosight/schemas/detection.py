@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from robosight.schemas.answers import Outcome
-from robosight.schemas.base import Box, Name, Rectangle, Reply, Score, Strict
+from robosight.schemas.base import Box, Name, Rectangle, Reply, Score, Strict, optional
 
 SMALLEST_SIZE = 0.02
 
@@ -88,3 +88,4 @@ class Detections(Outcome):
     """The reply of /v1/detect."""
 
     objects: list[DetectedObject] = Field(description="Best first.")
+    picture: str | None = optional("The annotated JPEG, given with `annotate=base64`.")
