@@ -73,7 +73,7 @@ def calibrate(
 
 def _paper_thresholds(evidence: Evidence, labels: Sequence[str], per_label: bool) -> Thresholds:
     """Give the fixed pair of Maciel and Peters, and if asked an `accept` retuned for each object."""
-    accepts = zip(labels, retuned(evidence.outputs, evidence.fitted.truth), strict=True) if per_label else ()
+    accepts = zip(labels, retuned(evidence.outputs, evidence.labels), strict=True) if per_label else ()
     own = {label: Limits(accept=float(accept)) for label, accept in accepts if not np.isnan(accept)}
     return Thresholds(accept=0.8, reject=_REJECT, labels=own)
 
@@ -85,7 +85,7 @@ def _odds(rate: float) -> float:
 def _taught(evidence: Evidence) -> Verdicts:
     """Give the trials of taught objects: the calibration pictures, if they cover every label."""
     site = evidence.site[evidence.site.truth != DISTRACTOR]
-    return site if np.isin(evidence.fitted.truth, [DISTRACTOR, *site.truth]).all() else evidence.taught
+    return site if np.isin(evidence.labels, [DISTRACTOR, *site.truth]).all() else evidence.taught
 
 
 def _site_decides(evidence: Evidence) -> bool:

@@ -44,16 +44,19 @@ class MobileEmbedding:
         self.blocks: Sequence[Block] = (*_MOBILENET, _COLOURS)
         self.weights = {MOBILENET.repository: MOBILENET.sha256}
         self._network = built(MOBILENET, config, _mobilenet, side, _MOBILENET)
-        self._central = central_weights(_COLOUR_GRID)
+        # Pixels are sampled as densely as the middle counts, so that a plain histogram of them is a weighted one.
+        reach = central_weights(side).reshape(side, side).sum(axis=0).cumsum()
+        line = np.searchsorted(reach, (np.arange(_COLOUR_GRID) + 0.5) / _COLOUR_GRID)
+        self._samples = (line[:, None] * side + line).ravel()
 
     def __call__(self, rgb: Pixels) -> Features:
-        return np.concatenate([self._network(rgb[None])[0], self._colours(rgb)], dtype=np.float32)
+        return np.concatenate([self._network(rgb[None])[0][0], self._colours(rgb)])
 
-    def _colours(self, rgb: Pixels) -> NDArray[np.float64]:
+    def _colours(self, rgb: Pixels) -> Features:
         """Give the square root of a 16x4x4 histogram of hue, saturation and value."""
-        hsv = cv2.cvtColor(scaled(rgb, (_COLOUR_GRID, _COLOUR_GRID)), cv2.COLOR_RGB2HSV_FULL).reshape(-1, 3)
-        bins = hsv[:, 0] & 0xF0 | hsv[:, 1] >> 6 << 2 | hsv[:, 2] >> 6
-        return np.sqrt(np.bincount(bins, self._central, _COLOURS.length))
+        hsv = cv2.cvtColor(rgb.reshape(1, -1, 3).take(self._samples, axis=1), cv2.COLOR_RGB2HSV_FULL)
+        counts = cv2.calcHist([hsv], [0, 1, 2], None, [16, 4, 4], [0, 256] * 3)
+        return np.asarray(np.sqrt(counts.ravel()) / _COLOUR_GRID, np.float32)
 
 
 class LargeEmbedding:
@@ -67,7 +70,7 @@ class LargeEmbedding:
         self._network = built(DINOV2, config, _dinov2, LARGE_SIDE, _DINOV2)
 
     def __call__(self, rgb: Pixels) -> Features:
-        return np.concatenate([self.quick(rgb), self._network(scaled(rgb, (LARGE_SIDE, LARGE_SIDE))[None])[0]])
+        return np.concatenate([self.quick(rgb), self._network(scaled(rgb, (LARGE_SIDE, LARGE_SIDE))[None])[0][0]])
 
     def borrowing(self, rgb: Pixels, original: Features) -> Features:
         """Give a mild variant's features with the original's DINOv2 part, which teaches five times as fast."""

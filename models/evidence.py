@@ -63,8 +63,8 @@ class Evidence:
     """Examples, each judged by a fit that never saw its object."""
     stock: Verdicts
     blanks: Verdicts
-    fitted: Verdicts
-    """Examples, judged by the fit that was made of them."""
+    labels: Indices
+    """(examples,): their true labels."""
     site: Verdicts
     """The calibration pictures. Those of no taught object have DISTRACTOR as their truth."""
     site_unseen: Verdicts
@@ -90,10 +90,11 @@ def gather(
     learned: Learned,
     trials: Trials,
     scale: Scale,
+    queries: Features,
     stock: Features,
     site: Site,
 ) -> Evidence:
-    """Run the trials. The rows of `stock` and `site` are like those of `data`."""
+    """Run the trials. `queries` has a row for each example. All rows are like those of `data`."""
 
     def judged(x: Features, truth: Indices) -> Verdicts:
         return Verdicts.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
@@ -103,10 +104,10 @@ def gather(
 
     originals = np.flatnonzero(data.original)
     examples = originals[data.group[originals] >= 0]
-    outputs = trials.held_out(originals)
+    outputs = trials.held_out(originals, np.concatenate([queries, stock]) if learned.whitening else queries)
     held_out = Verdicts.of(outputs, data.y[originals], scale)
     own = held_out.row < len(examples)
-    x, y = data.x[examples], data.y[examples]
+    x, y = queries, data.y[examples]
     unseen = Verdicts.of(
         trials.unseen(np.concatenate([x, site.x]), np.concatenate([y, site.y]), scale.family),
         np.concatenate([y, site.y]),
@@ -118,7 +119,7 @@ def gather(
         unseen=unseen[unseen.row < len(examples)],
         stock=held_out[~own] if learned.whitening else nameless(stock),
         blanks=nameless(stock[:BLANKS]),
-        fitted=judged(x, y),
+        labels=y,
         site=judged(site.x, site.y),
         outputs=outputs[: len(examples)],
         site_objects=site.untaught_labels,

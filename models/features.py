@@ -17,7 +17,7 @@ from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.training import TrainSettings
 
-EDITION = 1
+EDITION = 2
 """Raise it with any change to what features are: cached ones are then made anew, and old versions refused."""
 
 _LARGEST_VALUE = 1e15

@@ -1,21 +1,22 @@
 """One fit of everything that depends on the labels, and the same fit with parts of the lesson left out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robosight.errors import BadInput
+from robosight.models.lesson import Workbench
 from robosight.models.methods import method_for
 from robosight.models.metric import Whitening, fit_whitening
+from robosight.models.parallel import mapped
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, TrainingSet
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 _CHUNK = 1024
 _LARGE = 6000
 """From this many rows on, a few folds already give more held-out rows than calibration needs."""
-_LARGE_FOLDS = 2
+_LARGE_FOLDS = 4
 _OBJECT_FOLDS = 8
 
 
@@ -48,17 +49,14 @@ def learn(data: TrainingSet, settings: TrainSettings) -> Learned:
 class Trials:
     """Outputs for rows that a fit has not seen. The metric is fitted anew each time, or it would leak the labels."""
 
-    def __init__(
-        self, data: TrainingSet, settings: TrainSettings, whole: Learned, progress: Callable[[str, int, int], None]
-    ) -> None:
+    def __init__(self, data: TrainingSet, settings: TrainSettings, whole: Learned, bench: Workbench) -> None:
         chosen = {name: value for name, value in whole.fit.chosen.items() if name in TrainSettings.model_fields}
         self._settings = settings.model_copy(update=chosen)
-        self._data, self._progress = data, progress
+        self._data, self._bench = data, bench
         self._given = Fit(whole.fit.recognizer) if whole.whitening else whole.fit
-        self._most_folds = _LARGE_FOLDS if len(data.y) > _LARGE else None
 
-    def held_out(self, asked: Indices) -> Floats:
-        """(asked rows, labels): outputs of a fit without the row's group. NaN if that would lose its label."""
+    def held_out(self, asked: Indices, x: Features) -> Floats:
+        """(asked rows, labels): outputs for `x` from a fit without their group. NaN if that lacks their label."""
         data = self._data
         views = np.bincount(np.unique(np.stack([data.y - DISTRACTOR, data.group]), axis=1)[0])
         alone = np.isin(data.group, data.group[(views[data.y - DISTRACTOR] < 2) & (data.y != DISTRACTOR)])
@@ -67,24 +65,24 @@ class Trials:
             outputs[~alone[asked]] = self._given.held_out[asked[~alone[asked]]]
             return outputs
         dealt = np.where(alone, -1, data.folds())
-        folds = np.unique(dealt[asked][~alone[asked]])
-        for done, fold in enumerate(folds):
-            self._progress("cross-validation", done, len(folds))
-            tried = dealt[asked] == fold
-            if (found := self._without(dealt == fold, data.x[asked[tried]])) is not None:
-                outputs[tried] = found
-        return outputs
+        return self._tried(outputs, x, dealt[asked], dealt, None, "cross-validation")
 
     def unseen(self, x: Features, y: Indices, family: Indices) -> Floats:
         """(m, labels): outputs for rows `x` from a fit that never saw their label's family. NaN with only one."""
         outputs = np.full((len(y), self._data.labels), np.nan, np.float32)
         fold_of = np.append(family % _OBJECT_FOLDS, -1)  # DISTRACTOR indexes the last.
-        folds = np.unique(fold_of[y[y != DISTRACTOR]])[: self._most_folds]
-        for done, fold in enumerate(folds):
-            self._progress("calibration", done, len(folds))
-            tried = fold_of[y] == fold
-            if (found := self._without(fold_of[self._data.y] == fold, x[tried])) is not None:
-                outputs[tried] = found
+        most = _LARGE_FOLDS if len(self._data.y) > _LARGE else None
+        return self._tried(outputs, x, fold_of[y], fold_of[self._data.y], most, "calibration")
+
+    def _tried(
+        self, outputs: Floats, x: Features, asked: Indices, dealt: Indices, most: int | None, stage: str
+    ) -> Floats:
+        """Fill in the outputs of the rows `x`, each from a fit without the rows dealt to the fold that it asks for."""
+        folds = np.unique(asked[asked >= 0])[:most].tolist()
+        fits = mapped(lambda fold: self._without(dealt == fold, x[asked == fold]), folds, stage, self._bench)
+        for fold, found in zip(folds, fits, strict=True):
+            if found is not None:
+                outputs[asked == fold] = found
         return outputs
 
     def _without(self, left_out: NDArray[np.bool_], x: Features) -> Floats | None:

@@ -11,13 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from robosight.models.networks.blocks import Block
-from robosight.models.rbf import group_means
+from robosight.models.rbf import group_means, regularised_inverse
 from robosight.models.recognizer import DISTRACTOR, Features, Floats, Indices, TrainingSet
 from robosight.models.selection import spaced
 
 AXES = 256
 _VARIANT_AXES = 96
-_SAMPLE = 2000
+_SAMPLE_VIEWS = 1000
+_SAMPLE_ROWS = 6000
+_SAMPLE_VARIANTS = 1000
 _RIDGE = 2e-3
 """Added to the within-object covariance, as a share of its trace."""
 _CHUNK = 2048
@@ -62,21 +64,48 @@ def balance(y: Indices) -> Features:
 
 def fit_projection(data: TrainingSet, stock: Features, blocks: Sequence[Block]) -> Projection:
     """Give each block its share of the variance, and find the axes along which variants, then views, differ."""
-    groups = np.unique(data.group)
-    kept = np.flatnonzero(np.isin(data.group, spaced(groups, max(1, _SAMPLE * len(groups) // len(data.y)))))
-    kept = spaced(kept, 2 * _SAMPLE)
+    return fit_projection_fairly(data, stock, blocks)[0]
+
+
+def fit_projection_fairly(data: TrainingSet, stock: Features, blocks: Sequence[Block]) -> tuple[Projection, Features]:
+    """Give the projection, and the original rows as it would give them had it not been fitted to them.
+
+    Axes bend towards the views that they are fitted to, which would look more familiar in a held-out trial than a
+    new picture ever does. So the part of each view that no other shares is moved from its coordinates to the rest.
+    """
+    groups = spaced(np.unique(data.group), _SAMPLE_VIEWS)
+    kept = spaced(np.flatnonzero(np.isin(data.group, groups)), _SAMPLE_ROWS)
     u = np.concatenate([data.x[kept], stock])
     weights = balance(np.concatenate([data.y[kept], np.full(len(stock), DISTRACTOR)]))
     mean = weights @ u
     u -= mean
     scale = _block_scales(np.einsum("i,ij,ij->j", weights, u, u), blocks)
     u *= scale
-    _, view = np.unique(np.concatenate([data.group[kept], -1 - np.arange(len(stock))]), return_inverse=True)
+    groups, view = np.unique(np.concatenate([data.group[kept], -1 - np.arange(len(stock))]), return_inverse=True)
     views = group_means(u, view)
-    first = _principal_axes((u - views[view])[: len(kept)], min(_VARIANT_AXES, u.shape[1] // 2))
-    views = (views - views @ first.T @ first) * np.sqrt(np.bincount(view, weights), dtype=np.float32)[:, None]
-    axes = np.concatenate([first, _principal_axes(views, min(AXES, u.shape[1]) - len(first))])
-    return Projection(mean, scale, np.ascontiguousarray(axes, np.float32))
+    some = spaced(np.arange(len(kept)), _SAMPLE_VARIANTS)
+    first = _principal_axes(u[some] - views[view[some]], min(_VARIANT_AXES, u.shape[1] // 2))
+    views -= views @ first.T @ first
+    roots = np.sqrt(np.bincount(view, weights), dtype=np.float32)[:, None]
+    axes = np.concatenate([first, _principal_axes(views * roots, min(AXES, u.shape[1]) - len(first))])
+    projection = Projection(mean, scale, np.ascontiguousarray(axes, np.float32))
+
+    rows, group = projection(data.x[data.original]), data.group[data.original]
+    fitted, squares = np.isin(group, groups), np.vecdot(rows, rows)
+    rows[fitted, :-1] -= _unshared(views, axes)[np.searchsorted(groups, group[fitted])]
+    rows[:, -1] = np.sqrt(np.maximum(squares - np.vecdot(rows[:, :-1], rows[:, :-1]), 0))
+    return projection, rows
+
+
+def _unshared(views: Floats, axes: Floats) -> Floats:
+    """(m, d), (k, d) -> (m, k): the coordinates of what is left of each view when it is regressed on the others.
+
+    That is row i of G⁻¹ V over (G⁻¹)_ii, where G is the Gram matrix. The first view takes no part: the views are
+    centred, so that all the others together would give any one away.
+    """
+    gram = views[1:] @ views[1:].T
+    inverse = regularised_inverse(gram, 1e-4 * float(np.trace(gram)) / len(gram) + 1e-9)
+    return np.concatenate([np.zeros((1, len(axes))), inverse @ (views[1:] @ axes.T) / np.diag(inverse)[:, None]])
 
 
 def fit_whitening(data: TrainingSet) -> Whitening:

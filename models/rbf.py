@@ -29,19 +29,14 @@ def members(group: Indices) -> Iterator[Indices]:
 
 def group_means(x: Floats, group: Indices) -> Floats:
     """(n, d) -> (groups, d), by rising group number."""
-    return np.array([x[rows].mean(axis=0) for rows in members(group)])
+    return np.array([np.add.reduce(x[rows]) / len(rows) for rows in members(group)])
 
 
 def regularised_inverse(kernel: Floats, ridge: float) -> Floats:
     """(n, n) -> (K + ridge I)⁻¹ for a positive semi-definite K. Its product with the targets is the weights."""
-    # Training alone comes here, and SciPy would add 30 MB to every serving process.
-    from scipy.linalg import cho_factor, lapack
-
     matrix = np.array(kernel, np.float64)
     matrix.flat[:: len(matrix) + 1] += ridge
-    factor, _ = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    lower = np.tril(lapack.dpotri(factor, lower=True, overwrite_c=True)[0])
-    return np.asarray(lower + np.tril(lower, -1).T)
+    return np.linalg.inv(matrix)
 
 
 def leave_groups_out(inverse: Floats, targets: Floats, group: Indices) -> Floats:

@@ -15,7 +15,7 @@ from robosight.models.evidence import Site, gather
 from robosight.models.features import Extractor
 from robosight.models.learner import Trials, learn
 from robosight.models.lesson import Example, Lesson, Workbench
-from robosight.models.metric import fit_projection
+from robosight.models.metric import fit_projection_fairly
 from robosight.models.neighbours import Neighbours
 from robosight.models.pipeline import Pipeline
 from robosight.models.recognizer import DISTRACTOR, Features, TrainingSet
@@ -53,13 +53,15 @@ def fit_rows(
     data, projection = rows.data, None
     bench.progress("fitting", 0, 1)
     stock = stock if len(stock) else data.x[:0]
-    if extractor.embedding:
-        projection = fit_projection(data, stock, extractor.embedding.blocks)
+    if not extractor.embedding:
+        queries = data.x if data.original.all() else data.x[data.original]
+    else:
+        projection, queries = fit_projection_fairly(data, stock, extractor.embedding.blocks)
         stock, site = projection(stock), replace(site, x=projection(site.x))
         data = _with_stock(replace(data, x=projection(data.x)), stock)
     learned = learn(data, settings)
     scale = Scale(families(rows.labels, settings.groups), np.zeros(data.labels), spread=0 if settings.preset else 1)
-    evidence = gather(data, learned, Trials(data, settings, learned, bench.progress), scale, stock, site)
+    evidence = gather(data, learned, Trials(data, settings, learned, bench), scale, queries, stock, site)
     scale, thresholds = calibrate(evidence, scale, rows.labels, settings)
     points = data.x[data.original][: len(rows.examples)]
     entries = [(e.id, e.name, e.label, scene) for e, scene in zip(rows.examples, rows.scene, strict=True)]

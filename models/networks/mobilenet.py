@@ -5,21 +5,26 @@ from pathlib import Path
 
 import numpy as np
 
+from robosight.models.networks.backbone import STRIDES
 from robosight.models.networks.graph import Graph
 
 _BLOCKS = (1, 2, 3, 4, 2, 3)
 _STRIDED = (1, 2, 3, 5)
 _FIRST_HARD_STAGE = 3
 _EPSILON = 1e-5
+_NEAREST = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 
 
-def stages(graph: Graph, planes: str, last: int = 6) -> list[str]:
-    """Add stages 0 to `last` on normalised (n, 3, h, w) planes, and name each one's output."""
+def stages(graph: Graph, planes: str, last: int = 6, side: int | None = None) -> list[str]:
+    """Add stages 0 to `last` on normalised (n, 3, h, w) planes, and name each one's output.
+
+    Given the `side` of a square input, the graph is a little faster.
+    """
     x = _hard_swish(graph, _convolve(graph, planes, "conv_stem", "bn1", stride=2))
     outputs = []
     for stage, count in enumerate(_BLOCKS[: last + 1]):
         for block in range(count):
-            x = _block(graph, x, stage, block)
+            x = _block(graph, x, stage, block, side and -(-side // STRIDES[stage]))
         outputs.append(x)
     if last == 6:
         outputs.append(_hard_swish(graph, _convolve(graph, x, "blocks.6.0.conv", "blocks.6.0.bn1")))
@@ -40,7 +45,7 @@ def maps_graph(weights: Path, wanted: Sequence[int]) -> bytes:
     return graph.serialise([1, "height", "width", 3], [maps[stage] for stage in wanted])
 
 
-def _block(graph: Graph, source: str, stage: int, block: int) -> str:
+def _block(graph: Graph, source: str, stage: int, block: int, cells: int | None) -> str:
     """Add an inverted residual: expand, filter each channel, squeeze and excite, project."""
     name = f"blocks.{stage}.{block}"
 
@@ -55,7 +60,10 @@ def _block(graph: Graph, source: str, stage: int, block: int) -> str:
     x = activate(_convolve(graph, x, f"{name}.conv_dw", f"{name}.bn2", stride))
     if f"{name}.se.conv_reduce.weight" in graph.weights:
         squeezed = graph.op("Relu", _biased(graph, graph.op("GlobalAveragePool", x), f"{name}.se.conv_reduce"))
-        x = graph.op("Mul", x, _hard_sigmoid(graph, _biased(graph, squeezed, f"{name}.se.conv_expand")))
+        gates = _hard_sigmoid(graph, _biased(graph, squeezed, f"{name}.se.conv_expand"))
+        if cells:  # ONNX Runtime leaves its fast memory layout to broadcast, but not to enlarge.
+            gates = graph.op("Resize", gates, "", [1.0, 1.0, cells, cells], **_NEAREST)
+        x = graph.op("Mul", x, gates)
     x = _convolve(graph, x, f"{name}.conv_pwl", f"{name}.bn3")
     return graph.op("Add", x, source) if block else x
 

@@ -91,5 +91,5 @@ def _file_name(key: str, model: bytes) -> str:
 def _builders() -> str:
     """Hash the builders' source, so that no graph outlives the code that made it."""
     folder = files("robosight.models.networks")
-    sources = [(folder / f"{name}.py").read_bytes() for name in ("graph", "mobilenet", "dinov2", "pooling")]
+    sources = [(folder / f"{name}.py").read_bytes() for name in ("graph", "mobilenet", "dinov2", "pooling", "blocks")]
     return hashlib.sha256(b"".join(sources)).hexdigest()
