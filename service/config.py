@@ -65,7 +65,7 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
     """Gather the settings. A flag that is None was not given."""
     from_file = _read_toml(file) if file else {}
 
-    class Gathered(BaseSettings, Config):
+    class Gathered(BaseSettings, Config):  # type: ignore[misc]
         @classmethod
         def settings_customise_sources(  # type: ignore[override]
             cls, settings_cls: type[BaseSettings], **sources: PydanticBaseSettingsSource

@@ -100,7 +100,7 @@ def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, ow
         [public],
     )
     workers.before_stopping = server.end_streams
-    with socket.create_server(owner_socket, family=socket.AF_UNIX) as inner:  # type: ignore[arg-type]
+    with socket.create_server(owner_socket, family=socket.AF_UNIX) as inner:
 
         def run_owner() -> None:
             try:

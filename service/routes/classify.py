@@ -65,7 +65,7 @@ async def classify(request: Request, worker: TheWorker) -> Response:
             raise BadInput("Both a vector and a picture were given. Leave one out.", code="two_sources")
         else:
             sample, frame = np.array(body.vector, np.float32), None
-        hidden = body.mask and await worker.open(body.mask.read())
+        hidden = await worker.open(body.mask.read()) if body.mask else None
         return json_response(await worker.classify(served, sample, question, frame, hidden))
 
 

@@ -1,7 +1,6 @@
 """Teaching: adding pictures, scenes and vectors."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Self
@@ -13,12 +12,11 @@ from robosight.camera.decode import encode
 from robosight.errors import BadInput
 from robosight.schemas.base import Box, Label
 from robosight.schemas.teaching import Added, Vectors
-from robosight.service.bodies import ENVELOPE, Body, BodyReader, chunks, validated
+from robosight.service.bodies import Body, BodyReader, chunks, validated
 from robosight.service.owner import Owner
 from robosight.service.parts import Part
 from robosight.service.routes.intake import Source
 from robosight.service.routes.wiring import ModelQuery, TheOwner, documented, parse_query, query_parameters
-from robosight.service.store.database import storage_faults
 from robosight.service.store.images import BOXES, Meaning
 from robosight.service.teaching import Upload, teach, teach_vectors, unpack
 
@@ -115,10 +113,10 @@ async def add_vectors(request: Request, owner: TheOwner) -> Added:
 
 @asynccontextmanager
 async def received(request: Request, owner: Owner, source: Source) -> AsyncIterator[Body]:
-    """Take an upload in, through a file that has no name and so cannot be left behind."""
-    config, scratch = owner.config, owner.store.scratch
+    """Take an upload in. Its parts can be read until the block ends."""
+    config = owner.config
     await owner.jobs.expect()
-    with storage_faults(scratch), tempfile.SpooledTemporaryFile(4 * ENVELOPE, dir=scratch) as spool:
+    with owner.store.spool() as spool:
         reader = BodyReader(request, spool, config.max_upload_files)
         async for chunk in chunks(request, config.max_upload_bytes, config.max_stall_seconds):
             reader.write(chunk)

@@ -5,11 +5,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from filelock import FileLock, Timeout
 
 from robosight.errors import Conflict, StorageFault
-from robosight.service.limits import ServiceLimits
+from robosight.service.limits import MB, ServiceLimits
 from robosight.service.store.catalogue import Catalogue
 from robosight.service.store.database import Database, Documents, storage_faults
 from robosight.service.store.images import Images
@@ -35,6 +37,12 @@ class Store:
         self.labels = LabelBook(self.database)
         self.versions = VersionShelf(self.database, folder / "versions", limits.keep_versions)
         self.documents = Documents(self.database)
+
+    @contextmanager
+    def spool(self, in_memory: int = 4 * MB) -> Iterator[IO[bytes]]:
+        """Give a file for something large on its way. It has no name, so a kill cannot leave it behind."""
+        with storage_faults(self.scratch), SpooledTemporaryFile(in_memory, dir=str(self.scratch)) as file:
+            yield file
 
     def close(self) -> None:
         """Close the database."""
