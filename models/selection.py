@@ -44,16 +44,22 @@ def shortfall(outputs: Floats, y: Indices) -> float:
 
 
 def best_of(choices: Iterable[Choice], data: TrainingSet, fit: Callable[[TrainingSet, Choice], Recognizer]) -> Choice:
-    """Give the choice that does best out of fold. Where the set cannot tell them apart, give the first."""
+    """Give the first choice that does as well as any out of fold, to within one standard error.
+
+    With a few dozen examples, a smaller lead is more often luck than merit. So list the safest choice first.
+    """
     options = list(choices)
     if len(options) == 1:
         return options[0]
     trial = sample(data)
 
     def loss(choice: Choice) -> float:
-        return round(shortfall(out_of_fold(trial, lambda part: fit(part, choice)), trial.y), 6)
+        return shortfall(out_of_fold(trial, lambda part: fit(part, choice)), trial.y)
 
-    return min(options, key=loss)
+    losses = np.array([loss(choice) for choice in options])
+    share = np.clip(losses.min(), 0, 2) / 2  # The shortfall is the sum of two shares.
+    error = np.sqrt(2 * share * (1 - share) / len(trial.y))
+    return options[int(np.argmax(losses <= losses.min() + error + 1e-6))]
 
 
 def sample(data: TrainingSet) -> TrainingSet:

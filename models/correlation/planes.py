@@ -77,7 +77,7 @@ class Bank:
     def __init__(self, filters: Plane, max_shift: int, bias: NDArray[np.floating] | None = None) -> None:
         count, side, _ = filters.shape
         self._bias = np.zeros(count) if bias is None else bias.astype(np.float64)
-        self._spectra = (np.fft.fft2(filters).conj() / side**2).astype(np.complex64)
+        self._spectra = np.array([spectrum_of(one) for one in filters.astype(np.float32)]).conj() / side**2
         far = np.abs(np.fft.fftfreq(side, 1 / side)) > max_shift
         self._barred = np.where(far[:, None] | far, -np.inf, 0).astype(np.float32) if far.any() else None
 

@@ -23,7 +23,7 @@ from robosight.schemas.training import TrainSettings
 USUAL_RIDGE = 1e-2
 # The first of each is what a lesson gets that is too small to choose by.
 _TRADEOFFS = (0.9, 1.0, 0.5, 0.1, 0.01)
-_RIDGES = (USUAL_RIDGE, 1e-3, 1e-1)
+_RIDGES = (USUAL_RIDGE, 1e-3, 3e-2)
 _FINDERS = 48
 _FLAT = 1e-4
 _RESCALING_ROWS = 200

@@ -77,6 +77,7 @@ def maciel_peters(
     draw(results, out)
 
     say(f'With {results["stressed_at"]} training images. Always "no" has {results["always_no_accuracy"]:.1%} accuracy.')
+    say(f"The mean of the detectors for {', '.join(results['detectors'])}:")
     figures = ("accuracy", "recall", "false_accepts", "balanced_accuracy")
     rows: list[list[object]] = [
         [name, rule, *(_cell(points[0], figure) for figure in figures)]

@@ -19,7 +19,7 @@ from robosight.experiments.results import Figures, Progress, Results
 from robosight.models.decision import thresholds_in_force
 from robosight.models.lesson import Example, Lesson, Workbench
 from robosight.models.pipeline import Pipeline
-from robosight.models.recognizer import Floats
+from robosight.models.recognizer import Features, Floats
 from robosight.models.training import train
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
@@ -29,7 +29,7 @@ TRIALS = ((4, 1), (8, 2), (15, 5), (20, 10), (25, 15), (30, 20), (35, 25), (40, 
 TESTS = 10
 _STRESSED_TRIAL = TRIALS[5]
 _STRESSES = {"noise": (0, 5, 10, 15, 20), "turned": (0, 15, 45, 90), "moved": (0, 8, 16)}
-_QUICK_STRESSES = {"noise": (0, 20), "turned": (0, 90), "moved": (0, 16)}
+_QUICK_STRESSES = {"noise": (0, 10, 20)}
 
 _PAPER = {"preset": "paper", "per_label_thresholds": True}
 METHODS: dict[str, dict[str, Any]] = {
@@ -85,8 +85,11 @@ class _Detector:
         retuned = {"retuned": thresholds_in_force(self.pipeline.thresholds, Thresholds(), self.target)[0]}
         return retuned | ({"0.8": 0.8, "0.5": 0.5} if METHODS[self.method] else {})
 
-    def scores(self, pictures: Sequence[Pixels]) -> Floats:
-        return np.array([self.pipeline.read(ArrayPicture(rgb)).scores[0] for rgb in pictures])
+    def features(self, pictures: Sequence[Pixels]) -> list[Features]:
+        return [self.pipeline.features.extract(ArrayPicture(rgb)) for rgb in pictures]
+
+    def scores(self, features: Sequence[Features]) -> Floats:
+        return np.array([self.pipeline.read_features(row).scores[0] for row in features])
 
 
 class _Seed:
@@ -100,6 +103,15 @@ class _Seed:
         self._turns = random.permutation(list(objects)).tolist()
         self._tests = [rgb for rgbs in dealt.values() for rgb in rgbs[:TESTS]]
         self._shows = np.repeat(list(objects), TESTS)
+        self._features: dict[tuple[str, str, int], list[Features]] = {}
+
+    def _scores(self, detector: _Detector, stress: str = "", level: int = 0) -> Floats:
+        """Score the test pictures. Their features are the same for all of a method's detectors, so they are kept."""
+        if (key := (detector.method, stress, level)) not in self._features:
+            random = np.random.default_rng([self._seed, level])
+            pictures = [stressed(rgb, stress, level, random) for rgb in self._tests] if level else self._tests
+            self._features[key] = detector.features(pictures)
+        return detector.scores(self._features[key])
 
     def _taught(self, target: str, trial: tuple[int, int]) -> list[Pixels]:
         """Distractors come from the other objects in turn, so each trial's pictures include the last one's."""
@@ -122,10 +134,12 @@ class _Seed:
         start = time.process_time()
         detector = _Detector(method, target, train(Lesson(examples), TrainSettings(**METHODS[method]), self._bench)[0])
         trained = time.process_time()
-        scores, is_target = detector.scores(self._tests), self._shows == target
+        timed = detector.scores(detector.features(self._tests[:TESTS]))
+        read = time.process_time()
+        scores, is_target = self._scores(detector), self._shows == target
         cost = {
             "training_seconds": trained - start,
-            "reading_ms": 1000 * (time.process_time() - trained) / len(scores),
+            "reading_ms": 1000 * (read - trained) / len(timed),
             "accuracy_per_image": rates(scores >= detector.thresholds["retuned"], is_target)["accuracy"] / size,
         }
         self._results.add("cost", method, size, self._seed, cost)
@@ -137,11 +151,12 @@ class _Seed:
         is_target = self._shows == detector.target
         for stress, levels in (_QUICK_STRESSES if quick else _STRESSES).items():
             for level in levels:
-                random = np.random.default_rng([self._seed, level])
-                pictures = [stressed(rgb, stress, level, random) for rgb in self._tests]
-                self._record(stress, level, detector, detector.scores(pictures) if level else scores, is_target)
+                self._record(
+                    stress, level, detector, self._scores(detector, stress, level) if level else scores, is_target
+                )
         taught = self._taught(detector.target, trial)
-        self._record("training set", sum(trial), detector, detector.scores(taught), np.arange(len(taught)) < trial[0])
+        on_taught = detector.scores(detector.features(taught))
+        self._record("training set", sum(trial), detector, on_taught, np.arange(len(taught)) < trial[0])
 
 
 def _example(number: int, rgb: Pixels, label: str | None) -> Example:
@@ -168,11 +183,11 @@ def run(
     bench: Workbench,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Give the results for each object's files. The quick form runs two trials, for the first two objects."""
+    """Give the results for each object's files. The quick form runs two trials, for the last two objects."""
     trials = list(_possible_trials(files))
     stressed_trial = min(trials[-1], _STRESSED_TRIAL)
     objects = {name: [window(path) for path in paths] for name, paths in files.items()}
-    targets = list(objects)[:2] if quick else list(objects)
+    targets = list(objects)[-2:] if quick else list(objects)
     steps = list(product(methods, targets, sorted({trials[0], stressed_trial}) if quick else trials))
     results = Results()
     outputs: dict[str, dict[str, Any]] = {method: {} for method in methods}
@@ -190,6 +205,7 @@ def run(
         "seeds": list(seeds),
         "quick": quick,
         "objects": list(objects),
+        "detectors": targets,
         "always_no_accuracy": 1 - 1 / len(objects),
         "stressed_at": sum(stressed_trial),
         "studies": results.summary(),

@@ -68,9 +68,10 @@ def draw(results: dict[str, Any], folder: Path) -> None:
         "moved": f"Off centre, {at}",
     }
     for study, title in titles.items():
-        _grid(folder / f"{study}.png", f"{title}: the mean of the objects", results, study)
+        if f"{study}/retuned" in results["studies"]:
+            _grid(folder / f"{study}.png", f"{title}: the mean of the objects", results, study)
     _cost(folder / "cost.png", results)
     for method in results["outputs"]:
         _outputs(folder / f"outputs-{method.lower()}.png", results, method)
-        for study in ("trials", "noise"):
+        for study in () if results["quick"] else ("trials", "noise"):
             _grid(folder / f"{study}-{method.lower()}.png", f"{method}. {titles[study]}", results, study, method)

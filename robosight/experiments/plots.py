@@ -34,8 +34,11 @@ def literal(text: str) -> str:
 
 def sheet(title: str, rows: int, columns: int) -> tuple[Figure, Any]:
     """Give a figure, and its axes as a (rows, columns) array."""
-    figure = Figure(figsize=(4.4 * columns, 3.3 * rows + 0.9), layout="constrained")
-    figure.suptitle(title)
+    # The margins are set by hand, in inches: a layout engine takes three times as long as the drawing.
+    width, height = 4.6 * columns + 0.2, 3.7 * rows + 1.1
+    figure = Figure(figsize=(width, height))
+    figure.subplots_adjust(0.9 / width, 1.3 / height, 1 - 0.2 / width, 1 - 0.7 / height, wspace=0.27, hspace=0.38)
+    figure.suptitle(title, y=1 - 0.1 / height)
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
@@ -69,5 +72,5 @@ def doubling(axes: Axes) -> None:
 def save(figure: Figure, path: Path, legend_of: Axes | None = None) -> None:
     """Write the figure, with the legend of one of its axes below them all."""
     if legend_of:
-        figure.legend(*legend_of.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+        figure.legend(*legend_of.get_legend_handles_labels(), loc="lower center", ncols=5, frameon=False)
     figure.savefig(path, dpi=100)
