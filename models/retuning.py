@@ -21,4 +21,4 @@ def retuned(held_out: Floats, y: Indices) -> Floats:
             # One output says nothing of the spread.
             slack = np.sqrt([others.std(), own.std()]) + 1e-6 if min(len(own), len(others)) > 1 else None
             thresholds[label] = np.average([own.mean(), others.mean()], weights=slack)
-    return np.clip(thresholds, _LOWEST, 1)
+    return thresholds.clip(_LOWEST, 1)

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from robosight.models.rbf import members
 from robosight.models.recognizer import DISTRACTOR, Floats, Indices, Recognizer, TrainingSet
 
 Choice = TypeVar("Choice")
@@ -68,8 +69,17 @@ def sample(data: TrainingSet) -> TrainingSet:
         return data
     kept = [DISTRACTOR, *np.linspace(0, data.labels - 1, min(data.labels, _TRIAL_LABELS)).astype(int)]
     rows = np.flatnonzero(data.original & np.isin(data.y, kept))
-    rows = rows[np.argsort(data.y[rows], kind="stable")]
-    return data.only(np.isin(np.arange(len(data.y)), spaced(rows, _TRIAL_ROWS)))[0]
+    return data.only(np.isin(np.arange(len(data.y)), rows[balanced(data.y[rows], _TRIAL_ROWS)]))[0]
+
+
+def balanced(y: Indices, most: int) -> Indices:
+    """Give about `most` rows, in order: all of a small label's, and equally many of each large one's."""
+    classes = sorted(members(y), key=len)
+    chosen: list[Indices] = []
+    for done, own in enumerate(classes):
+        chosen.append(spaced(own, max(1, most // (len(classes) - done))))
+        most -= len(chosen[-1])
+    return np.sort(np.concatenate(chosen))
 
 
 def spaced(rows: Indices, most: int) -> Indices:

@@ -18,4 +18,4 @@ def magnitude(x: Features) -> Features:
     """
     images = (filled(x) if np.isnan(x).any() else x).astype(np.float32, copy=False).reshape(-1, SIDE, SIDE)
     halves = np.array([np.abs(spectrum_of(image)[:, :_COLUMNS]) for image in images])
-    return np.sqrt(halves / SIDE).reshape(*x.shape[:-1], SIDE * _COLUMNS)
+    return np.asarray(np.sqrt(halves / SIDE)).reshape(*x.shape[:-1], SIDE * _COLUMNS)

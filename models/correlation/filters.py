@@ -47,7 +47,7 @@ def to_pixels(spectra: Spectra) -> Real:
 
 def multiplicity(columns: int) -> Real:
     """Give how often each column of a half spectrum stands in the whole one: twice, but once at the ends."""
-    return np.r_[1.0, np.full(columns - 2, 2.0), 1.0]
+    return np.pad(np.full(columns - 2, 2.0), 1, constant_values=1)
 
 
 def flatten(spectra: Spectra) -> Real:
@@ -94,7 +94,8 @@ def constrained(spectra: Spectra, wanted: Real, weights: Real, ridge: float) -> 
         solution = rows.T @ _solve(rows @ rows.T, wanted, ridge, len(spectra))
     else:
         # The same filter from the pixels' side, so that many examples cost linear time and memory.
-        gram, right = np.zeros((size, size)), np.zeros((size, wanted.shape[1]))
+        gram: Real = np.zeros((size, size))
+        right: Real = np.zeros((size, wanted.shape[1]))
         for start in range(0, len(spectra), _BLOCK):
             rows = flatten(spectra[start : start + _BLOCK] / root)
             gram += rows.T @ rows

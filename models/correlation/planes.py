@@ -23,7 +23,7 @@ _GRID = 20
 
 def spectrum_of(image: Plane) -> Spectrum:
     """Transform one image, several times faster than NumPy does."""
-    return cast(Spectrum, cv2.dft(image, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[..., 0])
+    return cv2.dft(image, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[..., 0]
 
 
 def signed(index: int, side: int) -> int:

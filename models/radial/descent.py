@@ -112,8 +112,13 @@ def by_gradient(objective: Objective) -> Module:
     from scipy.optimize import minimize
 
     start = objective.start
-    options = {"maxiter": _ITERATIONS, "ftol": 1e-6}
-    found = minimize(objective.error_and_gradient, start.flat(), jac=True, method="L-BFGS-B", options=options)
+    found = minimize(
+        objective.error_and_gradient,
+        start.flat(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": _ITERATIONS, "ftol": 1e-6},
+    )
     return start.shaped(found.x)
 
 

@@ -48,7 +48,7 @@ def compacted(x: Floats, point_size: int) -> Floats:
     return np.take_along_axis(points, np.argsort(~seen, axis=1, kind="stable")[..., None], 1).reshape(x.shape)
 
 
-def placements(x: Floats, point_size: int) -> Floats:
+def placements(x: Features, point_size: int) -> Features:
     """(d,) -> (k, d): every way to lay the visible vertices, in their order, among all the places."""
     points = vertices(x[None], point_size)[0]
     seen = points[visible(x[None], point_size)[0]]
@@ -122,7 +122,7 @@ class Matching:
 
     def _exhaustive(self, x: Features) -> Floats:
         size = self.options.point_size
-        return np.array([self.placed.outputs(np.float32(placements(row, size))).max(axis=0) for row in x])
+        return np.array([self.placed.outputs(placements(row, size)).max(axis=0) for row in x])
 
     def state(self) -> State:
         if self.counted is None or self.has_module is None:

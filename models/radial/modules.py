@@ -93,7 +93,7 @@ def widths_for(data: TrainingSet, rows: Indices, settings: TrainSettings) -> Flo
     elif settings.scheme in ("pcpi", "pcpni-n"):
         for own in members(owners):
             widths[own] = mean_width(neighbour_distances(x[own], size), overall)
-    return widths * (settings.width_factor or 1.0)
+    return np.asarray(widths * (settings.width_factor or 1.0))
 
 
 def _exponent(settings: TrainSettings) -> float | None:

@@ -44,7 +44,7 @@ def skeleton(mask: Pixels) -> Pixels:
         before = mask
         for stays in _survivors():
             codes = cv2.filter2D(mask, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT)
-            mask = cast(Pixels, mask & cv2.LUT(codes, stays))
+            mask = mask & cast(Pixels, cv2.LUT(codes, stays))
         if np.array_equal(before, mask):
             return mask
 
