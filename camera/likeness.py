@@ -9,8 +9,8 @@ from robosight.schemas.base import Rectangle
 
 GRID = (64, 48)
 _DETAIL = (320, 240)
-_NOISE = 3
 _REBLUR = 9
+_NOISE_MARGIN = 2
 MOVED_LEVELS = 20
 """More than noise, compression or a trembling hand changes a cell by."""
 LEAST_CELLS = 3
@@ -42,9 +42,11 @@ def edges(picture: Picture, box: Rectangle | None = None) -> Edges:
     energies = []
     for axis, kernel in ((1, (_REBLUR, 1)), (0, (1, _REBLUR))):
         steps = np.diff(grey, axis=axis, prepend=grey.take([0], axis))
-        steps[np.abs(steps) <= _NOISE] = 0
-        both = (steps, cv2.blur(steps, kernel))
-        energies.append([cv2.resize(each * each, GRID, interpolation=cv2.INTER_AREA) for each in both])
+        both = np.array(
+            [cv2.resize(each**2, GRID, interpolation=cv2.INTER_AREA) for each in (steps, cv2.blur(steps, kernel))]
+        )
+        # The sensor's noise is sharp in any frame. The plainest cells tell how much of it there is.
+        energies.append(np.maximum(both - _NOISE_MARGIN * np.percentile(both, 20, (1, 2), keepdims=True), 0))
     return np.array(energies, np.float32)
 
 

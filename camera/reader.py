@@ -13,7 +13,7 @@ from robosight.camera.frame import Frame
 from robosight.camera.sources import device, files, mjpeg, rtsp
 from robosight.camera.sources.link import Frames, Link, lost, stalled
 from robosight.errors import Unavailable
-from robosight.schemas.cameras import CameraState, Fault, FrameInfo, Kind
+from robosight.schemas.cameras import CameraState, Fault, FrameInfo, Kind, Setting
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,10 @@ class Reader:
         self._times: deque[float] = deque(maxlen=30)
         self._frames = self._faults = 0
         self._warned: list[str] = []
+        turns = link.config.model_dump(include={"rotation", "flip"}, exclude_defaults=True)
+        self._in_software = [
+            Setting(name=name, wanted=set_to, actual=set_to, took=True) for name, set_to in turns.items()
+        ]
 
     def start(self) -> None:
         self._thread.start()
@@ -99,7 +103,7 @@ class Reader:
             frame=self.info(newest) if newest else None,
             frames=self._frames,
             faults=self._faults,
-            settings=self._link.settings,
+            settings=[*self._link.settings, *self._in_software],
             warnings=self._link.warnings,
         )
 

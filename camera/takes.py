@@ -22,7 +22,7 @@ from robosight.camera.picture import Pixels
 from robosight.schemas.base import Rectangle
 
 _SHARP = 4.0
-_LEAST_SHARE = 0.35
+_LEAST_SHARE = 0.25
 """Of the take's best sharpness, or of `_SHARP` if that is less: fine print does not make the rest blurred."""
 
 

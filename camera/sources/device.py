@@ -8,12 +8,13 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import cv2
 
 from robosight.camera.correction import Correction
 from robosight.camera.frame import Frame, Shot
-from robosight.camera.picture import Size
+from robosight.camera.picture import Pixels, Size
 from robosight.camera.sources.link import Arrivals, Frames, Link, lost, missing, stalled
 from robosight.camera.sources.v4l2 import Node, four_letters, open_node, text
 from robosight.camera.sources.video import opened, retrieve
@@ -71,20 +72,30 @@ def _from_node(node: Node, path: Path, link: Link) -> Frames:
         _record(link, chosen + _configure(capture, config, _RASTERS.get(standard or config.standard or "")))
         interlaced = node.is_interlaced() or (standard is None and config.standard is not None)
         correction = Correction.of(config, interlaced, television=standard is not None)
-        arrivals, started = Arrivals(link), time.monotonic()
-        while not link.stopping.is_set():
-            began = time.monotonic()
-            grabbed = capture.grab()
-            _need_signal(node)  # A card with no signal goes on giving frames, of blue or of snow.
-            if not grabbed:
-                waited = time.monotonic() - began
-                raise stalled(waited) if waited >= 1 else lost("It stopped giving frames.")
-            # The driver's stamp is on the monotonic clock, and shows a frame that waited in its buffers.
-            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            captured = stamp if started - 1 < stamp <= time.monotonic() else arrivals.next()
-            good, pixels = capture.retrieve()
-            if good:  # USB drops a packet now and then, which spoils only that frame.
-                yield Frame(Shot(pixels, correction), captured)  # type: ignore[arg-type]
+        yield from _captured(capture, node, link, correction)
+
+
+def _captured(capture: cv2.VideoCapture, node: Node, link: Link, correction: Correction) -> Frames:
+    arrivals, started = Arrivals(link), time.monotonic()
+    current = math.inf
+    while not link.stopping.is_set():
+        began = time.monotonic()
+        grabbed = capture.grab()
+        now = time.monotonic()
+        _need_signal(node)  # A card with no signal goes on giving frames, of blue or of snow.
+        if not grabbed:
+            raise stalled(now - began) if now - began >= 1 else lost("It stopped giving frames.")
+        current = min(current, now)
+        # The driver's stamp is on the monotonic clock, and shows a frame that waited in its buffers.
+        stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        captured = stamp if started - 1 < stamp <= now else arrivals.next()
+        # USB drops a packet now and then, which spoils only that frame.
+        good, pixels = capture.retrieve() if now - captured <= link.max_age_s else (False, None)
+        if good:
+            current = now
+            yield Frame(Shot(cast(Pixels, pixels), correction), captured)
+        elif now - current > link.wait_s:
+            raise stalled(now - current)
 
 
 def _without_v4l2(link: Link) -> Frames:

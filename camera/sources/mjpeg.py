@@ -68,7 +68,7 @@ def frames(link: Link) -> Frames:
     login = unquote(url.username or ""), unquote(url.password or "")
     try:
         # A camera is on the robot's own network: a proxy that is set for the internet is not the way to it.
-        with httpx.Client(timeout=link.wait_s, trust_env=False) as client:
+        with httpx.Client(timeout=link.wait_s, trust_env=False, verify=url.scheme == "https") as client:
             for auth in (httpx.DigestAuth(*login), httpx.BasicAuth(*login)) if url.username else (None,):
                 with client.stream("GET", address, auth=auth) as response:
                     if response.status_code != 401:

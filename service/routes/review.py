@@ -9,7 +9,7 @@ from robosight.camera.decode import EncodedPicture, encode
 from robosight.camera.picture import fitted
 from robosight.schemas.review import Doubts
 from robosight.schemas.teaching import Added
-from robosight.service.bodies import Part
+from robosight.service.parts import Part
 from robosight.service.routes.images import ThumbnailQuery
 from robosight.service.routes.teach import TaughtAs
 from robosight.service.routes.wiring import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel

@@ -1,3 +1,5 @@
+import subprocess
+
 import cv2
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from PIL import Image
 from robosight.camera import rendered
 from robosight.camera.correction import Correction, is_combed, one_field
 from tests.camera.clips import next_rgb, reading, write_clip
+from tests.programs import need
 
 
 def moving_disc(path, shown, stored, aspect, pad=""):
@@ -77,3 +80,15 @@ def test_a_frame_is_turned_clockwise_and_then_mirrored(rotation, flip):
 
 def test_a_single_field_from_a_card_fills_a_whole_frame():
     assert Correction(television=True).size((720, 240)) == (640, 480)
+
+
+def test_a_phones_video_is_shown_upright(tmp_path):
+    frame = np.zeros((48, 64, 3), np.uint8)
+    frame[:16, :16] = 255
+    stored = write_clip(tmp_path / "stored.mp4", [frame] * 3, 30)
+    ffmpeg = [need("ffmpeg"), "-v", "error", "-i"]
+    subprocess.run([*ffmpeg, stored, "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "phone.MOV"], check=True)
+    subprocess.run([*ffmpeg, tmp_path / "phone.MOV", "-frames:v", "1", tmp_path / "shown.png"], check=True)
+    with reading(tmp_path / "phone.MOV") as reader, Image.open(tmp_path / "shown.png") as shown:
+        assert shown.size == (48, 64)
+        assert np.array_equal(next_rgb(reader) > 128, np.array(shown) > 128)

@@ -106,9 +106,10 @@ def test_the_frame_that_a_stall_held_up_is_never_served():
         assert next_rgb(reader).mean() == pytest.approx(160, abs=2)
 
 
-def test_an_mjpeg_camera_is_logged_into_and_its_password_is_told_to_nobody(caplog):
+@pytest.mark.parametrize("digest", [False, True])
+def test_an_mjpeg_camera_is_logged_into_and_its_password_is_told_to_nobody(caplog, digest):
     caplog.set_level(logging.DEBUG)
-    with MjpegCamera(flat(80), login="admin:s3cret@/") as camera:
+    with MjpegCamera(flat(80), login="admin:s3cret@/", digest=digest) as camera:
         with reading(f"http://admin:s3cret%40%2F@{camera.address}/stream?pwd=s3cret") as reader:
             assert next_frame(reader).shot.file == encode(flat(80))
         with reading(f"http://admin:s3cret@{camera.address}/stream?pwd=s3cret") as reader:

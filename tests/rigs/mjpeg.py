@@ -1,6 +1,7 @@
 """A camera that serves MJPEG over HTTP, and shows whatever a test puts in front of it."""
 
 import base64
+import hashlib
 import threading
 import time
 from contextlib import suppress
@@ -9,15 +10,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from robosight.camera.decode import encode
 
 
+def _md5(text):
+    return hashlib.md5(text.encode()).hexdigest()
+
+
 class MjpegCamera:
     """Set `picture` to RGB pixels, or to None to cut the stream. Clear `flowing` to stall it."""
 
-    def __init__(self, picture, login=None):
+    def __init__(self, picture, login=None, digest=False):
         self.picture = picture
         self.flowing = threading.Event()
         self.flowing.set()
         self.connections = 0
-        self._wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
+        self._login, self._digest = login, digest
         handler = type("Handler", (BaseHTTPRequestHandler,), {"log_message": lambda *_: None})
         handler.do_GET = lambda request: self._serve(request)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
@@ -34,9 +39,19 @@ class MjpegCamera:
         self._server.shutdown()
         self._server.server_close()
 
+    def _lets_in(self, request):
+        given = request.headers["Authorization"] or ""
+        if not (self._login and self._digest):
+            return not self._login or given == f"Basic {base64.b64encode(self._login.encode()).decode()}"
+        secret = _md5(self._login.replace(":", ":cam:", 1))
+        asked = _md5(f"GET:{request.path}")
+        return _md5(f"{secret}:once:{asked}") in given
+
     def _serve(self, request):
-        if request.headers["Authorization"] != self._wanted:
-            return request.send_error(401)
+        if not self._lets_in(request):
+            request.send_response(401)
+            request.send_header("WWW-Authenticate", 'Digest realm="cam", nonce="once"' if self._digest else "Basic")
+            return request.end_headers()
         if not request.path.startswith("/stream") or self.picture is None:
             return request.send_error(404)
         self.connections += 1

@@ -45,7 +45,7 @@ def test_a_fault_is_a_503_within_3_s_and_heals(seen, fault, code):
 
 
 def test_settings_are_read_back_and_those_that_did_not_take_are_told(seen):
-    webcam = seen["webcam"]
+    webcam = seen["cameras"][2]
     took = {each["name"]: each["took"] for each in webcam["settings"]}
     assert {name for name in took if took[name]} == {"input", "width", "height", "fps", "gain"}
     assert (webcam["width"], webcam["height"]) == (640, 360)

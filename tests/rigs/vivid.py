@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sysconfig
+import zlib
 from pathlib import Path
 
 from tests.programs import ROOT, need
@@ -17,7 +18,7 @@ _TOOLS = ("v4l-utils", "libv4l-0", "libv4l2rds0", "libv4lconvert0", "libjpeg62-t
 _INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
-for module in /modules/*; do insmod $module; done
+for module in /modules/*; do case $module in *vivid*) insmod $module n_devs=2;; *) insmod $module;; esac; done
 ip link set lo up
 share() { mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 $1 $2; }
 share base /guest
@@ -37,9 +38,12 @@ echo "guest exit status $?"
 
 def run_in_guest(module):
     """Boot, run `python -m module` beside vivid, and give what it printed."""
-    rig = made_once("vivid", _build)
+    # The boot script is baked in, so another script needs another build.
+    rig = made_once(f"vivid-{zlib.crc32(_INIT.encode()):08x}", _build)
     shares = {"base": debian_base(), "checkout": ROOT, "packages": sysconfig.get_path("purelib"), "rig": rig}
     command = [need("qemu-system-x86_64"), "-accel", "tcg", "-cpu", "max", "-m", "1536", "-nic", "none"]
+    # The guest's clock counts its instructions, so a busy host cannot make frames or replies late.
+    command += ["-icount", "shift=0,sleep=off"]
     command += ["-nographic", "-no-reboot", "-kernel", next(rig.glob("root/boot/vmlinuz-*"))]
     command += ["-initrd", rig / "initrd.cpio", "-append", f"console=ttyS0 quiet panic=-1 job={module}"]
     for tag, path in shares.items():

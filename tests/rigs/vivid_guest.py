@@ -13,10 +13,25 @@ NODE, LINK = Path("/dev/video0"), Path("/dev/v4l/by-id/card")
 PATTERNS = {"bars": 0, "squares": 4, "ramp": 20}
 SETTINGS = f"""
 cameras.card = {{ source = "{LINK}", standard = "NTSC", input = "S-Video" }}
-cameras.wrong = {{ source = "/dev/video1" }}
+cameras.wrong = "/dev/video1"
+
+[cameras.webcam]
+source = 4
+input = 0
+width = 640
+height = 360
+fps = 2
+gain = 50
+pixel_format = "MJPG"
+exposure = 100
 """
-WEBCAM = {"source": "0", "input": 0, "width": 640, "height": 360, "fps": 15, "gain": 50}
-WEBCAM |= {"pixel_format": "MJPG", "exposure": 100}
+
+
+class EmulatedService(Service):
+    """Under emulation, importing alone can take minutes."""
+
+    def _port(self):
+        return eventually(super()._port, 900)
 
 
 def control(setting):
@@ -47,9 +62,9 @@ def fault(service, name, cause, cure):
 
 def card(folder):
     (folder / "card.toml").write_text(SETTINGS)
-    with Service(folder, "--config", folder / "card.toml") as service:
+    with EmulatedService(folder, "--config", folder / "card.toml") as service:
         client = service.client("default")
-        eventually(lambda: client.cameras.state("card").status == "live")
+        eventually(lambda: [each.status for each in client.cameras.all()] == ["live", "fault", "live"])
         tell("cameras", service.http.get("/v1/cameras").json()["cameras"])
         tell("driver", subprocess.check_output(["v4l2-ctl", "-S", "-I", "-V"], text=True))
         tell("size", EncodedPicture(client.cameras.snapshot("card")).size)
@@ -57,7 +72,7 @@ def card(folder):
             control(f"test_pattern={pattern}")
             for brightness in (118, 138, 128):
                 control(f"brightness={brightness}")
-                client.cameras.teach("card", label, frames=1)
+                eventually(lambda label=label: service.http.post(f"/v1/images?camera=card&label={label}").is_success)
         client.train(preset="paper", progress=lambda job: time.sleep(1))
         labels = {}
         for label, pattern in PATTERNS.items():
@@ -79,14 +94,6 @@ def card(folder):
             os.close(held)
 
         fault(service, "unplug", lambda: control("disconnect=1"), plug_in)
-    Path("/dev/video9").rename(NODE)
-
-
-def webcam(folder):
-    with Service(folder, cameras=json.dumps({"webcam": WEBCAM})) as service:
-        client = service.client()
-        eventually(lambda: client.cameras.state("webcam").status == "live")
-        tell("webcam", client.cameras.state("webcam").model_dump(mode="json"))
     tell("log", service.log)
 
 
@@ -95,4 +102,3 @@ if __name__ == "__main__":
     LINK.symlink_to(NODE)
     tell("listing", command("cameras").stdout)
     card(Path("/tmp"))
-    webcam(Path("/tmp"))
