@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
 
 _MOST_BOXES = 150
-_LEAST_HEAT = 0.35
+_LEAST_HEAT = 0.3
+_FULL_HEAT = 0.4
+"""Untaught objects are as hot as taught ones, so heat counts only against what may be no object at all."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,8 @@ class CloseUpFinder:
         for box, heat in zip(proposals.boxes, proposals.heat, strict=True):
             if heat >= _LEAST_HEAT and (shape := outline(picture, box)):
                 label, level = recognised(pipeline, [stage.show(picture, shape) for stage in self.stages])
-                raw = level * min(heat, 1) ** 0.5
+                raw = level * min(heat / _FULL_HEAT, 1)
                 found.append(Found(label, calibrated(raw, self.cut), shape.box, shape))
-                DEBUG.append((found[-1], level, heat))
         return [one for one in whole_things(found) if self.wanted[one.label]]
 
     def state(self) -> State:
@@ -75,6 +76,3 @@ class CloseUpFinder:
             raise ValueError("the detector has the wrong number of stages")
         wanted = state["wanted"].astype(bool).reshape(len(pipeline.labels))
         return cls(Locator.restore(section(state, "locator")), stages, wanted, stored_cut(state["cut"]))
-
-
-DEBUG = []

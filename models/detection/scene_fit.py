@@ -86,7 +86,7 @@ def fit_scenes(pipeline: "Pipeline", pictures: Sequence[Marked], bench: Workbenc
 
 def _studied(pictures: Sequence[Marked], eyes: Eyes, nominal: float, bench: Workbench) -> list[Studied]:
     objects = sum(len(picture.boxes) for picture in pictures)
-    views = int(np.clip(3 * objects, 48, 200))
+    views = int(np.clip(5 * objects, 64, 420))
     variants = int(np.clip(1500 // objects, 2, 16))
 
     def one(picture: Marked) -> Studied:

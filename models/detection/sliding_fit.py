@@ -9,7 +9,7 @@ import numpy as np
 
 from robosight.models.detection.finding import ANY_SIZE
 from robosight.models.detection.outline import MASK_SIDE
-from robosight.models.detection.sliding import SlidingFinder, signature
+from robosight.models.detection.sliding import SlidingFinder, signatures
 from robosight.models.detection.staging import Framing, framing
 from robosight.models.lesson import Example, Workbench
 from robosight.models.parallel import mapped
@@ -42,9 +42,8 @@ def fit_sliding(
     if all(max(one.crop[2:]) < one.frame for one in framings):
         least, most = np.quantile(sides[:, 0] / [one.frame for one in framings], (0.02, 0.98)).tolist()
         sizes = max(0.9 * least, SMALLEST_SIZE), min(max(1.1 * most, SMALLEST_SIZE), 1)
-    views = np.array([signature(one.pixels) for one in framings])
-    cuts = np.array([0.7, 0.6])
-    return SlidingFinder(filters, typical[:, :2], typical[:, 2:], views, y[rows], sizes, cuts)
+    views = np.concatenate([signatures(one.pixels) for one in framings])
+    return SlidingFinder(filters, typical[:, :2], typical[:, 2:], views, y[rows], sizes)
 
 
 def _body(one: Framing) -> Floats:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
 
 _FRAMINGS = 20
-_STAGED_SHARE = 0.5
+_STAGED_SHARE = 0.63
 """An object that was cut out of a scene earns about this share of a close-up's evidence, taught or not."""
 _WEAK_F1 = 0.8
 
