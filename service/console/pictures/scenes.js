@@ -1,0 +1,64 @@
+// Teaching scenes: pictures with a box around each object.
+
+import { call, form, get, post } from "../api.js";
+import { objectNames, ofModel, refresh, state } from "../state.js";
+import { count } from "../ui/format.js";
+import { button } from "../ui/parts.js";
+import { toast } from "../ui/toasts.js";
+import { editBoxes } from "./box-editor.js";
+import { deleteImages } from "./examples.js";
+import { Stage } from "./stage.js";
+
+const SHOWN_SIZE = 1600;
+const HELP = "Drag a box around every taught object, and name it. What lies outside the boxes is learnt as background.";
+
+function edit(stage, boxes, send, options) {
+  const names = objectNames();
+  async function save(drawn) {
+    await send(drawn);
+    state.edits++;
+    await refresh();
+    toast(`Saved the scene with ${count(drawn.length, "object")}.`);
+  }
+  const nameNext = (drawn) => drawn.at(-1)?.label ?? names[0] ?? "";
+  return editBoxes({ help: HELP, stage, boxes, names, nameNext, save, ...options });
+}
+
+/** Nothing is stored until Save, since a scene without its boxes would teach its objects as background. */
+export async function newScene(file, boxes = [], options = { title: "New scene" }) {
+  const stage = new Stage();
+  const image = await createImageBitmap(file).catch(() => {
+    throw Object.assign(new Error(`This browser cannot show ${file.name}. Save it as JPEG or PNG to draw on it.`), {
+      code: "not_shown",
+    });
+  });
+  stage.draw(image);
+  image.close();
+  return edit(stage, boxes, (drawn) => post("v1/scenes", ofModel(), { body: form([file], { boxes: drawn }) }), options);
+}
+
+/** Go through files one at a time, until the user closes the editor. */
+export async function newScenes(files) {
+  for (const [index, file] of files.entries()) {
+    const title = files.length > 1 ? `Scene ${index + 1} of ${files.length}: ${file.name}` : "New scene";
+    const more = (close) => files.length > 1 && button("Skip", () => close(true));
+    if (!(await newScene(file, [], { title, more }))) return;
+  }
+}
+
+export async function editScene(scene) {
+  const path = `v1/images/${scene.id}`;
+  const stage = new Stage();
+  const image = await createImageBitmap(await get(`${path}/thumbnail`, ofModel({ size: SHOWN_SIZE })));
+  stage.draw(image, scene.width, scene.height);
+  image.close();
+  const more = (close) =>
+    button("Delete scene", async () => (await deleteImages([scene])) && close(), {
+      kind: "plain.risky",
+      symbol: "trash",
+    });
+  return edit(stage, scene.boxes, (boxes) => call("PATCH", path, ofModel(), { json: { boxes } }), {
+    title: scene.name,
+    more,
+  });
+}

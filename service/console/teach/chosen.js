@@ -1,0 +1,46 @@
+// Which pictures the Teach screen shows and adds to: `{kind, label}`, as GET /v1/images takes them.
+
+import { notify, objectNames, state } from "../state.js";
+
+const choices = new Map();
+
+/** Give the open model's choice, or null while it has no object. */
+export function chosen() {
+  const names = objectNames();
+  const choice = choices.get(state.model.name);
+  if (choice && (choice.kind !== "example" || names.includes(choice.label))) return choice;
+  return names.length ? { kind: "example", label: names[0] } : null;
+}
+
+export function choose(kind, label) {
+  choices.set(state.model.name, { kind, label });
+  // An object stays in the list when its last picture is deleted, to be taught afresh.
+  if (kind === "example") state.drafts.add(label);
+  notify();
+}
+
+/** Give the query of POST /v1/images that adds to a choice. */
+export const meaningFor = ({ kind, label }) => (kind === "example" ? { label } : { [kind]: true });
+
+export function countOf({ kind, label }) {
+  if (kind !== "example") return state.model.images[kind];
+  return state.model.labels.find((item) => item.label === label)?.images ?? 0;
+}
+
+export const KINDS = {
+  background: {
+    title: "Distractors",
+    symbol: "ban",
+    help: "Things that must never be named: the empty table, a hand, look-alike objects. They make “unknown” more reliable.",
+  },
+  scene: {
+    title: "Scenes",
+    symbol: "boxes",
+    help: "Pictures of several objects, with a box that you draw around each. They teach the model to find objects in clutter.",
+  },
+  calibration: {
+    title: "Calibration",
+    symbol: "tune",
+    help: "Pictures that only set the thresholds. Those added here are of things that must not be named.",
+  },
+};

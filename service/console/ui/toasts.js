@@ -1,0 +1,62 @@
+// Short messages at the foot of the page, which outlive the screen that made them.
+
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+import { button, iconButton } from "./parts.js";
+
+const SHOWN_MS = 8000;
+const tray = h("div.toasts", { role: "status" });
+document.body.append(tray);
+
+function show(kind, ...children) {
+  tray.querySelector(`.${kind}`)?.remove();
+  const element = h(
+    `div.toast.${kind}`,
+    children,
+    iconButton("close", "Dismiss", () => element.remove()),
+  );
+  tray.append(element);
+  return element;
+}
+
+/** Tell what was done, with a way back if `undo` is given. */
+export function toast(text, undo) {
+  async function takeBack() {
+    await undo();
+    toast("Undone.");
+  }
+  tray.querySelector(".failed")?.remove();
+  const element = show(
+    "done",
+    icon("check"),
+    h("span.grow", text),
+    undo && button("Undo", takeBack, { kind: "plain" }),
+  );
+  setTimeout(() => element.matches(":hover, :focus-within") || element.remove(), SHOWN_MS);
+}
+
+/** An error stays until it is dismissed. A dialog makes the page behind it inert, so there it goes inside. */
+export function showError(error) {
+  const element = show("failed", icon("alert"), h("span.grow", error.message));
+  const open = [...document.querySelectorAll("dialog[open] > div")].at(-1);
+  open?.querySelector(".toast")?.remove();
+  open?.append(element);
+  element.setAttribute("role", "alert");
+}
+
+/** Run `work(advance, signal)` under a progress bar with a Stop button, and give its result. */
+export async function withProgress(text, total, work) {
+  const stop = new AbortController();
+  const bar = h("progress", { max: total, "aria-label": text });
+  const stopper = button("Stop", () => stop.abort(), { kind: "plain" });
+  const element = h("div.toast", h("div.grow.stack.tight", h("span", text), bar), stopper);
+  const warn = (event) => event.preventDefault();
+  tray.append(element);
+  addEventListener("beforeunload", warn);
+  try {
+    return await work((steps) => (bar.value += steps), stop.signal);
+  } finally {
+    removeEventListener("beforeunload", warn);
+    element.remove();
+  }
+}
