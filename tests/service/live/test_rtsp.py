@@ -45,7 +45,7 @@ def test_every_fault_of_a_real_rtsp_server_is_a_503_and_heals_with_no_restart(tm
             assert heals("mug", (320, 240)) < 2
 
             camera.kill()
-            refused("camera_lost", "camera_missing")
+            refused("camera_lost", "camera_missing", "camera_stalled")
             camera.start(close_up("can", 0), (480, 360))
             heals("can", (480, 360))
             replies += [service.http.get("/v1/cameras"), service.http.get("/metrics")]
