@@ -75,4 +75,4 @@ def _config(settings: dict[str, Any]) -> "Config":
 def app(settings: dict[str, Any]) -> Any:
     """Build the application: `serve run robosight.service.cluster:app follow=URL`. The arguments are settings."""
     deployment = serve.deployment(name="robosight", num_replicas=2, max_ongoing_requests=16)
-    return deployment(serve.ingress()(Replica)).bind(settings)  # type: ignore[attr-defined]
+    return deployment(serve.ingress()(Replica)).bind(settings)

@@ -1,25 +1,23 @@
 """A follower: it takes versions and thresholds from another service, and answers from its own disk."""
 
 import logging
-import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
 from robosight.client.connection import Connection
-from robosight.errors import Conflict, RobosightError, StorageFault, TooLarge, Unauthorized, Unavailable
+from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, TooLarge, Unauthorized, Unavailable
 from robosight.schemas.cameras import Fault
 from robosight.schemas.links import ActiveVersion, Following, Offer
 from robosight.service.bundle import Bundle
 from robosight.service.exporting import active_versions
 from robosight.service.importing import mirror_model, mirror_thresholds
-from robosight.service.limits import MB, readable
+from robosight.service.limits import readable
 from robosight.service.parts import Part
 from robosight.service.problems import problem
-from robosight.service.store.database import storage_faults
 from robosight.service.worker import Worker
 
 _SOURCES = "followed"
@@ -80,7 +78,7 @@ class Follower:
             self.state = Following(url=self.state.url, current_at=datetime.now(UTC), fault=None)
 
     def _run(self) -> None:
-        with self._connection.http:
+        with closing(self._connection.http):
             while not self._stopping.is_set():
                 self.catch_up()
                 self._stopping.wait(self._worker.config.follow_seconds)
@@ -99,7 +97,11 @@ class Follower:
         with self._using_the_store():
             held = {active.model: active for active in active_versions(self._store)}
             self._drop_deleted(held, wanted, offer.source)
-        errors = []
+        errors: list[RobosightError] = [
+            NotFound(f'It has no trained model "{name}", which follow_models names.', code="no_such_model")
+            for name in chosen
+            if name not in wanted
+        ]
         for name, active in wanted.items():
             try:
                 self._take(active, held.get(name))
@@ -151,8 +153,8 @@ class Follower:
 
     @contextmanager
     def _download(self, model: str) -> Iterator[Part]:
-        scratch, limit = self._store.scratch, self._worker.config.max_upload_bytes
-        with storage_faults(scratch), tempfile.SpooledTemporaryFile(4 * MB, dir=scratch) as file:
+        limit = self._worker.config.max_upload_bytes
+        with self._store.spool() as file:
             with self._connection.stream("GET", "/v1/export", {"model": model}) as response:
                 for piece in response.iter_bytes():
                     if file.tell() + len(piece) > limit:

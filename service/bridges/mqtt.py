@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from typing import TYPE_CHECKING
 
 from paho.mqtt.client import MQTTMessage
@@ -10,6 +11,7 @@ from robosight.schemas.cameras import Fault
 from robosight.schemas.events import Event, View
 from robosight.service.bridges.mqtt_requests import reply_to
 from robosight.service.bridges.mqtt_session import Session, tls_context
+from robosight.service.problems import problem
 
 if TYPE_CHECKING:
     from robosight.service.owner import Owner
@@ -18,6 +20,7 @@ STATE_SECONDS = 3
 """A retained state expires this soon, because a service that has died cannot take it back."""
 _RENEW_SECONDS = 1
 _RETRY_SECONDS = 1
+_PLAIN_TOPIC = re.compile(r"[^$+#][^+#]{0,198}")
 _ASKING = ("/request/classify", "/request/detect")
 _STOPPED = View(status="fault", fault=Fault(code="stopping", detail="The service has stopped."))
 
@@ -50,8 +53,8 @@ class MqttBridge:
                 await self._session.open()
                 _log.info("Connected to %s, with topics under %s/", broker, self._prefix)
                 told, cause = "", await self._publish_until_lost()
-            except OSError as error:
-                cause = str(error)
+            except Exception as error:  # Whatever went wrong, the next session may go well.
+                cause = str(error) if isinstance(error, OSError) else problem(error).detail
             finally:
                 await self._session.close()
             if cause != told:
@@ -92,13 +95,15 @@ class MqttBridge:
         task.add_done_callback(self._replies.discard)
 
     async def _reply(self, session: Session, message: MQTTMessage) -> None:
-        shared = f"{self._prefix}/reply"
-        topic = getattr(message.properties, "ResponseTopic", shared)
-        # Whoever may ask must not thereby get to write a state or an event, or to set off a loop of requests.
-        ours = topic.startswith(f"{self._prefix}/") and not f"{topic}/".startswith(f"{shared}/")
-        if ours or not topic or not topic.isprintable() or topic.endswith(_ASKING) or {"+", "#"} & set(topic):
-            topic = shared
-        task = message.topic.rpartition("/")[2]
-        reply = await reply_to(self._owner, task, message.payload, getattr(message.properties, "UserProperty", ()))
+        task, options = message.topic.rpartition("/")[2], getattr(message.properties, "UserProperty", ())
+        reply = await reply_to(self._owner, task, bytes(message.payload), options)
+        topic = self._reply_topic(getattr(message.properties, "ResponseTopic", ""))
         correlation = getattr(message.properties, "CorrelationData", None)
         session.publish(topic, reply, qos=message.qos, CorrelationData=correlation)
+
+    def _reply_topic(self, wished: str) -> str:
+        """Whoever may ask must not thereby write a state, start a loop of requests, or have the broker drop us."""
+        shared = f"{self._prefix}/reply"
+        ours = wished.startswith(f"{self._prefix}/") and not wished.startswith(f"{shared}/")
+        sound = wished.isprintable() and _PLAIN_TOPIC.fullmatch(wished)
+        return wished if sound and not ours and not wished.endswith(_ASKING) else shared

@@ -1,20 +1,21 @@
 """Classify and detect, asked in an MQTT message."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
 from robosight.errors import BadInput, NotFound
+from robosight.schemas.answers import Ask
 from robosight.schemas.base import Reply
-from robosight.service.bodies import Base64, Body, validated
+from robosight.schemas.detection import DetectAsk
+from robosight.service.bodies import ENVELOPE, Base64, Body, validated
 from robosight.service.live.looking import question
 from robosight.service.parts import Part
 from robosight.service.problems import problem
-from robosight.service.routes.classify import Question
-from robosight.service.routes.detect import DetectQuestion
-from robosight.service.routes.intake import the_picture
+from robosight.service.routes.intake import Source, the_picture
 from robosight.service.worker import Worker
 
 
@@ -31,11 +32,16 @@ class _Request(Reply):
     image: Base64 | None = None
 
 
+class _Classify(Ask, Source):
+    """The options of a request to classify."""
+
+
+class _Detect(DetectAsk, Source):
+    """The options of a request to detect."""
+
+
 _TAGGED, _REQUEST, _OBJECT = TypeAdapter(_Tagged), TypeAdapter(_Request), TypeAdapter(dict[str, Any])
-_QUESTIONS: dict[str, TypeAdapter[Question] | TypeAdapter[DetectQuestion]] = {
-    "classify": TypeAdapter(Question),
-    "detect": TypeAdapter(DetectQuestion),
-}
+_QUESTIONS: dict[str, TypeAdapter[Any]] = {"classify": TypeAdapter(_Classify), "detect": TypeAdapter(_Detect)}
 
 
 async def reply_to(worker: Worker, task: str, payload: bytes, properties: Iterable[tuple[str, str]]) -> str:
@@ -46,8 +52,8 @@ async def reply_to(worker: Worker, task: str, payload: bytes, properties: Iterab
         with worker.holding() as hold:
             hold(len(payload))
             image: bytes | None = payload
-            if "pixels" not in fields and payload[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
-                worker.check_image_size(len(payload) * 3 // 4 - 1024)
+            if "pixels" not in fields and payload[:64].removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+                worker.check_image_size(len(payload) * 3 // 4 - ENVELOPE)
                 fields |= validated(_OBJECT, payload)
                 tag = validated(_TAGGED, fields).id
                 image = None
@@ -62,7 +68,7 @@ async def reply_to(worker: Worker, task: str, payload: bytes, properties: Iterab
 async def _answer(worker: Worker, task: str, options: dict[str, Any], image: bytes | None) -> BaseModel:
     if task not in _QUESTIONS:
         raise NotFound("Requests go to .../request/classify or .../request/detect.", code="no_such_task")
-    query = validated(_QUESTIONS[task], options)
+    query: _Classify | _Detect = validated(_QUESTIONS[task], options)
     if not image and not query.camera:
         raise BadInput(
             'Send an image file as the payload, or JSON such as {"camera": "wrist"} or {"image": "BASE64"}.',

@@ -49,7 +49,7 @@ class Session:
         self._loop = asyncio.get_running_loop()
         self._url, self._prefix = urlsplit(config.mqtt or ""), config.mqtt_prefix
         self._default_port = 8883 if tls else 1883
-        self._ready: asyncio.Future[None] = self._loop.create_future()
+        self._ready: asyncio.Future[str] = self._loop.create_future()
         self.lost: asyncio.Future[str] = self._loop.create_future()
         """Gives the reason, once the connection has ended."""
         # With the same name each time, a new connection ends the old one, whose will cannot then come late.
@@ -84,7 +84,7 @@ class Session:
 
     def publish(self, topic: str, payload: str, *, qos: int = 1, retain: bool = False, **properties: Any) -> None:
         """Send without waiting. `properties` are those of MQTT 5, as paho names them."""
-        packed = Properties(PacketTypes.PUBLISH)
+        packed = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
         for name, value in properties.items():
             if value is not None:
                 setattr(packed, name, value)
@@ -96,9 +96,9 @@ class Session:
         self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
         if self._ready.done():
             await asyncio.wait([self.lost], timeout=_GOODBYE_SECONDS)
-        if connection := self._client.socket():
+        if isinstance(connection := self._client.socket(), socket.socket):
             with suppress(OSError):  # paho's thread would wait for ever on a broker that no longer reads.
-                connection.shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
+                connection.shutdown(socket.SHUT_RDWR)
         await asyncio.to_thread(self._client.loop_stop)
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
@@ -113,7 +113,7 @@ class Session:
         if reasons[0].is_failure:
             self._soon(_settle, self.lost, f"it refused a subscription to {self._prefix}/request/+: {reasons[0]}")
         else:
-            self._soon(_settle, self._ready, None)
+            self._soon(_settle, self._ready, "subscribed")
 
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         self._soon(_settle, self.lost, f"the connection ended ({reason})")
@@ -122,7 +122,7 @@ class Session:
         self._loop.call_soon_threadsafe(call, *arguments)
 
 
-def _settle(future: "asyncio.Future[Any]", value: object) -> None:
+def _settle(future: asyncio.Future[str], value: str) -> None:
     if not future.done():
         future.set_result(value)
 

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import signal
-import struct
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -116,8 +115,10 @@ class RosBridge:
     def _take(self) -> Any:
         try:
             return next((sample for sample in self._reader.take() if not isinstance(sample, InvalidSample)), None)
-        except (struct.error, UnicodeDecodeError):
-            self._note("frames", BadInput(f"A message on {self._source} is malformed.", code="bad_message"))
+        except UnicodeDecodeError:  # Cyclone has checked the rest.
+            self._note(
+                "frames", BadInput(f"A message on {self._source} has text that is not UTF-8.", code="bad_message")
+            )
             return None
 
     def _answer(self, task: str, frame: Any) -> None:

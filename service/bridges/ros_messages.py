@@ -1,5 +1,8 @@
 """ROS 2 messages as DDS types, with the names and field order of sensor_msgs and vision_msgs 4."""
 
+# cyclonedds makes `sequence[...]` and `array[...]` at run time, and does not tell mypy.
+# mypy: disable-error-code="misc"
+
 from typing import Any
 
 from cyclonedds.idl import make_idl_struct

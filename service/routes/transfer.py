@@ -1,7 +1,6 @@
 """Moving models between services: export, import, and the list that followers go by."""
 
 import asyncio
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, Annotated
@@ -21,7 +20,6 @@ from robosight.service.importing import import_model, refuse_to_replace
 from robosight.service.limits import MB
 from robosight.service.parts import Part
 from robosight.service.routes.wiring import ModelQuery, TheOwner
-from robosight.service.store.database import storage_faults
 
 router = APIRouter(prefix="/v1", tags=["export and import"])
 
@@ -46,8 +44,8 @@ class ImportQuery(ModelQuery):
 class _Download(StreamingResponse):
     """Sends what was written to a file, and closes it however the reply ends."""
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file = file
+    def __init__(self, file: IO[bytes], name: str, closing: ExitStack) -> None:
+        self._file, self._closing = file, closing
         headers = {"Content-Length": str(file.tell()), "Content-Disposition": f'attachment; filename="{name}"'}
         super().__init__(self._pieces(), headers=headers | {"Cache-Control": "no-store"}, media_type=_MEDIA_TYPE)
 
@@ -57,7 +55,7 @@ class _Download(StreamingResponse):
             yield piece
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._file:
+        with self._closing:
             await super().__call__(scope, receive, send)
 
 
@@ -66,13 +64,11 @@ def export_file(request: Request, owner: TheOwner, query: Annotated[ExportQuery,
     """Give the active version and your thresholds as one file, which answers the same elsewhere."""
     if query.examples and request.state.role != "admin":
         raise Forbidden("The robot key never gets example pictures. Leave `examples` out.", code="robot_key")
-    scratch = owner.store.scratch
-    with storage_faults(scratch), ExitStack() as until_it_is_whole:
-        file = until_it_is_whole.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=scratch))
+    with ExitStack() as until_it_is_whole:
+        file = until_it_is_whole.enter_context(owner.store.spool(_IN_MEMORY))
         active = export_model(owner.store, query.model, file, examples=query.examples)
         file.flush()
-        until_it_is_whole.pop_all()
-    return _Download(file, f"{active.model}-{active.version}{SUFFIX}")
+        return _Download(file, f"{active.model}-{active.version}{SUFFIX}", until_it_is_whole.pop_all())
 
 
 @router.post("/import", openapi_extra={"requestBody": {"required": True, **_FILE}})
@@ -87,7 +83,7 @@ async def import_file(request: Request, owner: TheOwner, query: Annotated[Import
                 refuse_to_replace(connection, query.model)
         return import_model(owner, query.model, bundle, replacing=query.replace)
 
-    with storage_faults(store.scratch), tempfile.SpooledTemporaryFile(4 * MB, dir=store.scratch) as spool:
+    with store.spool() as spool:
         async for chunk in chunks(request, config.max_upload_bytes, config.max_stall_seconds):
             spool.write(chunk)
         trained = await asyncio.to_thread(take, Part("model", spool, 0, spool.tell()))

@@ -1,5 +1,6 @@
 """A Ray cluster of two nodes under load. test_ray.py runs this in a network namespace, where all ports are free."""
 
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -90,7 +91,7 @@ def test_a_killed_replica_and_a_new_version_cost_no_request(tmp_path):
         source = teacher.taught("default")
         scores = {1: source.classify(photo("mug", 9)).score}
         variables = environment(api_key="full", robot_key="robot", data=tmp_path / "nodes")
-        variables |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ADDRESS": ADDRESS}
+        variables |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ADDRESS": ADDRESS, "RAY_AUTH_TOKEN": secrets.token_hex()}
         variables["RAY_TMPDIR"] = stack.enter_context(tempfile.TemporaryDirectory())  # Socket paths must be short.
         head = stack.enter_context(node(tmp_path / "head.log", variables, HEAD, "--head", "--include-dashboard=false"))
         ports = ["--min-worker-port=20000", "--max-worker-port=20999", "--dashboard-agent-listen-port=0"]

@@ -110,7 +110,11 @@ def test_raw_images_are_answered_by_a_service_in_the_chosen_domain(program, serv
         assert named(peer.ask("classification", ros_types.image, close_up("cone", 0), "rgb8")) == []
 
         small = rgb[::8, ::8]
-        for bad, logged in [(ros_types.image(0, small, "yuv422"), "yuv422"), (b"\0\1\0\0" + b"\xff" * 16, "malformed")]:
+        for bad, logged in [
+            (ros_types.image(0, small, "yuv422"), "yuv422"),
+            (ros_types.image(0, small, "rgb8").replace(b"wrist", b"\xffrist"), "UTF-8"),
+            (ros_types.image(0, small, "rgb8")[:100], "deserialization"),
+        ]:
             eventually(lambda: peer.publish(bad) or logged in log.read_text())  # noqa: B023
         peer.ask("classification", ros_types.image, small, "rgb8")
         assert 0 not in peer.heard["classification"]

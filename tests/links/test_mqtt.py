@@ -80,7 +80,9 @@ def test_detect_is_answered_on_the_requests_own_topic(linked, peer):
     assert (json.loads(reply.payload)["objects"], reply.properties.CorrelationData) == (expected, b"\0\1")
 
 
-@pytest.mark.parametrize("topic", [STATE, "robosight/status", "robosight/request/classify", "other/request/detect"])
+@pytest.mark.parametrize(
+    "topic", [STATE, "$SYS/x", "robosight/status", "robosight/request/classify", "other/request/detect", "a/" * 300]
+)
 def test_a_request_cannot_have_its_reply_pass_for_something_else(peer, topic):
     assert json.loads(peer.ask("classify", {"id": 5}, ResponseTopic=topic).payload)["id"] == 5
 
