@@ -91,11 +91,10 @@ def constrained(spectra: Spectra, wanted: Real, weights: Real, ridge: float) -> 
     size = 2 * root.size
     if len(spectra) <= size:
         rows = flatten(spectra / root)
-        solution = rows.T @ _solve(rows @ rows.T, wanted, ridge, len(spectra))
+        solution: Real = rows.T @ _solve(rows @ rows.T, wanted, ridge, len(spectra))
     else:
         # The same filter from the pixels' side, so that many examples cost linear time and memory.
-        gram: Real = np.zeros((size, size))
-        right: Real = np.zeros((size, wanted.shape[1]))
+        gram, right = np.zeros((size, size)), np.zeros((size, wanted.shape[1]))
         for start in range(0, len(spectra), _BLOCK):
             rows = flatten(spectra[start : start + _BLOCK] / root)
             gram += rows.T @ rows

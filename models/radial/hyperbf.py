@@ -9,14 +9,14 @@ from robosight.models.radial.matching import Matching, backwards, vertices
 from robosight.models.radial.widths import fade
 from robosight.models.rbf import squared_distances
 from robosight.models.recognizer import Features, Fit, Floats, Method, State, TrainingSet
-from robosight.models.selection import best_of, medoids, spaced
+from robosight.models.selection import balanced, best_of, medoids, spaced
 from robosight.schemas.training import TrainSettings
 
 _CENTRES = 3
 _RIDGES = (1e-3, 1e-5)
 _POSITIVES = 200
 _NEGATIVES = 400
-_PROJECTION_ROWS = 1500
+_PROJECTION_ROWS = 600
 _BLOCK = 4_000_000
 
 
@@ -41,13 +41,17 @@ class Projection:
 
 
 def _projection(data: TrainingSet, settings: TrainSettings) -> dict[str, Floats]:
-    rows = spaced(np.argsort(data.y, kind="stable"), _PROJECTION_ROWS)
+    rows = balanced(data.y, _PROJECTION_ROWS)
     x = about_centroid(data.x[rows].astype(np.float64), settings.point_size)
     mean = visible_mean(x, 0)[0]
     if x.shape[1] <= settings.rank:
         return {"mean": mean}
-    axes = np.linalg.svd(filled(x, 0) - mean, full_matrices=False)[2]
-    return {"mean": mean, "axes": np.ascontiguousarray(axes[: settings.rank])}
+    # Through the rows' own products, which for pictures takes a tenth of the time of an SVD.
+    centred = filled(x, 0) - mean
+    variances, mixes = (part[..., -settings.rank :] for part in np.linalg.eigh(centred @ centred.T))
+    real = variances > 1e-10 * variances[-1]
+    axes = (mixes[:, real] / np.sqrt(variances[real])).T @ centred
+    return {"mean": mean, "axes": axes if len(axes) else np.eye(1, len(mean))}
 
 
 class HyperBF:

@@ -91,6 +91,22 @@ class Metric:
         return np.where(alike, squares, np.inf)
 
 
+class Ruler:
+    """Measures from fixed centres. For complete vectors it keeps their lengths, which cost more than the rest."""
+
+    def __init__(self, centres: Floats, metric: Metric) -> None:
+        self._centres, self._metric = centres, metric
+        plain = metric.point_size == 1 and not np.isnan(centres).any()
+        self._lengths = np.vecdot(centres, centres) if plain else None
+
+    def squares(self, x: Floats) -> Floats:
+        """(m, d) -> (m, n) squared distances, in double precision."""
+        rows = x.astype(np.float64)
+        if self._lengths is None or np.isnan(rows).any():
+            return self._metric.squares(rows, self._centres)
+        return np.asarray(np.maximum(np.vecdot(rows, rows)[:, None] + self._lengths - 2 * (rows @ self._centres.T), 0))
+
+
 @dataclass(frozen=True)
 class Matching:
     """Tries each reading of a vector that the options allow, and keeps each label's highest output."""

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robosight.models.radial.matching import Matching, Metric, fit_matching, restore_matching, vertices
+from robosight.models.radial.matching import Matching, Metric, Ruler, fit_matching, restore_matching, vertices
 from robosight.models.radial.widths import fade, mean_width, neighbour_distances, overall_width
 from robosight.models.rbf import gaussian, members, regularised_inverse
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, Method, State, TrainingSet
@@ -41,9 +41,13 @@ class Modules:
     exponent: float | None
     """None for the Gaussian (equation 2), or the power of (1 + r² / width²): equation 3, divided by its value at 0."""
 
+    @cached_property
+    def _ruler(self) -> Ruler:
+        return Ruler(self.centres, self.metric)
+
     def activations(self, x: Floats) -> Floats:
         """(m, d) -> (m, n)."""
-        squares = self.metric.squares(x.astype(np.float64), self.centres)
+        squares = self._ruler.squares(x)
         if self.exponent is None:
             return gaussian(squares, self.widths)
         kernel = np.where(np.isfinite(squares), (1 + squares / self.widths**2) ** self.exponent, 0)
@@ -52,7 +56,7 @@ class Modules:
     @cached_property
     def _reach(self) -> float:
         """The span of the centres, or a width if that is more."""
-        squares = self.metric.squares(self.centres, self.centres)
+        squares = self._ruler.squares(self.centres)
         return float(max(np.sqrt(squares.max(initial=0, where=np.isfinite(squares))), self.widths.max()))
 
     def outputs(self, x: Features) -> Floats:

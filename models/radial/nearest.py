@@ -1,10 +1,11 @@
 """The nearest-neighbour rule, by which Brunelli and Poggio gauge their networks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from robosight.models.radial.matching import Metric, fit_matching, restore_matching, vertices
+from robosight.models.radial.matching import Metric, Ruler, fit_matching, restore_matching, vertices
 from robosight.models.radial.widths import mean_width, neighbour_distances, overall_width
 from robosight.models.rbf import gaussian
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, Method, State, TrainingSet
@@ -29,11 +30,15 @@ class NearestNeighbour:
     width: float
     metric: Metric
 
+    @cached_property
+    def _ruler(self) -> Ruler:
+        return Ruler(self.examples, self.metric)
+
     def outputs(self, x: Features) -> Floats:
         return np.concatenate([self._outputs(x[start : start + _BLOCK]) for start in range(0, len(x), _BLOCK)])
 
     def _outputs(self, x: Features) -> Floats:
-        squares = self.metric.squares(x.astype(np.float64), self.examples)
+        squares = self._ruler.squares(x)
         nearest = np.minimum.reduceat(squares, self.starts, axis=1)
         distractor = squares[:, : self.starts[0]].min(axis=1, initial=np.inf, keepdims=True)
         behind = np.subtract(nearest, distractor, out=np.zeros_like(nearest), where=nearest > distractor)
