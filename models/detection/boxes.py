@@ -14,7 +14,7 @@ HIT = 0.5
 """The intersection over union from which a box counts as found."""
 
 
-def as_array(boxes: Iterable[Rectangle]) -> Floats:
+def as_array(boxes: Iterable[Rectangle | Floats]) -> Floats:
     """Stack boxes, of which there may be none."""
     return np.array(list(boxes), np.float64).reshape(-1, 4)
 

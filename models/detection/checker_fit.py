@@ -37,34 +37,48 @@ class Searched:
     """Whether it is plainly the one or the other, and so fit to learn from."""
     unboxed: dict[int, Place]
 
-    def trial(self, checker: Checker) -> Trial:
-        """Judge the proposals, less those of objects that the teacher left out."""
-        rows = [row for row in range(len(self.truth)) if row not in self.unboxed]
-        outputs = checker.outputs(self.features[rows]) if rows else np.zeros((0, 1))
-        scores = raw_scores(self.proposals.heat[rows], outputs)
-        return Trial.of(self.proposals.boxes[rows], scores, outputs.argmax(1), self.studied.boxes, self.studied.labels)
+
+HeldOut = dict[int, Floats]
+"""By a picture's index, the (n, labels) outputs for its proposals from a checker that never saw it."""
+
+
+def trial_of(searched: Sequence[Searched], outputs: HeldOut) -> Trial:
+    """Judge the proposals, less those of objects that the teacher left out."""
+    trials = []
+    for index, own in outputs.items():
+        one = searched[index]
+        rows = [row for row in range(len(own)) if row not in one.unboxed]
+        scores, labels = raw_scores(one.proposals.heat, own)[rows], own[rows].argmax(axis=1)
+        trials.append(Trial.of(one.proposals.boxes[rows], scores, labels, one.studied.boxes, one.studied.labels))
+    return Trial.joined(trials)
 
 
 def fit_checker(
     searched: Sequence[Searched], held_out: Sequence[int], others: Features, blocks: Sequence[Block], labels: int
-) -> tuple[Checker, Trial | None]:
-    """Give the checker, and its trial on the `held_out` folds. `others` are features of untaught things."""
+) -> tuple[Checker, HeldOut]:
+    """Give the checker, and its outputs on the `held_out` folds. `others` are features of untaught things."""
     data, fold, turned = _rows(searched, others, labels)
     projection = fit_projection(data, others[:0], blocks)
     data = replace(data, x=projection(data.x))
+    # A picture can be tried only if each of its labels is left in the fit.
+    known = {part: set(data.y[fold != part].tolist()) for part in held_out}
+    triable = {i: s for i, s in enumerate(searched) if held_out and known[s.fold] >= set(s.studied.labels.tolist())}
 
-    def tried(usable: NDArray[np.bool_]) -> Trial:
+    def tried(usable: NDArray[np.bool_]) -> HeldOut:
         checkers = {part: Checker.fit(projection, data, usable & (fold != part)) for part in held_out}
-        return Trial.joined([one.trial(checkers[one.fold]) for one in searched])
+        return {
+            index: checkers[one.fold].outputs(one.features) if len(one.features) else np.zeros((0, labels))
+            for index, one in triable.items()
+        }
 
     usable = np.ones_like(turned)
-    trial = tried(usable) if held_out else None
+    outputs = tried(usable) if any(len(one.studied.labels) for one in triable.values()) else {}
     # Parts may lie at any angle, unless that is what tells two labels apart, as with a 6 and a 9.
-    if trial and trial.best_f1() < 1 - _UPRIGHT_GAIN:
+    if outputs and (needed := trial_of(searched, outputs).best_f1() + _UPRIGHT_GAIN) < 1:
         upright = tried(~turned)
-        if upright.best_f1() > trial.best_f1() + _UPRIGHT_GAIN:
-            usable, trial = ~turned, upright
-    return Checker.fit(projection, data, usable), trial
+        if trial_of(searched, upright).best_f1() > needed:
+            usable, outputs = ~turned, upright
+    return Checker.fit(projection, data, usable), outputs
 
 
 def _rows(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
+from robosight.models.detection.boxes import as_array, overlaps
 from robosight.models.detection.cells import CellReader, Sizes
 from robosight.models.detection.finding import (
     ANY_SIZE,
@@ -23,7 +24,7 @@ from robosight.models.detection.finding import (
     whole_things,
 )
 from robosight.models.detection.locator import Locator
-from robosight.models.detection.outline import outline
+from robosight.models.detection.outline import grown, outline
 from robosight.models.detection.staging import MOST_STAGES, Stage
 from robosight.models.recognizer import State
 from robosight.schemas.base import Rectangle
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
 
 _MOST_BOXES = 150
+_SAME_SHAPE = 0.92
 _LEAST_HEAT = 0.3
 _FULL_HEAT = 0.4
 """Untaught objects are as hot as taught ones, so heat counts only against what may be no object at all."""
@@ -51,12 +53,15 @@ class CloseUpFinder:
 
     def find(self, pipeline: "Pipeline", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Found]:
         proposals = self.locator.propose(CellReader(pipeline.networks), picture, region, sizes, _MOST_BOXES)
-        found = []
+        found: list[Found] = []
         for box, heat in zip(proposals.boxes, proposals.heat, strict=True):
-            if heat >= _LEAST_HEAT and (shape := outline(picture, box)):
-                label, level = recognised(pipeline, [stage.show(picture, shape) for stage in self.stages])
-                raw = level * min(heat / _FULL_HEAT, 1)
-                found.append(Found(label, calibrated(raw, self.cut), shape.box, shape))
+            first = outline(picture, box) if heat >= _LEAST_HEAT else None
+            # The box may hold only part of a thing, or the thing may touch another. The recogniser decides.
+            for shape in (first, grown(picture, first)) if first else ():
+                if (overlaps(shape.box[None], as_array(one.box for one in found)) < _SAME_SHAPE).all():
+                    label, level = recognised(pipeline, [stage.show(picture, shape) for stage in self.stages])
+                    score = calibrated(level * min(heat / _FULL_HEAT, 1), self.cut)
+                    found.append(Found(label, score, shape.box, shape))
         return [one for one in whole_things(found) if self.wanted[one.label]]
 
     def state(self) -> State:

@@ -47,8 +47,9 @@ class Detector:
     @classmethod
     def restore(cls, state: State, pipeline: "Pipeline") -> Self | None:
         """Undo `state`. A malformed one raises KeyError, ValueError or the like."""
-        if not all(np.isfinite(array).all() for array in state.values()):
-            raise ValueError("the detector holds NaN or infinity")
+        # A single number may be a limit that is switched off.
+        if not all(np.abs(a, dtype=np.float64).max(initial=0) < 1e9 or a.tolist() == np.inf for a in state.values()):
+            raise ValueError("the detector holds a number that is out of range")
         parts = {kind: part for kind in _FINDERS if (part := section(state, kind))}
         return cls({kind: _FINDERS[kind](part, pipeline) for kind, part in parts.items()}) if parts else None
 

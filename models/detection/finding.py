@@ -1,5 +1,6 @@
 """What each way of finding objects gives back."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import ArrayPicture, Picture, Pixels
-from robosight.models.detection.boxes import intersections
+from robosight.models.detection.boxes import as_array, intersections
 from robosight.models.detection.cells import Sizes
 from robosight.models.detection.outline import Outline
 from robosight.models.recognizer import Floats, State
@@ -23,6 +24,7 @@ ACCEPT = 0.5
 ANY_SIZE: Sizes = (0.05, 1.0)
 """What is searched when the teaching does not show how large things look in a scene."""
 
+_STEEPNESS = math.log2(9)
 _WITHIN = 0.7
 _EVIDENCE = np.linspace(0.05, 1, 96)
 
@@ -55,8 +57,13 @@ class Finder(Protocol):
 
 def calibrated(raw: float, cut: float) -> float:
     """Map a raw score into [0, 1), so that `cut` goes to ACCEPT and twice `cut` to 0.9."""
-    odds = (max(float(raw), 0) / cut) ** 3.17
+    odds = min(max(float(raw) / cut, 0), 100) ** _STEEPNESS
     return float(odds / (1 + odds))
+
+
+def raw_score(score: float, cut: float) -> float:
+    """Undo `calibrated`."""
+    return float(cut * (score / (1 - score)) ** (1 / _STEEPNESS))
 
 
 def sections(states: Mapping[str, State]) -> dict[str, NDArray[Any]]:
@@ -101,7 +108,7 @@ def whole_things(found: Sequence[Found]) -> list[Found]:
     """Of two boxes of which one lies within the other, keep the better: a can's logo is no second can."""
     kept: list[Found] = []
     for one in sorted(found, key=lambda one: -one.score):
-        boxes = np.array([better.box for better in kept]).reshape(-1, 4)
+        boxes = as_array(better.box for better in kept)
         smaller = np.minimum(one.box[2:].prod(), boxes[:, 2:].prod(axis=1))
         if (intersections(one.box[None], boxes) < _WITHIN * smaller).all():
             kept.append(one)

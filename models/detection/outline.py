@@ -16,6 +16,7 @@ from robosight.schemas.detection import Point
 
 MASK_SIDE = 80
 _BINS = 16
+_GROWTH_STEPS = 4
 _ROUND = 1.15
 """An object that is less than this much longer than it is wide has no long axis."""
 _CHROMA = np.clip((np.arange(256) - 128 + 4) // 9 + _BINS // 2, 0, _BINS - 1)
@@ -76,6 +77,16 @@ def outline(picture: Picture, box: Floats) -> Outline | None:
         # The box was far out, so some of the object may have been taken for its surroundings.
         found = segment(picture, (found.box + box) / 2)
     return found if found and overlaps(found.box[None], box[None]).item() > 0.25 else None
+
+
+def grown(picture: Picture, shape: Outline) -> Outline:
+    """Follow an object's colours outwards, as from the bow of a key along its blade."""
+    for _ in range(_GROWTH_STEPS):
+        wider = segment(picture, shape.box + 0.1 * shape.box[2:].max() * np.array([-1, -1, 2, 2]))
+        if wider is None or wider.box[2:].prod() < 1.1 * shape.box[2:].prod():
+            break
+        shape = wider
+    return shape
 
 
 def segment(picture: Picture, box: Floats) -> Outline | None:

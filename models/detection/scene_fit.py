@@ -2,7 +2,7 @@
 locator's real mistakes to learn from, sets the cut, and is what the report counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -10,14 +10,14 @@ import numpy as np
 from robosight.camera.picture import ArrayPicture
 from robosight.models.detection.boxes import covered, overlaps, rounded
 from robosight.models.detection.cells import Sizes, levels
-from robosight.models.detection.checker import DEFAULTS
-from robosight.models.detection.checker_fit import NEVER_HELD_OUT, Searched, fit_checker
+from robosight.models.detection.checker import DEFAULTS, Checker
+from robosight.models.detection.checker_fit import NEVER_HELD_OUT, Searched, fit_checker, trial_of
 from robosight.models.detection.finding import ANY_SIZE
 from robosight.models.detection.locator import NOMINALS, Locator, Projection
 from robosight.models.detection.locator_fit import Rows, fit_locators, fit_projection, rows_of
 from robosight.models.detection.marked import Marked
 from robosight.models.detection.scene_views import Studied, study
-from robosight.models.detection.scenes import Eyes, SceneFinder
+from robosight.models.detection.scenes import CLOSER, Eyes, SceneFinder, looked_again, middle_of
 from robosight.models.detection.tally import Trial
 from robosight.models.detection.things import table_top
 from robosight.models.embedding import MobileEmbedding
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 _FOLDS = 4
 _FRAME = 480
 """The nominal size is as large as it can be with the finest scale about this many pixels across."""
+_CONFUSED = 0.04
 _CENTRES = 1000
 _MADE_UP_VIEWS = 24
 _USUAL_SCORE = 0.5
@@ -73,25 +74,50 @@ def fit_scenes(pipeline: "Pipeline", pictures: Sequence[Marked], bench: Workbenc
     searched = list(mapped(search, range(len(studied)), "searching the scenes", bench))
     unboxed = [list(one.unboxed.values()) for one in searched]
     locator = _locators(projection, studied, fold, eyes, unboxed, [])[0] if any(unboxed) else locators[0]
-    stock = FeatureSource(eyes.extractor, DEFAULTS, bench).stock()
-    others = np.concatenate([stock, *(_things(seed, eyes) for seed in range(_MADE_UP_VIEWS))])
-    blocks = cast(MobileEmbedding, eyes.extractor.embedding).blocks
-    checker, trial = fit_checker(searched, held_out, others, blocks, len(pipeline.labels))
+    checker, closer, trial = _checkers(searched, held_out, len(pipeline.labels), eyes, bench)
     usual = float(np.median(trial.scores[trial.hit])) if trial and trial.hit.sum() > 2 else _USUAL_SCORE
     least, most = (share * max(usual, _USUAL_SCORE / 2) for share in _CUT_RANGE)
     cut = trial.best_cut(least, most) if trial else (least * most) ** 0.5
     places = [place for some in unboxed for place in some]
-    return SceneFit(SceneFinder(eyes, locator, checker, sizes, cut), trial, places)
+    return SceneFit(SceneFinder(eyes, locator, checker, closer, sizes, cut), trial, places)
+
+
+def _checkers(
+    searched: Sequence[Searched], held_out: Sequence[int], labels: int, eyes: Eyes, bench: Workbench
+) -> tuple[Checker, Checker | None, Trial | None]:
+    stock = FeatureSource(eyes.extractor, DEFAULTS, bench).stock()
+    others = np.concatenate([stock, *(_things(seed, eyes) for seed in range(_MADE_UP_VIEWS))])
+    blocks = cast(MobileEmbedding, eyes.extractor.embedding).blocks
+    checker, outputs = fit_checker(searched, held_out, others, blocks, labels)
+    if not outputs:
+        return checker, None, None
+    truth = np.concatenate([searched[index].truth for index in outputs])
+    wrong = (np.concatenate(list(outputs.values())).argmax(axis=1) != truth)[truth != DISTRACTOR]
+    if wrong.sum() <= max(2, _CONFUSED * len(wrong)):
+        return checker, None, trial_of(searched, outputs)
+    variants = _variants(sum(len(one.studied.labels) for one in searched))
+
+    def close(one: Searched) -> Searched:
+        picture, studied = one.studied.marked.load(), study(one.studied.marked, eyes, 0, 0, variants, CLOSER)
+        features = np.array([eyes.features(picture, middle_of(box)) for box in one.proposals.boxes])
+        return replace(one, studied=studied, features=features, clear=one.clear & (one.truth != DISTRACTOR))
+
+    closer, again = fit_checker(list(mapped(close, searched, "a closer look", bench)), held_out, stock, blocks, labels)
+    both = {index: looked_again(own, again[index].__getitem__) for index, own in outputs.items()}
+    return checker, closer, trial_of(searched, both)
+
+
+def _variants(objects: int) -> int:
+    return int(np.clip(1500 // objects, 2, 16))
 
 
 def _studied(pictures: Sequence[Marked], eyes: Eyes, nominal: float, bench: Workbench) -> list[Studied]:
     objects = sum(len(picture.boxes) for picture in pictures)
     views = int(np.clip(5 * objects, 64, 420))
-    variants = int(np.clip(1500 // objects, 2, 16))
 
     def one(picture: Marked) -> Studied:
         share = (len(picture.boxes) / objects + 1 / len(pictures)) / 2
-        return study(picture, eyes, nominal, max(1, round(views * share)), variants)
+        return study(picture, eyes, nominal, max(1, round(views * share)), _variants(objects))
 
     return list(mapped(one, pictures, "views of the scenes", bench))
 
@@ -135,7 +161,7 @@ def _locators(
 
 def _things(seed: int, eyes: Eyes) -> Features:
     pixels, boxes = table_top(np.random.default_rng(seed), 320, 90)
-    return np.array([eyes.extractor.extract(ArrayPicture(pixels), rounded(box, (320, 320))) for box in boxes])
+    return np.array([eyes.features(ArrayPicture(pixels), box) for box in boxes])
 
 
 def _search(pipeline: "Pipeline", one: Studied, fold: int, eyes: Eyes, locator: Locator, sizes: Sizes) -> Searched:

@@ -49,15 +49,15 @@ class Studied:
     """(objects * variants,): each crop's number of quarter turns."""
 
 
-def study(marked: Marked, eyes: Eyes, nominal: float, views: int, variants: int) -> Studied:
-    """Make so many views of a picture, and so many variants of each of its objects."""
+def study(marked: Marked, eyes: Eyes, nominal: float, views: int, variants: int, zoom: float = 1) -> Studied:
+    """Make so many views of a picture, and so many variants of each object, or of the `zoom` in its middle."""
     random = np.random.default_rng(zlib.crc32(marked.digest.encode()))
     picture = marked.load()
     boxes, labels = marked.objects(picture)
     hulls = [hull(picture, box) for box in boxes]
     # Three in eight stay upright, for a lesson in which only they can be used.
     turns = np.resize([0, 1, 2, 3, 0, 1, 3, 0, 2, 0, 1, 2, 3, 0, 2, 0], variants)
-    crops = [_crop(picture, points, turn, eyes, random) for points in hulls for turn in turns]
+    crops = [_crop(picture, points, turn, zoom, eyes, random) for points in hulls for turn in turns]
     looks = [_view(picture, hulls, eyes, nominal, random) for _ in range(views)]
     return Studied(marked, picture.size, boxes, labels, looks, np.array(crops), np.tile(turns, len(boxes)))
 
@@ -110,12 +110,12 @@ def _crowded(
     return np.where(cover[..., None], layer, pixels), np.r_[boxes[showing], bounds([copy], other)]
 
 
-def _crop(picture: Picture, points: Floats, turn: int, eyes: Eyes, random: Generator) -> Features:
+def _crop(picture: Picture, points: Floats, turn: int, zoom: float, eyes: Eyes, random: Generator) -> Features:
     """Box a turned object about as well as the locator will."""
     move = turning(90 * turn + random.uniform(-1, 1) * (45 if turn else 20))
     box = bounds([points], move)[0]
     slack = box[2:] + (box[2:].max() - box[2:]) / 4
-    span = np.maximum(box[2:] + slack * random.normal(0, 0.09, 2), box[2:] * 0.7)
+    span = zoom * np.maximum(box[2:] + slack * random.normal(0, 0.09, 2), box[2:] * 0.7)
     middle = box[:2] + box[2:] / 2 + box[2:] * random.normal(0, 0.05, 2)
     crop = seen(picture, onto(move, np.r_[middle - span / 2, span], (SIDE, SIDE)), (SIDE, SIDE))
     return eyes.extractor.extract(ArrayPicture(relit(crop, random)))

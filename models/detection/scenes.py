@@ -1,5 +1,6 @@
 """Finding objects that were taught with boxes: a locator fitted to them, and a checker for its proposals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
 
 MOST_BOXES = 300
+CLOSER = 0.55
+_RIVAL = 0.15
 
 
 class Eyes:
@@ -32,7 +35,25 @@ class Eyes:
     def look(self, locator: Locator, picture: Picture, region: Rectangle, sizes: Sizes) -> tuple[Proposals, Features]:
         """Give the proposals, and the (n, d) features of their boxes."""
         proposals = locator.propose(self.reader, picture, region, sizes, MOST_BOXES)
-        return proposals, np.array([self.extractor.extract(picture, rounded(b, picture.size)) for b in proposals.boxes])
+        return proposals, np.array([self.features(picture, box) for box in proposals.boxes])
+
+    def features(self, picture: Picture, box: Floats) -> Features:
+        """Give the (d,) features of a (4,) box."""
+        return self.extractor.extract(picture, rounded(box, picture.size))
+
+
+def middle_of(box: Floats) -> Floats:
+    """Give the part of a (4,) box that the second checker sees."""
+    return np.asarray(np.r_[box[:2] + box[2:] * (1 - CLOSER) / 2, box[2:] * CLOSER])
+
+
+def looked_again(outputs: Floats, closer: Callable[[int], Floats]) -> Floats:
+    """Where two labels share a box's (labels,) outputs, average them with those of a closer look at that row."""
+    outputs = outputs.copy()
+    for row, own in enumerate(outputs):
+        if np.sum(own > _RIVAL) > 1:
+            outputs[row] = (own + closer(row)) / 2
+    return outputs
 
 
 def raw_scores(heat: Floats, outputs: Floats) -> Floats:
@@ -47,6 +68,8 @@ class SceneFinder:
     eyes: Eyes
     locator: Locator
     checker: Checker
+    closer: Checker | None
+    """Sees only the middle of a box, in more detail. It is fitted if the first confuses labels."""
     sizes: Sizes
     cut: float
     """The raw score from which an object is reported."""
@@ -56,19 +79,33 @@ class SceneFinder:
         if not len(features):
             return []
         outputs = self.checker.outputs(features)
+        if closer := self.closer:
+
+            def again(row: int) -> Floats:
+                middle = self.eyes.features(picture, middle_of(proposals.boxes[row]))
+                return np.asarray(closer.outputs(middle[None])[0])
+
+            outputs = looked_again(outputs, again)
         rows = zip(outputs.argmax(axis=1).tolist(), raw_scores(proposals.heat, outputs), proposals.boxes, strict=True)
         return [Found(label, calibrated(raw, self.cut), box) for label, raw, box in rows]
 
     def state(self) -> State:
         own = {"sizes": np.array(self.sizes), "cut": np.array(self.cut)}
-        return own | sections({"locator": self.locator.state(), "checker": self.checker.state()})
+        parts = {"locator": self.locator, "checker": self.checker, "closer": self.closer}
+        return own | sections({name: part.state() for name, part in parts.items() if part})
 
     @classmethod
     def restore(cls, state: State, pipeline: "Pipeline") -> Self:
         """Undo `state`."""
-        checker = Checker.restore(section(state, "checker"), len(pipeline.labels))
-        locator = Locator.restore(section(state, "locator"))
         eyes = Eyes(pipeline.networks)
-        # One reading checks that the shapes of its arrays agree.
-        checker.outputs(eyes.extractor.extract(ArrayPicture(np.zeros((1, 1), np.uint8)))[None])
-        return cls(eyes, locator, checker, stored_sizes(state), stored_cut(state["cut"]))
+        blank = eyes.extractor.extract(ArrayPicture(np.zeros((1, 1), np.uint8)))[None]
+
+        def checker(name: str) -> Checker:
+            restored = Checker.restore(section(state, name), len(pipeline.labels))
+            if not np.isfinite(restored.outputs(blank)).all():
+                raise ValueError("the detector's checker gives no number")
+            return restored
+
+        closer = checker("closer") if section(state, "closer") else None
+        locator = Locator.restore(section(state, "locator"))
+        return cls(eyes, locator, checker("checker"), closer, stored_sizes(state), stored_cut(state["cut"]))

@@ -1,31 +1,24 @@
 """Giving a trained pipeline its detector, in whichever way suits what was taught."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robosight.models.detection.close_ups import CloseUpFinder
+from robosight.models.detection.close_up_fit import fit_close_ups
 from robosight.models.detection.detector import Detector
 from robosight.models.detection.finding import ACCEPT, Finder
-from robosight.models.detection.generic import generic_locator
 from robosight.models.detection.marked import marked_pictures
-from robosight.models.detection.scene_fit import SceneFit, fit_scenes
+from robosight.models.detection.scene_fit import fit_scenes
 from robosight.models.detection.sliding_fit import fit_sliding
-from robosight.models.detection.staging import framing, stages_of
-from robosight.models.lesson import Example, Lesson, Workbench
-from robosight.models.parallel import mapped
+from robosight.models.lesson import Lesson, Workbench
 from robosight.models.rows import Rows
-from robosight.models.selection import spaced
-from robosight.schemas.detector import DetectionReport
+from robosight.schemas.detection import SMALLEST_SIZE
+from robosight.schemas.detector import DetectionReport, Place
 
 if TYPE_CHECKING:
     from robosight.models.pipeline import Pipeline
 
-_FRAMINGS = 20
-_STAGED_SHARE = 0.63
-"""An object that was cut out of a scene earns about this share of a close-up's evidence, taught or not."""
 _WEAK_F1 = 0.8
 
 
@@ -43,47 +36,38 @@ def fit_detector(
     if not (pipeline.settings.detect and pipeline.features.embedding):
         return None, None
     finders: dict[str, Finder] = {}
-    report = DetectionReport(taught_from="close-ups", sizes=(0, 0), accept=ACCEPT)
+    trial, cut, unboxed = None, 0.0, list[Place]()
     if pictures := marked_pictures(lesson, pipeline.labels):
         fit = fit_scenes(pipeline, pictures, bench)
-        finders["boxes"], report = fit.finder, _report(fit, pipeline.labels)
+        finders["boxes"], trial, cut, unboxed = fit.finder, fit.trial, fit.finder.cut, fit.unboxed
     in_scenes = {marked.label for scene in lesson.scenes for marked in scene.objects}
     if close_ups := [example for example in labelled if example.label not in in_scenes]:
-        finders["close-ups"] = _fit_close_ups(pipeline, close_ups, bench)
+        finders["close-ups"], places = fit_close_ups(pipeline, close_ups, lesson.scenes, bench)
+        unboxed = unboxed + places
     least, most = zip(*(finder.sizes for finder in finders.values()), strict=True)
-    return Detector(finders), report.model_copy(update={"sizes": (min(least), max(most))})
-
-
-def _fit_close_ups(pipeline: "Pipeline", examples: Sequence[Example], bench: Workbench) -> CloseUpFinder:
-    some = [examples[row] for row in spaced(np.arange(len(examples)), _FRAMINGS)]
-    stages = stages_of(list(mapped(partial(framing, extractor=pipeline.features), some, "framing", bench)))
-    shown = {example.label for example in examples}
-    wanted = np.array([label in shown for label in pipeline.labels])
-    return CloseUpFinder(generic_locator(), stages, wanted, _STAGED_SHARE)
-
-
-def _report(fit: SceneFit, labels: Sequence[str]) -> DetectionReport:
-    trial, cut = fit.trial, fit.finder.cut
-    tallies = {labels[index]: trial.tally(cut, index) for index in np.unique(trial.present)} if trial else {}
-    advice = [
-        f'"{label}" has an F1 of {tally.f1:.2f} in held-out scenes: teach more scenes with it.'
-        for label, tally in sorted(tallies.items(), key=lambda item: item[1].f1)[:5]
-        if tally.f1 < _WEAK_F1
-    ]
-    if trial is None:
-        advice.append("Only one picture has boxes, so detection could not be tried: teach five or more.")
-    if fit.unboxed:
-        first = fit.unboxed[0]
-        advice.append(
-            f'Places with no box that look like a taught object: {len(fit.unboxed)}, such as "{first.label}" at '
-            f"{first.box} in {first.name}. Box them, or if they are something else, teach them as background."
-        )
-    return DetectionReport(
-        taught_from="boxes",
-        sizes=fit.finder.sizes,
+    tried = np.unique(trial.present) if trial else ()
+    report = DetectionReport(
+        taught_from="boxes" if pictures else "close-ups",
+        sizes=(min(least), max(most)),
         accept=ACCEPT,
         held_out=trial and trial.tally(cut),
-        labels=tallies,
-        unboxed=fit.unboxed,
-        advice=advice,
+        labels={pipeline.labels[index]: trial.tally(cut, index) for index in tried} if trial else {},
+        unboxed=unboxed,
     )
+    return Detector(finders), report.model_copy(update={"advice": list(_advice(report))})
+
+
+def _advice(report: DetectionReport) -> Iterator[str]:
+    for label, tally in sorted(report.labels.items(), key=lambda item: item[1].f1)[:5]:
+        if tally.f1 < _WEAK_F1:
+            yield f'"{label}" has an F1 of {tally.f1:.2f} in held-out scenes: teach more scenes with it.'
+    if report.taught_from == "boxes" and report.held_out is None:
+        yield "Detection could not be tried on held-out pictures: box each object in at least two, and better five."
+    if report.sizes[0] <= SMALLEST_SIZE:
+        yield f"Objects under {SMALLEST_SIZE:.0%} of the frame's longer side may be missed: move the camera closer."
+    if report.unboxed:
+        first = report.unboxed[0]
+        yield (
+            f'Places with no box that look like a taught object: {len(report.unboxed)}, such as "{first.label}" at '
+            f"{first.box} in {first.name}. Box them, or if they are something else, teach them as background."
+        )
