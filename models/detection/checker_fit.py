@@ -13,7 +13,7 @@ from robosight.models.detection.scenes import raw_scores
 from robosight.models.detection.tally import Trial
 from robosight.models.metric import fit_projection
 from robosight.models.networks.blocks import Block
-from robosight.models.recognizer import DISTRACTOR, Features, Indices, TrainingSet
+from robosight.models.recognizer import DISTRACTOR, Features, Floats, Indices, TrainingSet
 from robosight.models.selection import spaced
 from robosight.schemas.detector import Place
 
