@@ -83,7 +83,8 @@ class Child:
         home = str(Path(robosight.__file__).parent.parent)
         code = f"import sys; sys.path.insert(0, {home!r}); from robosight.service.trainer import main; main()"
         if sys.platform != "win32":
-            code = f"import os; os.nice({self._nice}); {code}"
+            # uvloop passes open files on, and a camera among them could then not be opened anew.
+            code = f"import os; os.closerange(3, 1 << 16); os.nice({self._nice}); {code}"
         environment = {name: value for name, value in os.environ.items() if not name.startswith("ROBOSIGHT_")}
         return await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-c", code, stdin=PIPE, stdout=PIPE, limit=_LONGEST_LINE, env=environment
