@@ -1,11 +1,19 @@
-"""The long trials of docs/reliability.md: `python -m benchmarks.reliability kills|crowd|cycles|soak [COUNT]`."""
+"""The long trials of docs/reliability.md: `python -m benchmarks.reliability kills|crowd|cycles|soak|giants [COUNT]`."""
 
+import itertools
+import re
 import sys
 import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks import workload
 from benchmarks.load import Wrk
+from robosight.camera.decode import encode
 from tests import trials
 from tests.running import Service
 
@@ -40,7 +48,19 @@ def soak(folder: Path, count: int = 200_000) -> None:
             print(f"after {done} answers: {trials.footprint(service)}", flush=True)
 
 
+def giants(folder: Path, count: int = 12) -> None:
+    """Pictures just under the limit of pixels, all at once, half taught and half asked about."""
+    giant = encode(np.full((11_300, 11_300, 3), 90, np.uint8), "PNG")
+    with Service(folder, max_wait_seconds=1) as service, ThreadPoolExecutor(count) as pool:
+        service.taught("default")
+        paths = itertools.islice(itertools.cycle(["/v1/images?model=big&label=a", "/v1/classify"]), count)
+        started = time.perf_counter()
+        codes = Counter(pool.map(lambda path: service.http.post(path, content=giant).status_code, paths))
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.process.pid}/status").read_text())[1]
+        print(f"{dict(codes)} in {time.perf_counter() - started:.0f} s, with a peak of {int(peak) / 1000:.0f} MB.")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        trial = {trial.__name__: trial for trial in (kills, crowd, cycles, soak)}[sys.argv[1]]
+        trial = {trial.__name__: trial for trial in (kills, crowd, cycles, soak, giants)}[sys.argv[1]]
         trial(Path(temporary), *map(int, sys.argv[2:]))

@@ -4,6 +4,7 @@ python -m benchmarks.speed [--suite FOLDER] [--rounds 5] [--seconds 3] [--only p
 """
 
 import argparse
+import asyncio
 import io
 import itertools
 import os
@@ -27,6 +28,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import peers, workload
 from benchmarks.load import CLIENT_CORE, ON_BOTH_CORES, ON_SERVER_CORE, SERVER_CORE, Wrk, alternate, pinned, say_ratio
+from benchmarks.overload import flood
 from robosight.models.embedding import SIDE
 from robosight.service.config import Config
 from tests.running import Service, environment, eventually
@@ -181,6 +183,15 @@ class Bench:
         trainee.manage.delete_model()
         say_ratio("p99 while training on the same core, to idle", runs["busy"], runs["idle"], "ms", "at most 2")
 
+    def overload(self) -> None:
+        capacity, seconds = self.rate(self.url)(), 10
+        with pinned(CLIENT_CORE):
+            delays = asyncio.run(flood(self.url, self.work.questions, 2 * capacity, seconds))
+        for status, found in sorted(delays.items()):
+            median, p99 = np.percentile(found, [50, 99])
+            figures = f"{len(found) / seconds:.0f} /s, in a median {median:.3g} ms and a p99 of {p99:.0f} ms"
+            print(f"| replies of {status} under {2 * capacity:.0f} requests a second | {figures} | | |")
+
     def large(self) -> None:
         work = workload.rendered(500, 20, (192, 144))
         with Service(self.folder / "large", prefix=ON_BOTH_CORES, **DEFAULTS) as teacher:
@@ -211,7 +222,7 @@ class Bench:
         say_ratio("teach and train on two cores, to the peer on one", runs["ours"], runs["peer"], "s", "at most 2.5")
 
 
-PARTS = ("peer", "luminance", "interfaces", "workers", "training", "teaching", "large")
+PARTS = ("peer", "luminance", "interfaces", "workers", "training", "teaching", "overload", "large")
 
 
 def main() -> None:
