@@ -38,7 +38,9 @@ class _Prior:
 
 
 _DEFAULT_PRIOR = _Prior(share=0.72, least=0.23, most=0.58, alone=0.23)
-_OTHER_PRIOR = _Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
+_VECTOR_PRIOR = _Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
+_EMBEDDING_PRIOR = _Prior(share=0.85, least=0.02, most=0.9, alone=0.4)
+_PIXEL_PRIOR = _Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
 _PRIOR_OBJECTS = 20
 """From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
 _OWN_VIEWS = 3
@@ -126,8 +128,9 @@ def _floor(evidence: Evidence) -> float:
 
 def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:
     """(labels,): the cut that the spread of each label's own views suggests."""
-    default = settings.features in EMBEDDINGS and settings.method == "rbfn" and not settings.method_options
-    prior = _DEFAULT_PRIOR if default else _OTHER_PRIOR
+    prior = _VECTOR_PRIOR if settings.features == "vector" else _PIXEL_PRIOR
+    if settings.features in EMBEDDINGS:
+        prior = _DEFAULT_PRIOR if settings.default_method else _EMBEDDING_PRIOR
     base = float(np.median(evidence.stock.evidence)) if len(evidence.stock) else 0.0
     span = max(1 - base, 0.1)
     taught = _taught(evidence)

@@ -11,6 +11,10 @@ from robosight.models.scale import Scale
 from robosight.models.stock import BLANKS
 
 _CHUNK = 2048
+_CLEAR_LEAD = 0.25
+_NEARLY = 0.8
+_FEW = 0.1
+"""More suspects than this share are no slips of the hand: the labels really are alike."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,13 @@ class Site:
     untaught_labels: int
 
 
+def clearly_wrong(verdicts: Verdicts, taught: Verdicts) -> NDArray[np.bool_]:
+    """Say which rows are taken for another label as surely as held-out examples are for their own."""
+    usual = taught.evidence[taught.right]
+    typical = float(np.quantile(usual, 0.25)) if len(usual) else np.inf
+    return np.asarray(~verdicts.right & (verdicts.lead >= _CLEAR_LEAD) & (verdicts.evidence >= _NEARLY * typical))
+
+
 def gather(
     data: TrainingSet,
     learned: Learned,
@@ -107,14 +118,15 @@ def gather(
     outputs = trials.held_out(originals, np.concatenate([queries, stock]) if learned.whitening else queries)
     held_out = Verdicts.of(outputs, data.y[originals], scale)
     own = held_out.row < len(examples)
-    x, y = queries, data.y[examples]
-    unseen = Verdicts.of(
-        trials.unseen(np.concatenate([x, site.x]), np.concatenate([y, site.y]), scale.family),
-        np.concatenate([y, site.y]),
-        scale,
-    )
+    taught = held_out[own & (held_out.truth != DISTRACTOR)]
+    suspects = taught.row[clearly_wrong(taught, taught)]
+    doubtful = np.isin(data.group, data.group[examples[suspects]] if len(suspects) <= _FEW * len(examples) + 1 else [])
+    y = data.y[examples]
+    # As a distractor, a doubtful example is not asked about either.
+    asked = np.concatenate([np.where(doubtful[examples], DISTRACTOR, y), site.y])
+    unseen = Verdicts.of(trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful), asked, scale)
     return Evidence(
-        taught=held_out[own & (held_out.truth != DISTRACTOR)],
+        taught=taught,
         distractors=held_out[own & (held_out.truth == DISTRACTOR)],
         unseen=unseen[unseen.row < len(examples)],
         stock=held_out[~own] if learned.whitening else nameless(stock),

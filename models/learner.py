@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from robosight.errors import BadInput
 from robosight.models.lesson import Workbench
 from robosight.models.methods import method_for
-from robosight.models.metric import Whitening, fit_whitening
+from robosight.models.metric import Whitening, as_centres, fit_whitening
 from robosight.models.parallel import mapped
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, TrainingSet
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
@@ -18,6 +18,7 @@ _LARGE = 6000
 """From this many rows on, a few folds already give more held-out rows than calibration needs."""
 _LARGE_FOLDS = 4
 _OBJECT_FOLDS = 8
+_HEIGHTS = (0.6, 1.4)
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,21 @@ def learn(data: TrainingSet, settings: TrainSettings) -> Learned:
     if settings.features not in EMBEDDINGS:
         return Learned(None, method.fit(data, settings))
     whitening = fit_whitening(data)
-    if settings.method != "rbfn" or settings.method_options:
-        # The papers' methods are defined by what they are taught: the stock pictures only place their origin.
-        data, _ = data.only(data.group >= 0)
-    return Learned(whitening, method.fit(replace(data, x=whitening(data.x)), settings))
+    if settings.default_method:
+        return Learned(whitening, method.fit(replace(data, x=whitening(data.x)), settings))
+    # The papers' methods are defined by what they are taught: the stock pictures only place their origin.
+    data, _ = data.only(data.group >= 0)
+    return Learned(whitening, method.fit(replace(data, x=as_centres(whitening(data.x))), settings))
+
+
+def even_heights(data: TrainingSet) -> Floats:
+    """(labels,): targets that stop a label with many views from outbidding one with few.
+
+    An output for any new picture, of the object or not, grows about as the fourth root of the label's views.
+    """
+    _, first = np.unique(np.stack([data.y, data.group]), axis=1, return_index=True)
+    logs = np.log(np.bincount(data.y[first] - DISTRACTOR)[1:])
+    return np.clip(np.exp((logs.mean() - logs) / 4), *_HEIGHTS)
 
 
 class Trials:
@@ -65,21 +77,31 @@ class Trials:
             outputs[~alone[asked]] = self._given.held_out[asked[~alone[asked]]]
             return outputs
         dealt = np.where(alone, -1, data.folds())
-        return self._tried(outputs, x, dealt[asked], dealt, None, "cross-validation")
+        return self._tried(outputs, x, dealt[asked], dealt, "cross-validation")
 
-    def unseen(self, x: Features, y: Indices, family: Indices) -> Floats:
-        """(m, labels): outputs for rows `x` from a fit that never saw their label's family. NaN with only one."""
+    def unseen(self, x: Features, y: Indices, family: Indices, doubtful: NDArray[np.bool_]) -> Floats:
+        """(m, labels): outputs for rows `x` from a fit that never saw their label's family. NaN with only one.
+
+        The `doubtful` rows of the training set are in no fit: under a wrong label they would give an object away.
+        """
         outputs = np.full((len(y), self._data.labels), np.nan, np.float32)
         fold_of = np.append(family % _OBJECT_FOLDS, -1)  # DISTRACTOR indexes the last.
         most = _LARGE_FOLDS if len(self._data.y) > _LARGE else None
-        return self._tried(outputs, x, fold_of[y], fold_of[self._data.y], most, "calibration")
+        return self._tried(outputs, x, fold_of[y], fold_of[self._data.y], "calibration", most, doubtful)
 
     def _tried(
-        self, outputs: Floats, x: Features, asked: Indices, dealt: Indices, most: int | None, stage: str
+        self,
+        outputs: Floats,
+        x: Features,
+        asked: Indices,
+        dealt: Indices,
+        stage: str,
+        most: int | None = None,
+        never: NDArray[np.bool_] | bool = False,
     ) -> Floats:
         """Fill in the outputs of the rows `x`, each from a fit without the rows dealt to the fold that it asks for."""
         folds = np.unique(asked[asked >= 0])[:most].tolist()
-        fits = mapped(lambda fold: self._without(dealt == fold, x[asked == fold]), folds, stage, self._bench)
+        fits = mapped(lambda fold: self._without((dealt == fold) | never, x[asked == fold]), folds, stage, self._bench)
         for fold, found in zip(folds, fits, strict=True):
             if found is not None:
                 outputs[asked == fold] = found

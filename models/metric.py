@@ -56,6 +56,13 @@ class Whitening:
         return np.asarray(z / np.sqrt(np.vecdot(z, z) + 1e-12)[:, None])
 
 
+def as_centres(z: Floats) -> Features:
+    """Drop whitened rows' rest and restore their unit length. Two pictures' rests have nothing in common."""
+    centres = np.array(z, np.float32)
+    centres[:, -1] = 0
+    return centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), np.float32(1e-6))
+
+
 def balance(y: Indices) -> Features:
     """(n,), adding up to 1: weights under which every label counts the same, and the distractors as one more."""
     weights = 1 / np.bincount(y - DISTRACTOR)[y - DISTRACTOR]

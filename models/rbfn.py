@@ -1,11 +1,13 @@
 """The default method: the regularised Gaussian RBF network of Maciel and Peters (equation 1), with one width."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from robosight.models.metric import as_centres
 from robosight.models.missing import masked_squared_distances
 from robosight.models.radial import modules
 from robosight.models.rbf import (
@@ -35,6 +37,7 @@ MOST_CENTRES = 2000
 _WIDTHS = (0.5, 0.35, 0.7, 0.25, 1.0, 0.18, 1.5)
 """As shares of the typical distance between examples. Ties go to the first."""
 _RIDGES = (0.01, 0.001, 0.1)
+_REACH = 1.5
 _LEAST_RIDGE = 1e-8
 """What makes the kernel matrix of identical examples invertible."""
 _EMBEDDING_WIDTH = 1.0
@@ -54,25 +57,29 @@ class Rbfn:
     weights: Floats
     """(m, labels)."""
     width: float
+    reach: float = np.inf
+    """All outputs are halved this far from the nearest centre, which leaves their order as it is."""
 
     @cached_property
-    def _half_squares(self) -> Floats:
-        return np.asarray(np.vecdot(self.centres, self.centres) / 2)
+    def _lengths(self) -> Floats:
+        return np.asarray(np.vecdot(self.centres, self.centres))
 
-    def activations(self, x: Features) -> Floats:
-        """(n, d) -> (n, m)."""
+    def squares(self, x: Features) -> Floats:
+        """(n, d) -> (n, m): squared distances from the centres."""
         u = x - self.origin
-        half_squares = np.vecdot(u, u) / 2
-        if np.isnan(half_squares).any():
-            return gaussian(masked_squared_distances(u, self.centres), self.width)
-        closeness = u @ self.centres.T - self._half_squares - half_squares[:, None]
-        return np.asarray(np.exp(np.minimum(closeness, 0) / self.width**2))
+        lengths = np.vecdot(u, u)
+        if math.isnan(lengths.sum()):
+            return masked_squared_distances(u, self.centres)
+        return np.asarray(np.maximum(self._lengths - 2 * (u @ self.centres.T) + lengths[:, None], 0))
 
     def outputs(self, x: Features) -> Floats:
-        return self.activations(x) @ self.weights
+        squares = self.squares(x)
+        outputs = gaussian(squares, self.width) @ self.weights
+        return _faded(outputs, squares, self.reach)
 
     def state(self) -> State:
-        return {"origin": self.origin, "centres": self.centres, "weights": self.weights, "sigma": np.array(self.width)}
+        scalars = {"sigma": np.array(self.width), "reach": np.array(self.reach)}
+        return {"origin": self.origin, "centres": self.centres, "weights": self.weights, **scalars}
 
 
 def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
@@ -81,28 +88,49 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
         # The metric was fitted to these very rows, so they cannot judge a width. It has set their scale, though.
         ridge = _EMBEDDING_RIDGE if settings.ridge is None else settings.ridge
         chosen = {"width": settings.width or _EMBEDDING_WIDTH, "ridge": ridge}
-        return Fit(_least_squares(data, _view_centres(data, settings), **chosen), chosen)
+        return Fit(_least_squares(data, _view_centres(data), **chosen), chosen)
     if np.isnan(data.x.sum()):  # A kernel over shared features only is not positive definite.
         return modules.METHOD.fit(data, settings)
     chosen = _cross_validate(data, settings)
     precision = np.float64 if settings.features == "vector" else np.float32
-    if len(data.y) > MOST_CENTRES:
-        return Fit(_least_squares(data, data.x[_spread_rows(data.y, MOST_CENTRES)].astype(precision), **chosen), chosen)
-    origin = data.x.mean(axis=0, dtype=precision)
-    centres = data.x - origin
-    kernel = gaussian(_own_squares(centres), chosen["width"])
-    inverse, targets = regularised_inverse(kernel, max(chosen["ridge"], _LEAST_RIDGE)), data.targets
-    network = Rbfn(origin, centres, (inverse @ targets).astype(precision), chosen["width"])
-    unseen = np.where(targets > 0, -np.inf, leave_groups_out(inverse, targets, data.y)).max(axis=1)
-    held_out = leave_groups_out(inverse, targets, data.group)
-    return Fit(network, chosen, held_out, np.where(np.isfinite(unseen), unseen, np.nan))
+    rows = _spread_rows(data.y, MOST_CENTRES)
+    centres, squares = data.x[rows].astype(precision), _own_squares(data.x[rows])
+    apart = np.where(data.group[rows, None] != data.group[rows], squares, np.inf)
+    reach = np.inf if settings.preset or settings.method != "rbfn" else _reach(apart, data.y[rows])
+    if len(rows) < len(data.y):
+        return Fit(replace(_least_squares(data, centres, **chosen), reach=reach), chosen)
+    inverse = regularised_inverse(gaussian(squares, chosen["width"]), max(chosen["ridge"], _LEAST_RIDGE))
+    origin, weights = centres.mean(axis=0), (inverse @ data.targets).astype(precision)
+    held_out = leave_groups_out(inverse, data.targets, data.group)
+    network = Rbfn(origin, centres - origin, weights, chosen["width"], reach)
+    return Fit(network, chosen, _faded(held_out, apart, reach))
+
+
+def _faded(outputs: Floats, squares: Floats, reach: float) -> Floats:
+    """Divide (n, labels) outputs by 1 + (distance to the nearest centre / reach)², and by their overshoot squared.
+
+    The Gaussians that rank best are wide, and answer 1 or more far beyond the examples. This is what falls off there.
+    """
+    if reach == np.inf:
+        return outputs
+    far = 1 + squares.min(axis=1, keepdims=True).astype(np.float64) / reach**2
+    return np.asarray(outputs / (far * outputs.max(axis=1, keepdims=True, initial=1) ** 2))
+
+
+def _reach(squares: Floats, y: Indices) -> float:
+    """Give a multiple of the usual distance from a view to the next of its object, or else of any object."""
+    own = np.where((y[:, None] == y) & (y != DISTRACTOR), squares, np.inf).min(axis=1)
+    for nearest, factor in ((own, _REACH), (squares.min(axis=1), 1.0)):
+        if len(known := nearest[np.isfinite(nearest) & (nearest > 0)]):
+            return factor * math.sqrt(np.median(known))
+    return np.inf
 
 
 def restore(state: State, settings: TrainSettings) -> Recognizer:
     """Undo `state`."""
     if "sigma" not in state or "origin" not in state:
         return modules.METHOD.restore(state, settings)
-    return Rbfn(state["origin"], state["centres"], state["weights"], float(state["sigma"]))
+    return Rbfn(state["origin"], state["centres"], state["weights"], float(state["sigma"]), float(state["reach"]))
 
 
 def _own_squares(x: Floats) -> Floats:
@@ -143,12 +171,10 @@ def _cross_validate(data: TrainingSet, settings: TrainSettings) -> dict[str, flo
     return {"width": width, "ridge": ridge}
 
 
-def _view_centres(data: TrainingSet, settings: TrainSettings) -> Features:
+def _view_centres(data: TrainingSet) -> Features:
     """Give a centre for each view: the mean of its variants, on the unit sphere of the projection's axes."""
     _, first = np.unique(data.group, return_index=True)
-    centres = group_means(data.x, data.group)[_spread_rows(data.y[first], MOST_CENTRES)]
-    centres[:, -1] = 0
-    return np.asarray(centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-6), np.float32)
+    return as_centres(group_means(data.x, data.group)[_spread_rows(data.y[first], MOST_CENTRES)])
 
 
 def _least_squares(data: TrainingSet, centres: Floats, width: float, ridge: float) -> Rbfn:
@@ -164,11 +190,13 @@ def _least_squares(data: TrainingSet, centres: Floats, width: float, ridge: floa
     sums = np.zeros((len(centres), data.labels))
     for start in range(0, len(data.y), _CHUNK):
         part = np.s_[start : start + _CHUNK]
-        activations = layer.activations(data.x[part]) * roots[part, None]
+        activations = gaussian(layer.squares(data.x[part]), width) * roots[part, None]
         system += activations.T @ activations
         for rows in members(data.y[part]):
             if (label := data.y[part][rows[0]]) != DISTRACTOR:
                 sums[:, label] += roots[part][rows] @ activations[rows]
+    if data.heights is not None:
+        sums *= data.heights
     return Rbfn(origin, layer.centres, np.linalg.solve(system, sums).astype(centres.dtype), width)
 
 

@@ -33,6 +33,8 @@ class TrainingSet:
     """(n,): near-duplicates and an example's variants share a number, and are held out together."""
     original: NDArray[np.bool_]
     """(n,): False for a variant that training made of an example."""
+    heights: Floats | None = None
+    """(labels,): what the default RBFN on an embedding aims at for each label's own rows, if not 1."""
 
     @classmethod
     def of(cls, x: Floats, y: Indices) -> Self:
@@ -56,7 +58,9 @@ class TrainingSet:
         y = self.y[keep]
         present = np.unique(y[y != DISTRACTOR])
         renumbered = np.where(y == DISTRACTOR, DISTRACTOR, np.searchsorted(present, y))
-        return TrainingSet(self.x[keep], renumbered, len(present), self.group[keep], self.original[keep]), present
+        heights = None if self.heights is None else self.heights[present]
+        kept = TrainingSet(self.x[keep], renumbered, len(present), self.group[keep], self.original[keep], heights)
+        return kept, present
 
 
 class Recognizer(Protocol):
@@ -81,16 +85,14 @@ class Correlator(Recognizer, Protocol):
 class Fit:
     """A recognizer, with whatever fitting found out on the way.
 
-    What is left as None is found by fitting again on parts of the set, with `chosen` laid over the settings.
+    Calibration fits again on parts of the set, with `chosen` laid over the settings.
     """
 
     recognizer: Recognizer
     chosen: Mapping[str, float] = field(default_factory=dict)
     """Values that cross-validation chose, for the report. Those that name a setting are held in refits."""
     held_out: Floats | None = None
-    """(n, labels): each row's outputs from a fit without its group."""
-    unseen: Floats | None = None
-    """(n,): each row's highest output from a fit that never saw its label. NaN where there is no such fit."""
+    """(n, labels): each row's outputs from a fit without its group. Giving them saves some of those fits."""
 
 
 @dataclass(frozen=True)

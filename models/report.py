@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.evidence import Evidence, Verdicts
+from robosight.models.evidence import Evidence, Verdicts, clearly_wrong
 from robosight.models.rbf import members
 from robosight.models.recognizer import DISTRACTOR
 from robosight.models.rows import Rows
@@ -25,7 +25,6 @@ from robosight.schemas.training import TrainSettings
 
 _MOST_LISTED = 10
 _MOST_SUSPECTS = 50
-_SUSPECT_LEAD = 0.3
 _ENOUGH_VIEWS = 4
 _ENOUGH_OBJECTS = 4
 
@@ -96,13 +95,10 @@ def _label_reports(rows: Rows, taught: Verdicts, found: NDArray[np.bool_]) -> It
 
 def _suspects(rows: Rows, evidence: Evidence, scale: Scale) -> list[Suspect]:
     """List the examples that, held out, are clearly taken for another object. The surest come first."""
-    usual = evidence.taught.evidence[evidence.taught.right]
-    typical = float(np.quantile(usual, 0.1)) if len(usual) else np.inf
     suspects = []
     for verdicts in (evidence.taught, evidence.distractors):
         scores = scale.score(verdicts.evidence, verdicts.best)
-        clear = (verdicts.lead >= _SUSPECT_LEAD) & ((scores >= 0.5) | (verdicts.evidence >= typical))
-        for at in np.flatnonzero(~verdicts.right & clear):
+        for at in np.flatnonzero(clearly_wrong(verdicts, evidence.taught)):
             example = rows.examples[verdicts.row[at]]
             suspects.append(
                 Suspect(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,16 @@ class Scale:
             return outputs.astype(np.float64)
         others = self.family != self.family[outputs.argmax(axis=-1)][..., None]
         rival = outputs.max(axis=-1, where=others, initial=0, keepdims=True)
-        return np.subtract(outputs, RIVAL_PENALTY * rival, dtype=np.float64)
+        evidence = np.subtract(outputs, RIVAL_PENALTY * rival, dtype=np.float64)
+        if self._grouped:
+            # Look-alikes share an output between them, and together they are evidence for their group.
+            kin = np.maximum(outputs, 0)
+            evidence += kin.sum(axis=-1, where=~others, keepdims=True) - kin.max(axis=-1, keepdims=True)
+        return evidence
+
+    @cached_property
+    def _grouped(self) -> bool:
+        return bool(self.family.max() + 1 < len(self.family))
 
     def score(self, evidence: Floats | float, best: Indices | int | None = None) -> NDArray[np.float64]:
         """Put evidence on the scale of 0 to 1, given the best label of each reading, or else for a typical label."""

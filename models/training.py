@@ -13,7 +13,7 @@ from robosight.models.calibration import calibrate
 from robosight.models.detection.training import fit_detector
 from robosight.models.evidence import Site, gather
 from robosight.models.features import Extractor
-from robosight.models.learner import Trials, learn
+from robosight.models.learner import Trials, even_heights, learn
 from robosight.models.lesson import Example, Lesson, Workbench
 from robosight.models.metric import fit_projection_fairly
 from robosight.models.neighbours import Neighbours
@@ -111,4 +111,5 @@ def _with_stock(data: TrainingSet, stock: Features) -> TrainingSet:
         data.labels,
         np.concatenate([data.group, -1 - np.arange(len(stock))]),
         np.concatenate([data.original, np.ones(len(stock), np.bool_)]),
+        even_heights(data),
     )

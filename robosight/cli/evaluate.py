@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from robosight.cli.experiment import _prepare
+from robosight.cli.experiment import prepare_plots
 from robosight.cli.options import FAILED, MODEL, URL, Json, Model, Url, connect, progress_bar, say_json, warn
 from robosight.cli.report import say_evaluation, say_report
 from robosight.cli.teach import teach_labelled
-from robosight.cli.train import _setting as parse_setting
-from robosight.cli.train import train_with_progress
+from robosight.cli.train import parse_setting, train_with_progress
 from robosight.errors import NotFound
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def evaluate(
     if untaught and cross_validate:
         raise typer.BadParameter("--cross-validate leaves out each object in turn, and takes no --untaught")
     if plots:
-        _prepare(plots)
+        prepare_plots(plots)
     result: Report | Evaluation
     unusable: list[Rejected] = []
     if suite or cross_validate:

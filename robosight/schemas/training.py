@@ -49,6 +49,11 @@ class TrainSettings(MethodOptions, DetectionOptions):
         examples=[{"can": ["cola", "lemonade"]}],
     )
 
+    @property
+    def default_method(self) -> bool:
+        """Whether the method is the RBFN with none of the papers' options."""
+        return self.method == "rbfn" and not self.method_options
+
     @model_validator(mode="before")
     @classmethod
     def _imply_features(cls, given: Any) -> Any:

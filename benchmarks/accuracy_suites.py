@@ -1,0 +1,116 @@
+"""Suites of labelled pictures, and trying robosight or a peer on one.
+
+A suite is a folder with teach/, test/ and untaught/, each of which holds one folder for each label.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.peers import Peer
+from robosight.camera.decode import EncodedPicture
+from robosight.client.uploads import files_in
+from robosight.models.decision import decide, thresholds_in_force
+from robosight.models.lesson import Example, Lesson, Workbench
+from robosight.models.pipeline import Pipeline
+from robosight.models.rows import FeatureSource
+from robosight.models.training import train
+from robosight.schemas.evaluation import Trial
+from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.training import TrainSettings
+from robosight.service.config import load_config
+
+Shot = tuple[str | None, bytes]
+"""An image file and its label, which is None for something untaught."""
+Judge = Callable[[Sequence[Shot]], list[Trial]]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """What is taught, what must then be named, and what must not."""
+
+    name: str
+    teach: Sequence[Shot]
+    test: Sequence[Shot]
+    untaught: Sequence[Shot]
+    """These have their own labels, which are not taught."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Suite":
+        """Read a suite's folder."""
+        parts = (files_in(folder / part) for part in ("teach", "test", "untaught"))
+        return cls(folder.name, *([(file.parent.name, file.read_bytes()) for file in files] for files in parts))
+
+    @property
+    def labels(self) -> list[str]:
+        """The taught labels."""
+        return sorted({str(label) for label, _ in self.teach})
+
+    def relabelled(self, names: Mapping[str, str]) -> "Suite":
+        """Rename or merge labels. Those that are not in `names` are dropped."""
+        teach, test = ([(names[k], data) for k, data in part if k in names] for part in (self.teach, self.test))
+        return replace(self, teach=teach, test=test)
+
+
+def nameless(folder: Path) -> list[Shot]:
+    """Read every picture below a folder as something untaught."""
+    return [(None, file.read_bytes()) for file in files_in(folder)]
+
+
+def examples(shots: Sequence[Shot]) -> list[Example]:
+    """Give pictures as training takes them."""
+    return [
+        Example(number, f"{number}", label, hashlib.sha256(data).hexdigest(), lambda data=data: EncodedPicture(data))
+        for number, (label, data) in enumerate(shots)
+    ]
+
+
+@cache
+def shared_bench() -> Workbench:
+    """Give one workbench for the whole run, so that no picture's features are computed twice."""
+    return Workbench(load_config().networks)
+
+
+def ours(taught: Sequence[Shot], settings: TrainSettings, calibration: Sequence[Shot] = ()) -> Judge:
+    """Train robosight, and give its answers at its own thresholds."""
+    lesson = Lesson(examples(taught), calibration=examples(calibration))
+    pipeline, _ = train(lesson, settings.model_copy(update={"detect": False}), shared_bench())
+    source = FeatureSource(pipeline.features, pipeline.settings, shared_bench())
+
+    def judge(shots: Sequence[Shot]) -> list[Trial]:
+        rows = source.each(examples(shots), 0, "features")
+        return [_trial(pipeline, label, features[0]) for (label, _), features in zip(shots, rows, strict=True)]
+
+    return judge
+
+
+def _trial(pipeline: Pipeline, truth: str | None, features: np.ndarray) -> Trial:
+    reading = pipeline.read_features(features)
+    best = pipeline.labels[reading.ranking[0]]
+    decision = decide(reading, pipeline.labels, thresholds_in_force(pipeline.thresholds, Thresholds(), best), {})
+    return Trial(truth, best, float(reading.scores.max()), decision.status == "match")
+
+
+@cache
+def _remembering(large: bool) -> Peer:
+    peer = Peer(large=large)
+    peer.features = cache(peer.features)
+    return peer
+
+
+def theirs(taught: Sequence[Shot], *, large: bool) -> Judge:
+    """Train a peer. It has no "unknown", so it names everything."""
+    peer = _remembering(large)
+    peer.fit({name: [data for label, data in taught if label == name] for name in sorted({str(k) for k, _ in taught})})
+
+    def judge(shots: Sequence[Shot]) -> list[Trial]:
+        scores = [peer.scores(data) for _, data in shots]
+        return [
+            Trial(k, peer.labels[p.argmax()], float(p.max()), True) for (k, _), p in zip(shots, scores, strict=True)
+        ]
+
+    return judge

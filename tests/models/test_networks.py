@@ -1,0 +1,148 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from robosight.errors import BadInput, Unavailable
+from robosight.models import embedding, weights
+from robosight.models.lesson import Workbench
+from robosight.models.networks import dinov2, mobilenet
+from robosight.models.networks.backbone import CHANNELS, STRIDES, StageMaps
+from robosight.models.networks.graph import INPUT, Graph
+from robosight.models.networks.runtime import Network
+from robosight.models.saving import from_bytes, to_bytes
+from robosight.schemas.networks import NetworkConfig
+from tests.models.lessons import NETWORKS, named, picture, pixels, shots, taught, usual
+from tests.running import command, environment
+
+# What the publishers' own code gives for the input of `wave`.
+STAGE_4_MEANS = [1.07546, 3.33685, -8.86366, 6.02529, 2.94003, -3.87164, -4.91728, 3.23792]
+PRE_LOGITS = [-0.10037, 0.22179, -0.375, -0.34657, 0.29261, 0.38598, -0.32405, -0.35584]
+CLASS_TOKEN = [-3.29048, 1.6196, 0.32549, -2.07138, -0.42707, 0.17555, -0.3048, 0.26826]
+
+
+def wave(graph, side, outputs):
+    network = Network(graph.serialise([1, 3, side, side], outputs, TensorProto.FLOAT), NETWORKS)
+    return network(np.sin(0.01 * np.arange(3 * side * side)).astype(np.float32).reshape(1, 3, side, side))
+
+
+@pytest.mark.parametrize("side", [None, 160])
+def test_mobilenet_agrees_with_its_publisher(side):
+    graph = Graph(weights.locate(weights.MOBILENET, NETWORKS))
+    stages = mobilenet.stages(graph, INPUT, side=side)
+    maps, last = wave(graph, 160, [stages[4], mobilenet.pre_logits(graph, stages[6])])
+    assert maps.mean(axis=(2, 3))[0, :8] == pytest.approx(STAGE_4_MEANS, abs=2e-4)
+    assert last[0, :8] == pytest.approx(PRE_LOGITS, abs=2e-4)
+
+
+def test_dinov2_agrees_with_its_publisher():
+    graph = Graph(weights.locate(weights.DINOV2, NetworkConfig()))
+    assert wave(graph, 224, dinov2.layers(graph, INPUT, 224)[-1:])[0][0, :8] == pytest.approx(CLASS_TOKEN, abs=2e-4)
+
+
+def test_stage_maps_come_at_any_size():
+    maps = StageMaps(NETWORKS)(np.zeros((70, 101, 3), np.uint8))
+    assert [m.shape for m in maps] == [(CHANNELS[s], -(-70 // STRIDES[s]), -(-101 // STRIDES[s])) for s in (2, 3, 4, 5)]
+
+
+def test_pooling_in_the_graph_is_the_weighted_mean_deviation_and_covariance():
+    rgb = np.ascontiguousarray(pixels("mug", 0)[:100, :100])
+    cells = StageMaps(NETWORKS)(rgb)[0].reshape(40, -1)
+    line = np.exp(-((((np.arange(13) + 0.5) / 13 - 0.5) / 0.2) ** 2) / 2)
+    heft = np.outer(line, line).ravel()
+    covariance = np.cov(cells, aweights=heft, bias=True)
+    pairs = covariance[np.tril_indices(40)]
+    wanted = [np.average(cells, 1, heft), np.sqrt(np.diag(covariance)), pairs / np.sqrt(np.abs(pairs) + 0.01)]
+    embed = embedding.MobileEmbedding(NETWORKS, 100)
+    parts = np.split(embed(rgb), np.cumsum([block.length for block in embed.blocks])[:-1])
+    found = [part for part, block in zip(parts, embed.blocks, strict=True) if block.layer == "blocks.2"]
+    for part, values in zip(found, wanted, strict=True):
+        assert part == pytest.approx(values / np.linalg.norm(values), abs=1e-4)
+    assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
+
+
+def test_the_large_embedding_adds_dinov2_to_the_default_features():
+    large, rgb = embedding.LargeEmbedding(NetworkConfig(), 64), np.ascontiguousarray(pixels("mug", 0)[:64, :64])
+    features, quick = large(rgb), embedding.MobileEmbedding(NETWORKS, 64)(rgb)
+    assert len(features) == sum(block.length for block in large.blocks) == len(quick) + 2 * 384
+    assert features[: len(quick)] == pytest.approx(quick, abs=1e-6)
+    assert np.linalg.norm(features[len(quick) :]) == pytest.approx(2**0.5, abs=1e-4)
+
+
+def test_fetched_weights_serve_with_no_network_and_damaged_ones_are_refused_then_mended(tmp_path):
+    assert command("fetch", "--to", tmp_path).returncode == 0
+    config = NetworkConfig(weights=tmp_path)
+    file = weights.locate(weights.MOBILENET, config)
+    assert file.is_relative_to(tmp_path)
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(Unavailable, match="damaged"):
+        embedding.MobileEmbedding(config)
+    assert weights.fetch([weights.MOBILENET], tmp_path) == [file]
+    shutil.rmtree(file.parent)
+    with pytest.raises(Unavailable, match=r"robosight fetch.*luminance"):
+        embedding.MobileEmbedding(config)
+
+
+def test_a_provider_that_is_not_there_is_an_error():
+    with pytest.raises(Unavailable, match="CPUExecutionProvider"):
+        embedding.MobileEmbedding(NETWORKS.model_copy(update={"provider": "NoSuchProvider"}))
+
+
+def test_serving_loads_no_builder_once_the_graph_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path):
+    (tmp_path / "model").write_bytes(to_bytes(usual()[0]))
+    script = (
+        "import os, sys, pathlib, robosight.models.networks.runtime as runtime\n"
+        "from robosight.models.saving import NetworkConfig, from_bytes\n"
+        "runtime.user_cache_path = lambda name: pathlib.Path('cache')\n"
+        "from_bytes(pathlib.Path('model').read_bytes(), NetworkConfig(weights=os.environ.get('ROBOSIGHT_WEIGHTS')))\n"
+        "print(*sorted({'onnx', 'scipy', 'huggingface_hub'} & set(sys.modules)))"
+    )
+
+    def loaded():
+        run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment(), capture_output=True)
+        assert run.returncode == 0, run.stderr
+        return run.stdout.split()
+
+    assert b"onnx" in loaded()
+    assert loaded() == []
+    (graph,) = (tmp_path / "cache" / "graphs").iterdir()
+    graph.write_bytes(graph.read_bytes()[:-4096] + bytes(4096))
+    assert b"onnx" in loaded()
+
+
+def own_network(path, kernel=8, planar=True):
+    """Write a network that gives a small copy of its input."""
+    nodes = [
+        helper.make_node("Identity", ["x"], ["planes"])
+        if planar
+        else helper.make_node("Transpose", ["x"], ["planes"], perm=[0, 3, 1, 2]),
+        helper.make_node("AveragePool", ["planes"], ["small"], kernel_shape=[kernel] * 2, strides=[kernel] * 2),
+        helper.make_node("Flatten", ["small"], ["y"]),
+    ]
+    given = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["n", 3, 32, 48] if planar else ["n", 32, 48, 3])
+    graph = helper.make_graph(nodes, "own", [given], [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), path)
+    return NetworkConfig(embedding=path)
+
+
+@pytest.mark.parametrize("planar", [True, False])
+def test_a_users_own_network_trains_and_a_version_refuses_another(tmp_path, planar):
+    config = own_network(tmp_path / "own.onnx", planar=planar)
+    pipeline, _ = taught(shots(["mug", "can", "brick"], range(4)), bench=Workbench(config), features="custom")
+    saved = to_bytes(pipeline)
+    assert [named(from_bytes(saved, config), picture(name, 9)) for name in ("mug", "can")] == ["mug", "can"]
+    for other in (own_network(tmp_path / "other.onnx", 4), config.model_copy(update={"embedding_std": (1, 1, 1)})):
+        with pytest.raises(BadInput, match="other weights"):
+            from_bytes(saved, other)
+
+
+def test_a_users_network_that_is_unset_or_unreadable_is_named(tmp_path):
+    with pytest.raises(BadInput, match="`embedding`"):
+        embedding.CustomEmbedding(NetworkConfig())
+    (tmp_path / "notes.onnx").write_text("not a network")
+    with pytest.raises(Unavailable, match=r"notes\.onnx"):
+        embedding.CustomEmbedding(NetworkConfig(embedding=tmp_path / "notes.onnx"))
