@@ -54,10 +54,9 @@ def retrain(settings: TrainSettings, threads: int) -> None:
 def large(settings: TrainSettings, threads: int, labels: int, pictures: int) -> None:
     """Train a large lesson, and compare its reads with a small model's."""
     pipeline, _, seconds = timed(lesson(labels, pictures), settings, Workbench(threads=threads))
+    size = len(to_bytes(pipeline)) >> 20
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"{labels * pictures} pictures: {seconds:.0f} s of CPU, peak {peak:.0f} MB, file {len(to_bytes(pipeline)) >> 20} MB"
-    )
+    print(f"{labels * pictures} pictures: {seconds:.0f} s of CPU, peak {peak:.0f} MB, file {size} MB")
     small, _ = train(lesson(15, 10), settings, Workbench(threads=threads))
     tried = [shot(label, pictures) for label in range(labels)]
     medians = []

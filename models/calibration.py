@@ -45,6 +45,8 @@ _PRIOR_OBJECTS = 20
 """From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
 _OWN_VIEWS = 3
 """A label's own level counts as much as the other labels' once it has this many held-out views."""
+_CAUTION = 0.875
+"""A trial lacks an eighth of the labels, and so that share of the ways to be taken for something."""
 _SITE_OBJECTS = 5
 _BLANK_CLEARANCE = 0.05
 _WRONG_RATE = 0.01
@@ -113,7 +115,9 @@ def _level(samples: Sequence[Verdicts], rate: float) -> float:
         weights = 1 / np.bincount(sample.truth - DISTRACTOR)[sample.truth[order] - DISTRACTOR]
         # One more row than was seen is counted among those above, as in conformal prediction.
         above = (np.cumsum(weights) + weights.mean()) / (weights.sum() + weights.mean())
-        levels.append(float(sample.evidence[order[np.searchsorted(above, rate, side="right")]]) + 1e-4)
+        level = float(sample.evidence[order[np.searchsorted(above, _CAUTION * rate, side="right")]]) + 1e-4
+        # The highest of a handful is soon passed.
+        levels.append(level + (float(sample.evidence[order[:5]].std()) if len(sample) < 1 / MIDDLE_RATE - 1 else 0))
     return max(levels)
 
 

@@ -164,6 +164,11 @@ def _model_advice(report: Report, labels: Sequence[str], settings: TrainSettings
             "With so few objects the thresholds rest on general assumptions. "
             "Teach other things that the camera will see as background, or add calibration pictures."
         )
+    if (report.false_accepts or 0) > 2 * settings.false_accept_rate:
+        yield (
+            f"About {report.false_accepts:.0%} of untaught objects will be named at these thresholds: "
+            "raise accept, or teach distractors."
+        )
     if report.misses is not None and report.misses > 0.5:
         pixels = settings.features in ("luminance", "spectrum")
         remedy = 'use {"features": "embedding"}' if pixels else "raise false_accept_rate"

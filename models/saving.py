@@ -99,6 +99,8 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
         return {key.removeprefix(f"{name}/"): array for key, array in arrays.items() if key.startswith(f"{name}/")}
 
     header = _header(arrays["header"].tobytes())
+    if header.settings.features != "vector" and any(np.isnan(array).any() for array in arrays.values()):
+        raise ValueError("it holds NaN")
     extractor = features.Extractor(header.settings, networks)
     if extractor.weights != header.weights:
         needed = ", ".join(f"{name} (SHA-256 {digest[:12]})" for name, digest in header.weights.items())

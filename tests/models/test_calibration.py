@@ -51,7 +51,8 @@ def test_false_accepts_stay_near_or_under_the_rate_that_is_asked_for(method):
     lesson, untaught = vector_examples(clusters(1, 40, 6, 0.5)), clusters(2, 440, 1, 0.5)[40:]
     models = {rate: taught(lesson, method=method, false_accept_rate=rate)[0] for rate in (0.005, 0.05, 0.3)}
     shares = {rate: share_named(model, untaught) for rate, model in models.items()}
-    assert all(share <= 1.3 * rate for rate, share in shares.items()), shares
+    # The allowance is two standard errors of a rate that is estimated from 240 examples.
+    assert all(share <= rate + 2 * (rate * (1 - rate) / 240) ** 0.5 for rate, share in shares.items()), shares
     assert shares[0.3] > shares[0.005]
     assert share_named(models[0.05], clusters(3, 40, 3, 0.5)) > 0.5
     # The rate moves the threshold, and leaves the meaning of a score alone.

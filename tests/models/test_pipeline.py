@@ -105,11 +105,11 @@ def test_hidden_pixels_have_no_say_whatever_marks_them(mark):
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e12])
 def test_vectors_work_at_any_scale_and_with_nulls(unit):
     pipeline, _ = taught(vector_examples(clusters(1, 4, 8) * unit))
-    query = (clusters(2, 4, 1)[2, 0] * unit).astype(np.float32)
+    query = (clusters(2, 4, 1)[1, 0] * unit).astype(np.float32)
     assert pipeline.settings.features == "vector"
-    assert named(pipeline, query) == "002"
+    assert named(pipeline, query) == "001"
     query[::4] = np.nan
-    assert pipeline.read(query).ranking[0] == 2
+    assert pipeline.read(query).ranking[0] == 1
     assert named(pipeline, np.full(12, 1e15, np.float32) / 2) is None
 
 
@@ -170,7 +170,7 @@ def test_any_array_that_is_misshapen_or_not_finite_is_refused():
     damaged = [b"", saved[:-1], save({name: a for name, a in arrays.items() if name != "header"})]
     for name, array in arrays.items():
         wrong = [np.zeros((3, 2, 2), np.float32)]
-        if name not in ("header", "examples/points"):  # An example may have missing values.
+        if name != "header":
             wrong.append(array * np.nan)
         damaged += [save({**arrays, name: np.asarray(values)}) for values in wrong]
     for data in damaged:
