@@ -113,7 +113,7 @@ def test_each_change_is_one_event_and_a_fault_replaces_the_retained_state(linked
         show(camera, photo("mug", 0))
         retains(broker, label=LABEL)
         show(camera, None)
-        eventually(lambda: peer.json(EVENTS)[-1]["type"] == "fault")
+        eventually(lambda: "fault" in [event["type"] for event in peer.json(EVENTS)])
         assert (retained(broker) or {"label": None})["label"] is None
         retains(broker, status="fault")
         assert [(event["type"], event["label"]) for event in peer.json(EVENTS)] == [("changed", LABEL), ("fault", None)]
