@@ -59,8 +59,8 @@ def calibrate(
     """Give the fitted scale, and the thresholds on it."""
     if settings.preset:
         return scale, _paper_thresholds(evidence, labels, settings.per_label_thresholds)
-    rate, untaught, floor = settings.false_accept_rate, _untaught(evidence), _floor(evidence)
-    middles = np.maximum(_prior(evidence, scale, settings), max(floor, _level(untaught, MIDDLE_RATE)))
+    rate, untaught, floors = settings.false_accept_rate, _untaught(evidence), _floors(evidence, len(labels))
+    middles = np.maximum(_prior(evidence, scale, settings), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
     usual = next((np.median(part.evidence) for part in (*untaught, evidence.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
     scale = replace(scale, margin=_margin(_taught(evidence), scale))
@@ -69,9 +69,9 @@ def calibrate(
         # Beyond what the trials can show, the tail is taken to be logistic, as the scale is.
         assumed = 1 / (1 + math.exp(_odds(MIDDLE_RATE) - _odds(rate)))
         scored = [replace(part, evidence=scale.score(part.evidence, part.best)) for part in untaught]
-        accept = min(max(assumed, _level(scored, rate), float(scale.score(floor, int(middles.argmin())))), 1)
+        accept = min(max(assumed, _level(scored, rate), float(scale.score(floors, np.arange(len(labels))).max())), 1)
     tuned = enumerate(labels if settings.per_label_thresholds else ())
-    own = {label: limits for index, label in tuned if (limits := _tuned(index, evidence, scale, rate, floor))}
+    own = {label: limits for index, label in tuned if (limits := _tuned(index, evidence, scale, rate, floors[index]))}
     return scale, Thresholds(accept=accept, reject=_REJECT * min(1, 2 * accept), labels=own)
 
 
@@ -121,13 +121,17 @@ def _level(samples: Sequence[Verdicts], rate: float) -> float:
     return max(levels)
 
 
-def _floor(evidence: Evidence) -> float:
-    """Give the least cut: above every blank frame and all but a few stock pictures."""
-    if not len(evidence.stock):
-        return 0.0
-    return max(
-        float(evidence.blanks.evidence.max()) + _BLANK_CLEARANCE, float(np.quantile(evidence.stock.evidence, 0.99))
-    )
+def _floors(evidence: Evidence, labels: int) -> NDArray[np.float64]:
+    """(labels,): the least cuts: above every blank frame and all but a few stock pictures.
+
+    One label may really look blank, as an empty tray does. It alone then bears its floor, and not the others.
+    """
+    floors = np.zeros(labels)
+    if len(evidence.stock):
+        stock = np.minimum(evidence.stock.evidence, np.quantile(evidence.stock.evidence, 0.99))
+        np.maximum.at(floors, evidence.stock.best, stock)
+        np.maximum.at(floors, evidence.blanks.best, evidence.blanks.evidence + _BLANK_CLEARANCE)
+    return np.maximum(floors, np.sort(floors)[-2:][0])
 
 
 def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:

@@ -46,6 +46,13 @@ def test_the_smallest_lessons_name_what_they_were_taught_and_no_blank(features, 
         assert {named(pipeline, picture(name, 20)) for name in UNTAUGHT} == {None}
 
 
+@pytest.mark.parametrize("features", ["embedding", "luminance"])
+def test_a_label_for_the_dark_does_not_silence_the_others(features):
+    dark = [example(np.full((120, 160, 3), level, np.uint8), "dark") for level in (0, 3, 6)]
+    pipeline, _ = taught([*shots(["can", "gear", "mug"], range(5)), *dark], features=features)
+    assert [named(pipeline, picture(name, 0)) for name in ("can", "gear", "mug")] == ["can", "gear", "mug"]
+
+
 @pytest.mark.parametrize("method", ["rbfn", "nearest"])
 def test_false_accepts_stay_near_or_under_the_rate_that_is_asked_for(method):
     lesson, untaught = vector_examples(clusters(1, 40, 6, 0.5)), clusters(2, 440, 1, 0.5)[40:]
