@@ -92,4 +92,4 @@ def _doubled(maps: Features, length: int, axis: int) -> Features:
     """Interpolate along one axis to twice the density."""
     steps = np.arange(length)
     after = np.minimum((steps + 1) // 2, maps.shape[axis] - 1)
-    return (maps.take(steps // 2, axis) + maps.take(after, axis)) * np.float32(0.5)
+    return np.asarray((maps.take(steps // 2, axis) + maps.take(after, axis)) / 2)

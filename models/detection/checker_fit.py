@@ -93,7 +93,7 @@ def _rows(
         rows = spaced(np.flatnonzero(one.clear), max(2 * len(studied.labels), _MOST_PROPOSALS // len(searched), 1))
         x += [*studied.crops[:, None], *one.features[rows, None]]
         facts += [(studied.labels[o], one.fold, t, number, o) for o, t in zip(owners, studied.turns, strict=True)]
-        facts += [(one.truth[row], one.fold, 0, number, -1 - row) for row in rows]
+        facts += [(one.truth[row], one.fold, 0, number, -1 - row) for row in rows.tolist()]
     table = np.array(facts, np.intp)
     group = np.unique(table[:, 2:], axis=0, return_inverse=True)[1]
     data = TrainingSet(np.concatenate(x), table[:, 0], labels, group, np.ones(len(table), bool))

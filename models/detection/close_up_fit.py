@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 _FRAMINGS = 20
 _SCENES = 8
-_STAGED_SHARE = 0.63
+_STAGED_SHARE = 0.7
 """An object that was cut out of a scene earns about this share of a close-up's evidence, taught or not."""
-_SURE = 0.8
+_SURE = 0.85
 _CLEARANCE = 1.1
 
 

@@ -12,6 +12,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
 from robosight.models.detection.boxes import clipped, overlaps, suppress
@@ -96,7 +97,7 @@ class Locator:
         keep = suppress(agreed, heat[peaks], 0.45)[:most]
         return Proposals(agreed[keep], heat[peaks][keep].astype(np.float64))
 
-    def _votes(self, grid: Grid) -> tuple[Floats, Floats, Floats]:
+    def _votes(self, grid: Grid) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """Give the box and the heat of each warm cell, and whether it is at or near a peak."""
         x = self.projection.inputs(grid.cells)[grid.own]
         outputs = basis(x.reshape(-1, _INPUTS), self.centres) @ self.weights

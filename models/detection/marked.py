@@ -86,7 +86,12 @@ def bounds(hulls: Sequence[Floats], move: Floats) -> Floats:
 def turning(degrees: float, mirrored: bool = False) -> Floats:
     """Give a (2, 3) turn about the origin."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    return np.array([[cos, sin, 0], [-sin, cos, 0]]) * (-1 if mirrored else 1, 1, 1)
+    return np.asarray(np.array([[cos, sin, 0], [-sin, cos, 0]]) * (-1 if mirrored else 1, 1, 1))
+
+
+def undone(move: Floats) -> Floats:
+    """Give the inverse of a (2, 3) map."""
+    return cast(Floats, cv2.invertAffineTransform(move))
 
 
 def onto(move: Floats, window: Floats, size: Size) -> Floats:
@@ -97,7 +102,7 @@ def onto(move: Floats, window: Floats, size: Size) -> Floats:
 def seen(picture: Picture, move: Floats, size: Size) -> Pixels:
     """Give the RGB view of `size` to which `move` takes the picture. Beyond its edges, they are repeated."""
     corners = np.array([(0, 0), (size[0], 0), (0, size[1]), size], np.float64)
-    part = rounded(bounds([corners], cv2.invertAffineTransform(move))[0], picture.size)
+    part = rounded(bounds([corners], undone(move))[0], picture.size)
     # Warping samples, so the picture is first averaged down to about the size at which it will be seen.
     scale = np.minimum(np.linalg.norm(move[:, :2], axis=0) * 1.2, 1)
     width, height = np.ceil(scale * part[2:]).astype(int).tolist()

@@ -40,7 +40,7 @@ class Outline:
 
     @property
     def _step(self) -> Floats:
-        return np.array(self.window[2:]) / MASK_SIDE
+        return np.array(self.window[2:], np.float64) / np.float64(MASK_SIDE)
 
     @cached_property
     def box(self) -> Floats:
@@ -95,7 +95,7 @@ def segment(picture: Picture, box: Floats) -> Outline | None:
     span = 1.6 * (sides + (sides.max() - sides) / 4)
     window = rounded(np.concatenate([middle - span / 2, span]), picture.size)
     binned = cv2.LUT(cv2.cvtColor(picture.rgb((MASK_SIDE, MASK_SIDE), window), cv2.COLOR_RGB2YCrCb), _BIN_OF)
-    colour = (binned[..., 0].astype(np.intp) * _BINS + binned[..., 1]) * _BINS + binned[..., 2]
+    colour: Any = (binned[..., 0].astype(np.intp) * _BINS + binned[..., 1]) * _BINS + binned[..., 2]
     steps = (np.arange(MASK_SIDE) + 0.5) / MASK_SIDE
     x, y = ((window[i] + steps * window[i + 2] - middle[i]) * 2 / sides[i] for i in (0, 1))
     radius = np.sqrt(np.sqrt(np.add.outer(y**4, x**4, dtype=np.float32)))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
 from robosight.models.detection.boxes import overlaps
 from robosight.models.detection.cells import REACH
-from robosight.models.detection.marked import Marked, bounds, hull, onto, relit, seen, turning
+from robosight.models.detection.marked import Marked, bounds, hull, onto, relit, seen, turning, undone
 from robosight.models.detection.scenes import Eyes
 from robosight.models.embedding import SIDE
 from robosight.models.recognizer import Features, Floats, Indices
@@ -65,7 +65,7 @@ def study(marked: Marked, eyes: Eyes, nominal: float, views: int, variants: int,
 def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, nominal: float, random: Generator) -> View:
     """Look around one object, at a scale that suits it."""
     width, height = picture.size
-    degrees = random.uniform(0, 360) if random.random() < 0.5 else 90 * random.integers(4)
+    degrees = random.uniform(0, 360) if random.random() < 0.5 else 90 * int(random.integers(4))
     move = turning(degrees, mirrored=random.random() < 0.5)
     frame = bounds([np.array([(0, 0), (width, 0), (0, height), (width, height)])], move)[0]
     if hulls:
@@ -82,7 +82,7 @@ def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, nominal: float,
     if hulls and random.random() < _CROWDED:
         pixels, boxes = _crowded(picture, hulls, target, move, pixels, random)
     cells = eyes.reader.cells(relit(pixels, random))
-    return View(cells.astype(np.float16), boxes, cv2.invertAffineTransform(move))
+    return View(cells.astype(np.float16), boxes, undone(move))
 
 
 def _crowded(
@@ -94,14 +94,14 @@ def _crowded(
         corners = np.rint(points @ by[:, :2].T + by[:, 2]).astype(np.int32)
         return cast(Pixels, cv2.fillConvexPoly(np.zeros(pixels.shape[:2], np.uint8), cv2.convexHull(corners), (1,)))
 
-    boxes, copy = bounds(hulls, move), hulls[random.integers(len(hulls))]
+    boxes, copy = bounds(hulls, move), hulls[int(random.integers(len(hulls)))]
     other = turning(random.choice([0, 180]) + random.normal(0, 20))[:, :2] @ move
     lies, under = bounds([copy], other)[0], boxes[target]
     away = turning(random.uniform(0, 360))[:, 0] * (lies[2:] + under[2:]) / 2 * random.uniform(0.35, 0.9)
     other[:, 2] += under[:2] + under[2:] / 2 + away - lies[:2] - lies[2:] / 2
     cover = mask(copy, other)
     showing = np.ones(len(boxes), bool)
-    for index in np.flatnonzero(overlaps(boxes, bounds([copy], other))):
+    for index in np.flatnonzero(overlaps(boxes, bounds([copy], other))).tolist():
         whole = mask(hulls[index], move)
         left = whole & (1 - cover)
         showing[index] = left.sum() > whole.sum() / 4

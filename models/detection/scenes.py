@@ -91,7 +91,11 @@ class SceneFinder:
 
     def state(self) -> State:
         own = {"sizes": np.array(self.sizes), "cut": np.array(self.cut)}
-        parts = {"locator": self.locator, "checker": self.checker, "closer": self.closer}
+        parts: dict[str, Locator | Checker | None] = {
+            "locator": self.locator,
+            "checker": self.checker,
+            "closer": self.closer,
+        }
         return own | sections({name: part.state() for name, part in parts.items() if part})
 
     @classmethod

@@ -99,7 +99,7 @@ class SlidingFinder:
                 heights, places = _maxima(plane, self._kernels[label])
                 middles = region[:2] + (places - _SLID // 2) * region[2:] / size
                 for height, (x, y) in zip(heights, middles, strict=True):
-                    yield height, label, x, y, window / 2 ** reach[label]
+                    yield height, int(label), x, y, window / 2 ** reach[label]
 
     @cached_property
     def _kernels(self) -> list[list[Features]]:

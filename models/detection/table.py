@@ -61,7 +61,7 @@ def _normaliser(points: Points) -> Points:
     system = np.hstack([[x, y, one, zero, zero, zero, x * x, x * y], [zero, zero, zero, x, y, one, x * y, y * y]])
     if np.linalg.cond(system) > 300:
         raise _refusal("The points lie on one line, or nearly: four are needed with no three in a line.")
-    return matrix
+    return np.asarray(matrix)
 
 
 def _apply(matrix: Points, points: Points) -> Points:

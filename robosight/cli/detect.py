@@ -3,7 +3,7 @@
 import base64
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -35,7 +35,13 @@ def detect(
     files = [file for path in paths or () for file in (files_in(path) if path.is_dir() else [path])]
     if bool(files) == bool(camera):
         raise typer.BadParameter("give either pictures or --camera")
-    options = {"camera": camera, "accept": accept, "min_size": min_size, "max_size": max_size, "table": table}
+    options: dict[str, Any] = {
+        "camera": camera,
+        "accept": accept,
+        "min_size": min_size,
+        "max_size": max_size,
+        "table": table,
+    }
     names = files or [Path(camera or "")]
     failed = stale = False
     with connect(url, model) as client:

@@ -34,9 +34,7 @@ def test_places_and_angles_come_back_through_any_camera(seed):
     marks = MARKS[: 4 + seed % 3]
     fit = fitted(seen(marks, tilt), (marks + origin) * unit)
     place, angle = random.uniform(-150, 150, 2), random.uniform(1, 179)
-    tail, head = seen(
-        [place, place + 40 * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])], tilt
-    )
+    tail, head = seen([place, place + 40 * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])], tilt)
     pose = on_table(fit, tuple(tail), math.degrees(math.atan2(tail[1] - head[1], head[0] - tail[0])) % 180)
     assert np.array([pose.x, pose.y]) / unit - origin == pytest.approx(place, abs=0.01)
     assert pose.angle == pytest.approx(angle, abs=0.02)
