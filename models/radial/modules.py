@@ -24,6 +24,7 @@ from robosight.schemas.training import TrainSettings
 _FACTORS = (2.0, 1.0, 4.0, 0.5, 8.0)
 _RIDGES = (1e-2, 1e-4, 1e-1)
 _MOST_CENTRES = 2000
+_NEIGHBOURS = 5
 _BLOCK = 2048
 
 
@@ -92,8 +93,8 @@ def widths_for(data: TrainingSet, rows: Indices, settings: TrainSettings) -> Flo
     overall = overall_width(data.x[np.union1d(rows, distractors)], size)
     widths = np.full(len(rows), overall)
     if settings.width_rule == "per-centre":
-        # Two neighbours within the object: one alone is too often a near-duplicate.
-        widths = np.nan_to_num(neighbour_distances(x, size, owners, count=2), nan=overall)
+        # Neighbours of any label count, so that a centre beside another object stays narrow.
+        widths = np.nan_to_num(neighbour_distances(x, size, count=_NEIGHBOURS), nan=overall)
     elif settings.scheme in ("pcpi", "pcpni-n"):
         for own in members(owners):
             widths[own] = mean_width(neighbour_distances(x[own], size), overall)

@@ -56,8 +56,9 @@ def maciel_peters(
     quick: Quick = False,
     seeds: Annotated[int | None, typer.Option(min=1, help="How many splits. [default: 3, or 2 if quick]")] = None,
     seed: Seed = 0,
+    trial: Annotated[int | None, typer.Option(min=1, max=10, help="Only this trial of Table I.")] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help="Only rbfn, sdfn, spectrum, hybrid or default. May be repeated.")
+        list[str] | None, typer.Option(help="Only rbfn, one-width, sdfn, spectrum, hybrid or default. Repeatable.")
     ] = None,
 ) -> None:
     """RBFN against SDFN: training size, noise, and retuned thresholds."""
@@ -73,7 +74,7 @@ def maciel_peters(
     methods = [name for short, name in known.items() if not method or short in map(str.lower, method)]
     files = {label: paths for label, paths in label_folders(folder).items() if label is not None}
     chosen = range(seed, seed + (seeds or (2 if quick else 3)))
-    results = _run(lambda progress: experiment.run(files, methods, chosen, quick, Workbench(), progress), out)
+    results = _run(lambda progress: experiment.run(files, methods, chosen, quick, Workbench(), progress, trial), out)
     draw(results, out)
 
     say(f'With {results["stressed_at"]} training images. Always "no" has {results["always_no_accuracy"]:.1%} accuracy.')

@@ -33,7 +33,8 @@ _QUICK_STRESSES = {"noise": (0, 10, 20)}
 
 _PAPER = {"preset": "paper", "per_label_thresholds": True}
 METHODS: dict[str, dict[str, Any]] = {
-    "RBFN": _PAPER,
+    "RBFN": _PAPER | {"width_rule": "per-centre", "width_factor": 1, "ridge": 0.01},  # Equation 1.
+    "one-width": _PAPER,
     "SDFN": _PAPER | {"method": "sdfn"},
     "spectrum": _PAPER | {"features": "spectrum"},
     "hybrid": _PAPER | {"method": "hybrid"},
@@ -182,10 +183,15 @@ def run(
     quick: bool,
     bench: Workbench,
     progress: Progress,
+    only_trial: int | None = None,
 ) -> dict[str, Any]:
     """Give the results for each object's files. The quick form runs two trials, for the last two objects."""
     trials = list(_possible_trials(files))
-    stressed_trial = min(trials[-1], _STRESSED_TRIAL)
+    if only_trial is not None:
+        if only_trial > len(trials):
+            raise BadInput(f"There are pictures enough for trials 1 to {len(trials)} only.", code="too_few_pictures")
+        trials = [trials[only_trial - 1]]
+    stressed_trial = trials[0] if len(trials) == 1 else min(trials[-1], _STRESSED_TRIAL)
     objects = {name: [window(path) for path in paths] for name, paths in files.items()}
     targets = list(objects)[-2:] if quick else list(objects)
     steps = list(product(methods, targets, sorted({trials[0], stressed_trial}) if quick else trials))

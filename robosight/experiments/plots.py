@@ -72,5 +72,10 @@ def doubling(axes: Axes) -> None:
 def save(figure: Figure, path: Path, legend_of: Axes | None = None) -> None:
     """Write the figure, with the legend of one of its axes below them all."""
     if legend_of:
-        figure.legend(*legend_of.get_legend_handles_labels(), loc="lower center", ncols=5, frameon=False)
+        figure.legend(
+            *legend_of.get_legend_handles_labels(),
+            loc="lower center",
+            ncols=4 if figure.get_figwidth() < 15 else 7,
+            frameon=False,
+        )
     figure.savefig(path, dpi=100)

@@ -64,7 +64,7 @@ def test_the_multiquadric_interpolates_with_equation_3(exponent):
 
 
 def test_each_centre_can_have_the_width_of_its_own_neighbourhood():
-    widths = np.concatenate([neighbours(X[label == Y])[:, :2].mean(axis=1) for label in (0, 1, 2, -1)])
+    widths = neighbours(X)[:, :5].mean(axis=1)
     expected = bell(QUERIES, X, widths) @ np.linalg.solve(bell(X, X, widths), Y[:, None] == range(3))
     found = fitted(width_rule="per-centre", width_factor=1, ridge=0).outputs(QUERIES)
     np.testing.assert_allclose(found, expected, atol=1e-5)
