@@ -21,6 +21,7 @@ lint: .venv/installed-dev
 
 ## The slow tests: a camera driver under QEMU, the container image, a Ray cluster. They need root on Debian.
 test-rigs: .venv/installed-dev
+	$(BIN)/pip install -q -c constraints.txt -e ".[ray]"
 	$(BIN)/pytest -q -m rig $(TESTS)
 
 ## The service against its peers, side by side. Needs wrk and two cores.
