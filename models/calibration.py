@@ -35,9 +35,11 @@ class _Prior:
     most: float
     alone: float
     """The level when no view could be held out."""
+    less: float = 0
+    """Taken off that share, for they fall further behind where a label's own views vary much."""
 
 
-_DEFAULT_PRIOR = _Prior(share=0.72, least=0.23, most=0.58, alone=0.23)
+_DEFAULT_PRIOR = _Prior(share=0.8, least=0.23, most=0.58, alone=0.23, less=0.055)
 _VECTOR_PRIOR = _Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
 _EMBEDDING_PRIOR = _Prior(share=0.85, least=0.02, most=0.9, alone=0.4)
 _PIXEL_PRIOR = _Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
@@ -45,8 +47,8 @@ _PRIOR_OBJECTS = 20
 """From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
 _OWN_VIEWS = 3
 """A label's own level counts as much as the other labels' once it has this many held-out views."""
-_CAUTION = 0.875
-"""A trial lacks an eighth of the labels, and so that share of the ways to be taken for something."""
+_NO_RIVAL = 0.06
+"""With one label there is no runner-up to count against an untaught object."""
 _SITE_OBJECTS = 5
 _BLANK_CLEARANCE = 0.05
 _WRONG_RATE = 0.01
@@ -115,7 +117,7 @@ def _level(samples: Sequence[Verdicts], rate: float) -> float:
         weights = 1 / np.bincount(sample.truth - DISTRACTOR)[sample.truth[order] - DISTRACTOR]
         # One more row than was seen is counted among those above, as in conformal prediction.
         above = (np.cumsum(weights) + weights.mean()) / (weights.sum() + weights.mean())
-        level = float(sample.evidence[order[np.searchsorted(above, _CAUTION * rate, side="right")]]) + 1e-4
+        level = float(sample.evidence[order[np.searchsorted(above, rate, side="right")]]) + 1e-4
         # The highest of a handful is soon passed.
         levels.append(level + (float(sample.evidence[order[:5]].std()) if len(sample) < 1 / MIDDLE_RATE - 1 else 0))
     return max(levels)
@@ -131,7 +133,7 @@ def _floors(evidence: Evidence, labels: int) -> NDArray[np.float64]:
         stock = np.minimum(evidence.stock.evidence, np.quantile(evidence.stock.evidence, 0.99))
         np.maximum.at(floors, evidence.stock.best, stock)
         np.maximum.at(floors, evidence.blanks.best, evidence.blanks.evidence + _BLANK_CLEARANCE)
-    return np.maximum(floors, np.sort(floors)[-2:][0])
+    return np.maximum(floors, float(np.sort(floors)[-2:][0]))
 
 
 def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:
@@ -151,8 +153,10 @@ def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray
         return np.full(len(own), base + span * prior.least)
     own = (views * own + _OWN_VIEWS * (np.median(own[views > 0]) if len(taught) else 0)) / (views + _OWN_VIEWS)
     trust = min(1, _PRIOR_OBJECTS / (scale.family.max() + 1)) ** 0.5
-    levels = np.where(views > 0, np.clip(trust * prior.share * own, prior.least, prior.most), prior.alone)
-    return np.asarray(base + span * levels)
+    levels = np.where(
+        views > 0, np.clip(trust * (prior.share * own - prior.less), prior.least, prior.most), prior.alone
+    )
+    return np.asarray(base + span * (levels + _NO_RIVAL * (len(levels) == 1 and len(taught) > 0)))
 
 
 def _margin(taught: Verdicts, scale: Scale) -> float:

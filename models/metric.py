@@ -60,7 +60,7 @@ def as_centres(z: Floats) -> Features:
     """Drop whitened rows' rest and restore their unit length. Two pictures' rests have nothing in common."""
     centres = np.array(z, np.float32)
     centres[:, -1] = 0
-    return centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), np.float32(1e-6))
+    return np.asarray(centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-6), np.float32)
 
 
 def balance(y: Indices) -> Features:

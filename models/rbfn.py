@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,7 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
     if np.isnan(data.x.sum()):  # A kernel over shared features only is not positive definite.
         return modules.METHOD.fit(data, settings)
     chosen = _cross_validate(data, settings)
-    precision = np.float64 if settings.features == "vector" else np.float32
+    precision: type[np.floating[Any]] = np.float64 if settings.features == "vector" else np.float32
     rows = _spread_rows(data.y, MOST_CENTRES)
     centres, squares = data.x[rows].astype(precision), _own_squares(data.x[rows])
     apart = np.where(data.group[rows, None] != data.group[rows], squares, np.inf)

@@ -47,7 +47,7 @@ class Scale:
             # Look-alikes share an output between them, and together they are evidence for their group.
             kin = np.maximum(outputs, 0)
             evidence += kin.sum(axis=-1, where=~others, keepdims=True) - kin.max(axis=-1, keepdims=True)
-        return evidence
+        return np.asarray(evidence)
 
     @cached_property
     def _grouped(self) -> bool:

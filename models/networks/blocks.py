@@ -32,4 +32,4 @@ class Block:
 def central_weights(cells: int) -> NDArray[np.float64]:
     """(cells²,), adding up to 1: a Gaussian over a square map, for the edge of a picture is mostly background."""
     line = np.exp(-0.5 * (((np.arange(cells) + 0.5) / cells - 0.5) / _CENTRAL_SIGMA) ** 2)
-    return np.outer(line, line).ravel() / float(line.sum()) ** 2
+    return np.asarray(np.outer(line, line).ravel() / line.sum() ** 2)
