@@ -1,7 +1,7 @@
 // The one place that speaks HTTP. Paths are relative, so the console also works under a proxy's prefix.
 
-/** A problem document from the service, or the news that there was no reply. */
-export class ApiError extends Error {
+/** Something that the user can act on: a problem document from the service, or one made here. */
+export class Problem extends Error {
   constructor(problem) {
     super(problem.detail);
     this.code = problem.code;
@@ -31,12 +31,12 @@ export async function call(method, path, query, { json, ...request } = {}) {
     const isJson = response.headers.get("content-type")?.includes("json");
     reply = response.status === 204 ? null : await (isJson ? response.json() : response.blob());
   } catch (error) {
-    throw request.signal?.aborted ? error : new ApiError(UNREACHABLE);
+    throw request.signal?.aborted ? error : new Problem(UNREACHABLE);
   }
   if (response.ok) return reply;
   if (response.status === 401) dispatchEvent(new Event("locked"));
   const { status } = response;
-  throw new ApiError(reply.code ? reply : { status, code: "proxy", detail: `A proxy answered with status ${status}.` });
+  throw new Problem(reply.code ? reply : { status, code: "proxy", detail: `A proxy answered with status ${status}.` });
 }
 
 export const get = (path, query, request) => call("GET", path, query, request);

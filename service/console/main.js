@@ -1,6 +1,6 @@
 // Starts the console: asks for the key if one is needed, then shows the screens.
 
-import { get } from "./api.js";
+import { get, Problem } from "./api.js";
 import { shell } from "./shell.js";
 import { signIn } from "./sign-in.js";
 import { button, emptyState } from "./ui/parts.js";
@@ -31,12 +31,13 @@ addEventListener("locked", () => {
 
 // Any action may fail, so its handler simply throws, and the service's own advice is shown here.
 addEventListener("unhandledrejection", (event) => {
-  const { name, code, status } = event.reason;
-  if (name === "AbortError" || typeof code === "string") event.preventDefault();
+  const { name, status } = event.reason;
+  if (name === "AbortError" || event.reason instanceof Problem) event.preventDefault();
   if (name !== "AbortError" && status !== 401) showError(event.reason);
 });
 
 // A file that misses its target would otherwise replace the page.
-for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+for (const type of ["dragover", "drop"])
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 
 start();

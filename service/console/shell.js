@@ -43,8 +43,9 @@ export function shell(session, signal) {
       opened = null;
       fill(main, loading());
       try {
-        await openModel(model);
+        await openModel(model, mine.signal);
       } catch (error) {
+        if (mine.signal.aborted) return;
         return fill(main, notice("bad", error.message, button("Try again", route)));
       }
       if (mine.signal.aborted) return;

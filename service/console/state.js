@@ -46,8 +46,8 @@ export function watch(signal, select, render) {
 }
 
 /** Open a model, by default the one that a robot gets when it names none. */
-export async function openModel(name) {
-  const { models } = await get("v1/models");
+export async function openModel(name, signal) {
+  const { models } = await get("v1/models", {}, { signal });
   name ??= (models.find((model) => model.name === DEFAULT_MODEL) ?? models[0])?.name ?? DEFAULT_MODEL;
   Object.assign(state, { model: emptyModel(name), job: null, drafts: new Set() });
   await refresh();

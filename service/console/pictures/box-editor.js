@@ -34,6 +34,12 @@ export function editBoxes({ title, help, stage, boxes, names = [], nameNext, sav
     const side = h(
       "div.stack.tight",
       h("p.hint", help),
+      names.length > 0 &&
+        h(
+          "div.chips.scroller",
+          { role: "group", "aria-label": "Name the selected box" },
+          names.map((name) => button(name, () => editor.nameSelected(name))),
+        ),
       editor.list,
       button("Add a box", () => editor.addInMiddle(), { symbol: "plus" }),
       h("p.hint.wide-only", keys),
@@ -67,8 +73,14 @@ class BoxEditor {
     const element = this.#stage.box(box, label);
     const oninput = () => this.#name(item);
     const onfocus = () => this.#select(item);
+    function onkeydown(event) {
+      // Enter would save, and the objects that have no box yet would be learnt as background.
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      element.focus();
+    }
     const rules = { required: true, pattern: ".*\\S.*", placeholder: "Name", "aria-label": "Name of the box" };
-    const [input, suggestions] = labelInput(this.#names, { value: label, oninput, onfocus, ...rules });
+    const [input, suggestions] = labelInput(this.#names, { value: label, oninput, onfocus, onkeydown, ...rules });
     const remove = iconButton("trash", "Remove the box", () => this.#remove(item));
     const item = { box, element, input, row: h("div.box-row", h("span.swatch"), input, suggestions, remove) };
     Object.assign(element, { tabIndex: 0, role: "group", onfocus, onkeydown: (event) => this.#key(item, event) });
@@ -84,6 +96,13 @@ class BoxEditor {
     const { width, height } = this.#stage;
     const box = [0.4 * width, 0.4 * height, 0.2 * width, 0.2 * height].map(Math.ceil);
     this.add(this.#nameNext(this.boxes), box).element.focus();
+  }
+
+  nameSelected(label) {
+    const item = this.#items.find(({ element }) => element.classList.contains("selected")) ?? this.#items.at(-1);
+    if (!item) return;
+    item.input.value = label;
+    this.#name(item);
   }
 
   #name({ input, element, row }) {

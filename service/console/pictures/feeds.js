@@ -15,6 +15,9 @@ const WEBCAM_ADVICE = {
   NotFoundError: "This device has no webcam. Plug one in, or use picture files.",
   NotReadableError: "Another program is using the webcam, perhaps the service itself. Close it, then try again.",
 };
+export const INSECURE =
+  "Browsers allow the webcam only on localhost or HTTPS. Use picture files, or run " +
+  `ssh -L 8000:localhost:${location.port || 80} ${location.hostname} and open localhost:8000.`;
 
 function named(blob, source) {
   return new File([blob], `${source}-${new Date().toISOString().replace(/\D/g, "")}.jpg`, { type: blob.type });
@@ -48,13 +51,7 @@ export function cameraFeed(camera, signal, onFrame, onFault) {
 
 export async function webcamFeed(signal, onFrame, onFault) {
   const fail = (advice) => signal.aborted || onFault("The webcam is not available", advice);
-  if (!isSecureContext) {
-    const port = location.port || 80;
-    return fail(
-      "Browsers allow the webcam only on localhost or HTTPS. " +
-        `Run ssh -L 8000:localhost:${port} ${location.hostname} and open localhost:8000, or use picture files.`,
-    );
-  }
+  if (!isSecureContext) return fail(INSECURE);
   const video = h("video", { playsinline: true });
   video.muted = true;
   let track;

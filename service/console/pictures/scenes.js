@@ -1,6 +1,6 @@
 // Teaching scenes: pictures with a box around each object.
 
-import { call, form, get, post } from "../api.js";
+import { call, form, get, post, Problem } from "../api.js";
 import { objectNames, ofModel, refresh, state } from "../state.js";
 import { count } from "../ui/format.js";
 import { button } from "../ui/parts.js";
@@ -10,7 +10,8 @@ import { deleteImages } from "./examples.js";
 import { Stage } from "./stage.js";
 
 const SHOWN_SIZE = 1600;
-const HELP = "Drag a box around every taught object, and name it. What lies outside the boxes is learnt as background.";
+const HELP =
+  "Drag a box around every taught object, then pick or type its name. What lies outside the boxes is learnt as background.";
 
 function edit(stage, boxes, send, options) {
   const names = objectNames();
@@ -28,9 +29,7 @@ function edit(stage, boxes, send, options) {
 export async function newScene(file, boxes = [], options = { title: "New scene" }) {
   const stage = new Stage();
   const image = await createImageBitmap(file).catch(() => {
-    throw Object.assign(new Error(`This browser cannot show ${file.name}. Save it as JPEG or PNG to draw on it.`), {
-      code: "not_shown",
-    });
+    throw new Problem({ detail: `This browser cannot show ${file.name}. Save it as JPEG or PNG to draw on it.` });
   });
   stage.draw(image);
   image.close();

@@ -4,7 +4,7 @@ import { state } from "../state.js";
 import { fill, h, refill } from "../ui/dom.js";
 import { button, emptyState, loading, segments } from "../ui/parts.js";
 import { childOf } from "../ui/timing.js";
-import { cameraFeed, webcamFeed } from "./feeds.js";
+import { cameraFeed, INSECURE, webcamFeed } from "./feeds.js";
 import { Stage } from "./stage.js";
 
 // A camera's name has no colon.
@@ -70,6 +70,7 @@ export class Viewer extends EventTarget {
     };
     if (source === WEBCAM) webcamFeed(signal, onFrame, onFault);
     else if (source !== OFF) cameraFeed(source, signal, onFrame, onFault);
+    else if (!isSecureContext) this.#show(null, emptyState("camera", "No camera is on", INSECURE));
     else {
       const start = button("Use the webcam", () => this.#choose(WEBCAM), { symbol: "camera" });
       this.#show(null, emptyState("camera", "No camera is on", this.#whileOff, start));

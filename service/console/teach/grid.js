@@ -6,6 +6,7 @@ import { icon } from "../ui/icons.js";
 
 const LEAST_CELL_PX = 100;
 const SPARE_ROWS = 1;
+const SETTLE_MS = 60;
 
 export class Grid {
   /** Ids. */
@@ -76,7 +77,7 @@ export class Grid {
         ariaSetSize: this.#images.length,
       });
       cell.classList.toggle("cursor", index === this.#cursor);
-      if (image.boxes) cell.querySelector(".boxed").textContent = image.boxes.length;
+      if (image.boxes) cell.dataset.boxes = image.boxes.length;
     });
     for (const cell of old.values()) {
       // Without its source, a picture that was scrolled past stops loading.
@@ -86,7 +87,7 @@ export class Grid {
     this.element.setAttribute("aria-activedescendant", this.#sheet.querySelector(".cursor")?.id ?? "");
   }
 
-  #cell({ id, name, format, boxes }) {
+  #cell({ id, name, format }) {
     const onclick = (event) => {
       this.#cursor = this.#images.findIndex((image) => image.id === id);
       if (event.shiftKey) this.#extend();
@@ -94,8 +95,11 @@ export class Grid {
       else this.#actions.open(this.#images[this.#cursor]);
     };
     const attributes = { id: `picture-${id}`, role: "option", title: name, "aria-label": name, onclick };
-    const picture = format === "vector" ? h("span.gone", name) : thumbnail(id);
-    return h("div.cell", attributes, picture, h("span.tick", icon("check")), boxes && h("span.boxed"));
+    const cell = h("div.cell", attributes);
+    const picture = () => (format === "vector" ? h("span.gone", name) : thumbnail(id));
+    // A cell that is only scrolled past costs the service nothing.
+    setTimeout(() => cell.isConnected && cell.append(picture(), h("span.tick", icon("check"))), SETTLE_MS);
+    return cell;
   }
 
   #toggle() {

@@ -46,10 +46,15 @@ export function objectList(signal) {
         row(kind, undefined, h("span.face", icon(symbol)), title, number(countOf({ kind }))),
       ),
     );
-    refill(next, nextStep());
   }
 
   watch(signal, () => [state.model, objectNames(), chosen(), state.edits], render);
+  // Apart from the counts, so that the button is not replaced in the middle of a click while pictures come in.
+  watch(
+    signal,
+    () => h("div", nextStep()).textContent,
+    () => refill(next, nextStep()),
+  );
   watch(signal, chosen, () =>
     objects.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" }),
   );

@@ -51,7 +51,6 @@ export async function upload(dropped) {
         if (stop.aborted) return;
         await send({ ...query, ...JSON.parse(key) }, batch, outcome, stop);
         advance(batch.length);
-        refresh();
       }
     }
   });

@@ -64,7 +64,7 @@ function exhibit(id, suggestion, title, text) {
   return h(
     "button.exhibit",
     { type: "button", onclick, disabled: !id },
-    h("span.picture", (id && thumbnail(id)) || null),
+    h("span.picture", id > 0 && thumbnail(id)),
     h("strong", title),
     h("span.hint", text),
   );

@@ -1,6 +1,6 @@
 // The advanced settings. Their choices and defaults come from the service's own description of its API.
 
-import { get } from "../api.js";
+import { get, Problem } from "../api.js";
 import { state } from "../state.js";
 import { h } from "../ui/dom.js";
 import { field, loader } from "../ui/parts.js";
@@ -81,7 +81,7 @@ function settingsForm(schema, current) {
     try {
       others = JSON.parse(more.value.trim() || "{}");
     } catch (error) {
-      throw Object.assign(new Error(`“Other settings” is not JSON: ${error.message}`), { code: "bad_input" });
+      throw new Problem({ detail: `“Other settings” is not JSON: ${error.message}` });
     }
     return {
       ...Object.fromEntries(Object.entries(lists).map(([name, list]) => [name, list.value || null])),

@@ -1,6 +1,6 @@
 // A camera's named regions, such as the slots of a rack: drawing them, and the answer for each.
 
-import { call, form, get, post } from "../api.js";
+import { call, form, get, post, Problem } from "../api.js";
 import { editBoxes } from "../pictures/box-editor.js";
 import { addExample, chooseMeaning } from "../pictures/examples.js";
 import { Stage } from "../pictures/stage.js";
@@ -38,7 +38,7 @@ export function regions(viewer, signal, askAgain) {
     async function save(boxes) {
       const named = Object.fromEntries(boxes.map(({ label, box }) => [label, box]));
       if (Object.keys(named).length < boxes.length) {
-        throw Object.assign(new Error("Two regions have the same name. Give each its own."), { code: "bad_input" });
+        throw new Problem({ detail: "Two regions have the same name. Give each its own." });
       }
       saved = await call("PUT", path, {}, { json: { regions: named, size: [drawnOn.width, drawnOn.height] } });
       askAgain();
@@ -87,7 +87,7 @@ export function regions(viewer, signal, askAgain) {
       cells.get(name),
       button("Teach as…", () => teach(name, box), { kind: "plain" }),
     ];
-    fill(body, table(["Region", "Answer", ""], entries.map(row)), h("div.row", draw));
+    fill(body, table(["Region", "Answer", h("span.unseen", "Correction")], entries.map(row)), h("div.row", draw));
   }
 
   async function ask(file) {

@@ -62,6 +62,7 @@ function bench(signal) {
     repeat(mine, ASK_MS, async () => {
       const { frame } = viewer;
       const { version } = state.model;
+      if (document.querySelector("dialog")) return;
       if (answered?.frame === frame && answered.version === version) return;
       answered = { frame, version };
       try {

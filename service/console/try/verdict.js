@@ -7,7 +7,7 @@ export function verdict({ status, label, group, candidates }) {
   const pill = h(`span.pill.${status}`, capitalised(status));
   if (status === "match") return [h("strong", label), pill];
   const doubt = group ? `some ${group}` : `perhaps ${candidates[0].label}`;
-  return [h("strong.unsure", status === "unknown" ? "nothing taught" : doubt), pill];
+  return [h("strong.unsure", status === "unknown" ? "no name" : doubt), pill];
 }
 
 export const timing = ({ version, elapsed_ms }) =>

@@ -25,7 +25,7 @@ export function histogram({ right, wrong, untaught }) {
     "div.row.legend.hint",
     entry("right", "Right object first", right),
     entry("wrong", "Wrong object first", wrong),
-    entry("untaught", "Never taught", untaught),
+    entry("untaught", "Untaught object", untaught),
   );
   return {
     legend,
@@ -34,7 +34,7 @@ export function histogram({ right, wrong, untaught }) {
   };
 }
 
-/** Each half has its own scale, since the two differ in number for no reason that matters. */
+/** Each half has its own scale. Heights are square roots, or the few scores near a threshold would not show. */
 function bars(direction, series) {
   const counts = Array.from({ length: BINS }, () => new Map(Object.keys(series).map((kind) => [kind, 0])));
   for (const [kind, scores] of Object.entries(series)) {
@@ -49,7 +49,11 @@ function bars(direction, series) {
     h(
       "div.bin",
       { title: `${score(index / BINS)} to ${score((index + 1) / BINS)}: ${count(total(bin), "picture")}` },
-      [...bin].map(([kind, amount]) => amount > 0 && h(`span.${kind}`, { style: { "--share": amount / tallest } })),
+      [...bin].map(
+        ([kind, amount]) =>
+          amount > 0 &&
+          h(`span.${kind}`, { style: { "--share": (amount / total(bin)) * Math.sqrt(total(bin) / tallest) } }),
+      ),
     );
   return h(`div.bars.${direction}`, counts.map(column));
 }

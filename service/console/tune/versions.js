@@ -17,7 +17,7 @@ export function versions(signal) {
     const remove = created_at && button("Delete the model", deleteModel, { kind: "plain.risky", symbol: "trash" });
     return [
       list.length
-        ? table(["Version", "Trained", "Recogniser", "Objects", ""], list.map(row))
+        ? table(["Version", "Trained", "Recogniser", "Objects", h("span.unseen", "State")], list.map(row))
         : h("p.hint", "Each training makes a version, and you can go back to any of them."),
       h("div.row", version && exportButton(), importButton(), h("span.grow"), remove),
     ];
