@@ -87,8 +87,8 @@ def costs(pipeline: Pipeline, files: Sequence[bytes], training_s: float) -> str:
     boxes = np.mean([len(detect_objects(pipeline, EncodedPicture(file), USUAL, lambda _: 0)) for file in files])
     unit = seconds["classify"]
     return (
-        f"in classify calls of {1000 * unit:.1f} ms: detect {seconds['detect'] / unit:.1f} with at least {boxes:.1f} "
-        f"boxes checked, widest search {seconds['widest'] / unit:.0f}, training {training_s / unit:.0f}"
+        f"in classify calls of {1000 * unit:.1f} ms: detect {seconds['detect'] / unit:.1f} with {boxes:.1f} "
+        f"objects and rejected boxes, widest search {seconds['widest'] / unit:.0f}, training {training_s / unit:.0f}"
     )
 
 

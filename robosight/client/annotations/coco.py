@@ -55,9 +55,7 @@ def read_native(dataset: Dataset) -> Iterator[AnnotatedImage]:
     for file in dataset.with_suffix(".json"):
         if file.name.lower() == "boxes.json":
             with reading(file):
-                scenes = TypeAdapter(dict[str, list[LabelledBox]]).validate_python(
-                    json.loads(file.read_bytes())
-                )
+                scenes = TypeAdapter(dict[str, list[LabelledBox]]).validate_python(json.loads(file.read_bytes()))
                 for name, objects in scenes.items():
                     if image := _image(name, file, dataset):
                         yield AnnotatedImage(image, objects)

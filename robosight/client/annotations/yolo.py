@@ -39,9 +39,7 @@ def _objects(file: Path, names: dict[str, str], size: tuple[int, int]) -> Iterat
             with reading(f"{file}, line {number},"):
                 index, *values = map(float, line.split())
                 if f"{index:g}" not in names:
-                    raise ValueError(
-                        f"class {index:g} is not among the {len(names)} names, which count from 0"
-                    )
+                    raise ValueError(f"class {index:g} is not among the {len(names)} names, which count from 0")
                 left, top, right, bottom = _corners(values)
             yield names[f"{index:g}"], (left * size[0], top * size[1], right * size[0], bottom * size[1])
 
