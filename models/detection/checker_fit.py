@@ -86,7 +86,7 @@ def _rows(
 ) -> tuple[TrainingSet, Indices, NDArray[np.bool_]]:
     """Give the rows, the fold of each, and whether it is turned. An object has one centre for each quarter turn."""
     x = [others]
-    facts = [(DISTRACTOR, NEVER_HELD_OUT, 0, -1, -1 - row) for row in range(len(others))]
+    facts: list[tuple[object, ...]] = [(DISTRACTOR, NEVER_HELD_OUT, 0, -1, -1 - row) for row in range(len(others))]
     for number, one in enumerate(searched):
         studied = one.studied
         owners = np.arange(len(studied.labels)).repeat(len(studied.turns) // max(len(studied.labels), 1))
