@@ -23,7 +23,7 @@ export function trainScreen(signal) {
       const { version, stale, images } = state.model;
       const amounts = [
         count(taughtLabels().length, "object"),
-        count(images.example, "picture"),
+        images.example && count(images.example, "picture"),
         images.background && count(images.background, "distractor"),
         images.scene && count(images.scene, "scene"),
       ];
