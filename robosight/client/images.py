@@ -35,7 +35,7 @@ def outgoing(image: Image, order: Order | None = None) -> Outgoing:
             return Outgoing(file_name(Path(image)), Path(image).read_bytes())
         except OSError as error:
             raise BadInput(f"{image} cannot be read: {error.strerror}.", code="unreadable_file") from None
-    shape = getattr(image, "shape", ())
+    shape: tuple[int, ...] = getattr(image, "shape", ())
     if str(getattr(image, "dtype", None)) != "uint8" or len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
         found = f"{image.dtype} {shape}" if shape else type(image).__name__
         raise BadInput(f"An image is a path, bytes, or a uint8 array (h, w, 3) or (h, w). This is {found}.")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from robosight.schemas.base import Label
@@ -11,9 +11,6 @@ from robosight.service.routes.wiring import LARGEST_ID, Id, ModelQuery, TheOwner
 from robosight.service.stored_pictures import change_image, original, thumbnail
 
 router = APIRouter(prefix="/v1", tags=["images and labels"])
-
-# An id is never used again in one data folder, but the folder may be replaced.
-_BRIEFLY_CACHED = {"Cache-Control": "private, max-age=600"}
 
 
 class Listing(ModelQuery):
@@ -53,13 +50,18 @@ def get_image(owner: TheOwner, query: WhichModel, image: Id) -> ImageInfo:
 def get_image_file(owner: TheOwner, query: WhichModel, image: Id) -> Response:
     """Give the bytes that were uploaded."""
     data, media_type = original(owner, query.model, image)
-    return Response(data, media_type=media_type, headers=_BRIEFLY_CACHED)
+    return Response(data, media_type=media_type)
 
 
 @router.get("/images/{image}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
-def get_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], image: Id) -> Response:
+def get_thumbnail(request: Request, owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], image: Id) -> Response:
     """Give a small upright JPEG of the picture, or of its box if it has one."""
-    return Response(thumbnail(owner, query.model, image, query.size), media_type="image/jpeg", headers=_BRIEFLY_CACHED)
+    # An id alone is not enough to go by: another data folder may be behind the same address tomorrow.
+    tag = f'"{owner.store.images.info(query.model, image).created_at.timestamp()}"'
+    headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
+    if request.headers.get("if-none-match") == tag:
+        return Response(status_code=304, headers=headers)
+    return Response(thumbnail(owner, query.model, image, query.size), media_type="image/jpeg", headers=headers)
 
 
 @router.patch("/images/{image}")
