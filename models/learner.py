@@ -51,14 +51,14 @@ def learn(data: TrainingSet, settings: TrainSettings) -> Learned:
 def even_heights(data: TrainingSet) -> Floats:
     """(labels,): targets that stop a label with many views from outbidding one with few.
 
-    An output for any new picture, of the object or not, grows about as the cube root of the label's views. Repeats
+    An output for any new picture, of the object or not, grows with the number of the label's views. Repeats
     count for a little, and labels within a factor of two of the usual size are left as they are.
     """
     _, first = np.unique(np.stack([data.y, data.group]), axis=1, return_index=True)
     views, examples = (np.bincount(y - DISTRACTOR)[1:] for y in (data.y[first], data.y[data.original]))
     logs = np.log(views * examples) / 2
     lack = logs.mean() - logs
-    return np.asarray(np.clip(np.exp((lack - np.clip(lack, -np.log(2), np.log(2))) / 3), *_HEIGHTS))
+    return np.asarray(np.clip(np.exp((lack - np.clip(lack, -np.log(2), np.log(2))) / 2), *_HEIGHTS))
 
 
 class Trials:
