@@ -30,7 +30,7 @@ from robosight.models.recognizer import (
     State,
     TrainingSet,
 )
-from robosight.models.selection import shortfall, spaced
+from robosight.models.selection import balanced, shortfall, spaced
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 MOST_CENTRES = 2000
@@ -94,7 +94,7 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
         return modules.METHOD.fit(data, settings)
     chosen = _cross_validate(data, settings)
     precision: type[np.floating[Any]] = np.float64 if settings.features == "vector" else np.float32
-    rows = _spread_rows(data.y, MOST_CENTRES)
+    rows = balanced(data.y, MOST_CENTRES)
     centres, squares = data.x[rows].astype(precision), _own_squares(data.x[rows])
     apart = np.where(data.group[rows, None] != data.group[rows], squares, np.inf)
     reach = np.inf if settings.preset or settings.method != "rbfn" else _reach(apart, data.y[rows])
@@ -140,22 +140,12 @@ def _own_squares(x: Floats) -> Floats:
     return squared_distances(precise, precise)
 
 
-def _spread_rows(y: Indices, most: int) -> Indices:
-    """Give about `most` rows: all of a small label's, and equally many of each large one's."""
-    rows = sorted(members(y), key=len)
-    chosen: list[Indices] = []
-    for done, own in enumerate(rows):
-        chosen.append(spaced(own, max(1, most // (len(rows) - done))))
-        most -= len(chosen[-1])
-    return np.sort(np.concatenate(chosen))
-
-
 def _cross_validate(data: TrainingSet, settings: TrainSettings) -> dict[str, float]:
     """Choose the width and ridge, where not given, that best part right from wrong on held-out groups."""
     if settings.width and settings.ridge is not None:
         return {"width": settings.width, "ridge": settings.ridge}
     some = np.isin(data.y, [DISTRACTOR, *spaced(np.arange(data.labels), _TRIAL_ROWS // 10)])
-    rows = np.flatnonzero(some)[_spread_rows(data.y[some], _TRIAL_ROWS)]
+    rows = np.flatnonzero(some)[balanced(data.y[some], _TRIAL_ROWS)]
     trial, _ = data.only(np.isin(np.arange(len(data.y)), rows))
     squares, targets = _own_squares(trial.x), trial.targets
     apart = squares[trial.group[:, None] != trial.group]
@@ -175,7 +165,7 @@ def _cross_validate(data: TrainingSet, settings: TrainSettings) -> dict[str, flo
 def _view_centres(data: TrainingSet) -> Features:
     """Give a centre for each view: the mean of its variants, on the unit sphere of the projection's axes."""
     _, first = np.unique(data.group, return_index=True)
-    return as_centres(group_means(data.x, data.group)[_spread_rows(data.y[first], MOST_CENTRES)])
+    return as_centres(group_means(data.x, data.group)[balanced(data.y[first], MOST_CENTRES)])
 
 
 def _least_squares(data: TrainingSet, centres: Floats, width: float, ridge: float) -> Rbfn:
