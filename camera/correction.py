@@ -57,9 +57,9 @@ class Correction:
             pixels = one_field(pixels)
         pixels = scaled(pixels, self._squared((pixels.shape[1], pixels.shape[0])))
         if self.rotation:
-            pixels = cast(Pixels, cv2.rotate(pixels, _TURNS[self.rotation]))
+            pixels = cast("Pixels", cv2.rotate(pixels, _TURNS[self.rotation]))
         if self.flip:
-            pixels = cast(Pixels, cv2.flip(pixels, int(self.flip == "horizontal")))
+            pixels = cast("Pixels", cv2.flip(pixels, int(self.flip == "horizontal")))
         return pixels
 
     def _squared(self, stored: Size) -> Size:

@@ -44,6 +44,8 @@ class EncodedPicture(Picture):
         self._decoded: dict[tuple[int, bool], Pixels] = {}
         self.format = self._header.format or ""
         check_area(*self._stored_size, max_pixels)
+        if self.format == "JPEG" and "exif" not in self._header.info and "xmp" not in self._header.info:
+            vars(self).update(_turn=None, size=self._stored_size)  # A camera's frame: spare it the search.
 
     @property
     def area(self) -> int:
@@ -57,7 +59,7 @@ class EncodedPicture(Picture):
     @cached_property
     def _turn(self) -> Image.Transpose | None:
         # Pillow turns a TIFF as it loads it, and libheif a HEIC. A PNG may hold its EXIF after the pixels.
-        if self.format in ("TIFF", "HEIF") or (self.format == "JPEG" and not _has_metadata(self._header)):
+        if self.format in ("TIFF", "HEIF"):
             return None
         with _reading():
             return _UPRIGHT.get(self._header.getexif().get(ExifTags.Base.Orientation, 1))
@@ -149,10 +151,6 @@ def _reading() -> Iterator[None]:
         raise BadInput(
             f"The image is truncated or damaged ({cause}). Send the whole file.", code="damaged_image"
         ) from error
-
-
-def _has_metadata(image: Image.Image) -> bool:
-    return "exif" in image.info or "xmp" in image.info
 
 
 def _transparent_colour(image: Image.Image) -> object:

@@ -42,7 +42,7 @@ def lightness(rgb: Pixels) -> Pixels:
     """Give L of CIE Luv for sRGB pixels, with 0 to 100 quantised to 8 bits. (h, w, 3) -> (h, w)."""
     # OpenCV's own 8-bit conversion goes through a coarse table, and is often one level off.
     luv = cv2.cvtColor(rgb.astype(np.float32) / 255, cv2.COLOR_RGB2Luv)
-    return cast(Pixels, np.rint(luv[..., 0] * 2.55).astype(np.uint8))
+    return cast("Pixels", np.rint(luv[..., 0] * 2.55).astype(np.uint8))
 
 
 def average_and_decimate(grey: Pixels) -> NDArray[np.float32]:
@@ -51,7 +51,7 @@ def average_and_decimate(grey: Pixels) -> NDArray[np.float32]:
     The paper leaves the border and the phase open: edge pixels are repeated, and the first pixel is kept.
     """
     sums = cv2.boxFilter(grey, cv2.CV_16U, (3, 3), normalize=False, borderType=cv2.BORDER_REPLICATE)
-    return cast(NDArray[np.float32], np.multiply(sums[::2, ::2], 1 / (9 * 255), dtype=np.float32))
+    return sums[::2, ::2].astype(np.float32) * np.float32(1 / (9 * 255))
 
 
 def window(picture: Picture, box: Rectangle | None = None, *, paper: bool = False) -> Pixels:

@@ -23,9 +23,9 @@ def scaled(pixels: Pixels, size: Size) -> Pixels:
 
     Bilinear steps of at most a half average as INTER_AREA does, in a fraction of its time.
     """
-    while (now := (pixels.shape[1], pixels.shape[0])) != size:
+    while (now := pixels.shape[1::-1]) != size:
         step = (max(size[0], (now[0] + 1) // 2), max(size[1], (now[1] + 1) // 2))
-        pixels = cast(Pixels, cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR))
+        pixels = cast("Pixels", cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR))
     return pixels
 
 
@@ -38,6 +38,8 @@ def fitted(size: Size, side: int) -> Size:
 def inside(size: Size, box: Rectangle) -> Rectangle:
     """Trim a box to a picture of this size. One that lies mostly outside was meant for another picture."""
     width, height = size
+    if box == (0, 0, width, height):
+        return box
     left, top = max(box.x, 0), max(box.y, 0)
     right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
     kept = Rectangle(left, top, max(right - left, 0), max(bottom - top, 0))
@@ -74,12 +76,12 @@ class Picture(ABC):
         """Give `box`, by default everything, as (height, width, 3) RGB. Do not write to the result."""
         pixels = self._region(size, box, grey=False)
         conversion = cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else self._to_rgb
-        return pixels if conversion is None else cast(Pixels, cv2.cvtColor(pixels, conversion))
+        return pixels if conversion is None else cast("Pixels", cv2.cvtColor(pixels, conversion))
 
     def grey(self, size: Size | None = None, box: Rectangle | None = None) -> Pixels:
         """Give `box` as (height, width) video luma. Do not write to the result."""
         pixels = self._region(size, box, grey=True)
-        return pixels if pixels.ndim == 2 else cast(Pixels, cv2.cvtColor(pixels, self._to_grey))
+        return pixels if pixels.ndim == 2 else cast("Pixels", cv2.cvtColor(pixels, self._to_grey))
 
     def inside(self, box: Rectangle) -> Rectangle:
         """Trim a box to the picture."""

@@ -146,4 +146,4 @@ def _place(table: np.ndarray, name: str, middle: np.ndarray, side: float, degree
 
 def _photograph(table: np.ndarray, random: np.random.Generator) -> Pixels:
     grain = 2 * random.standard_normal((*table.shape[:2], 1), np.float32)
-    return cast(Pixels, np.clip(table * random.uniform(0.9, 1.1) + grain, 0, 255).astype(np.uint8))
+    return cast("Pixels", np.clip(table * random.uniform(0.9, 1.1) + grain, 0, 255).astype(np.uint8))

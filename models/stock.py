@@ -43,7 +43,7 @@ def _blank(number: int, random: Generator) -> Pixels:
 
 
 def _bytes(picture: np.ndarray) -> Pixels:
-    return cast(Pixels, np.ascontiguousarray(np.clip(picture, 0, 255), np.uint8))
+    return cast("Pixels", np.ascontiguousarray(np.clip(picture, 0, 255), np.uint8))
 
 
 def _planes(grey: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ def _planes(grey: np.ndarray) -> np.ndarray:
 def _colour(random: Generator) -> list[float]:
     vividness = random.choice([0.1, 0.6, 1.0])
     colour = vividness * 255 * random.beta(0.6, 0.6, 3) + (1 - vividness) * random.uniform(0, 255)
-    return cast(list[float], colour.tolist())
+    return cast("list[float]", colour.tolist())
 
 
 def _field(random: Generator, cells: int, spread: float) -> np.ndarray:
@@ -65,7 +65,7 @@ def _field(random: Generator, cells: int, spread: float) -> np.ndarray:
 
 def _wall(random: Generator) -> np.ndarray:
     shade = random.choice([25, 90, 150, 215]) * random.normal(1, 0.06, 3)
-    return cast(np.ndarray, cv2.transform(_field(random, 3, 0.1), np.diag(shade)))
+    return cast("np.ndarray", cv2.transform(_field(random, 3, 0.1), np.diag(shade)))
 
 
 def _clutter(random: Generator) -> np.ndarray:
@@ -80,7 +80,7 @@ def _clutter(random: Generator) -> np.ndarray:
             cv2.ellipse(picture, box, colours[leaf].tolist(), cv2.FILLED)
         else:
             cv2.fillConvexPoly(picture, cv2.boxPoints(box).astype(np.int32), colours[leaf].tolist())
-    return cast(np.ndarray, picture * _field(random, 24, 0.12))
+    return cast("np.ndarray", picture * _field(random, 24, 0.12))
 
 
 def _outline(random: Generator, middle: np.ndarray, radii: np.ndarray, tilt: float) -> np.ndarray:
@@ -90,7 +90,7 @@ def _outline(random: Generator, middle: np.ndarray, radii: np.ndarray, tilt: flo
     lobes = 1 + random.choice([0, 0, 0.25]) * np.sin(random.integers(2, 6) * angles + random.uniform(0, 6))
     points = np.sign(circle) * np.abs(circle) ** random.choice([0.1, 0.4, 1]) * lobes[:, None] * radii
     turn = cv2.getRotationMatrix2D((0, 0), random.uniform(-tilt, tilt), 1)[:, :2]
-    return cast(np.ndarray, np.rint(points @ turn + middle).astype(np.int32))
+    return cast("np.ndarray", np.rint(points @ turn + middle).astype(np.int32))
 
 
 def _add_object(picture: np.ndarray, random: Generator) -> None:

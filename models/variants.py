@@ -33,7 +33,7 @@ def warped(source: Pixels, size: Size, degrees: float, aspect: float = 1, zoom: 
     offset = (extent - 1) / 2 + extent * np.asarray(shift) - back @ (np.array(size) - 1) / 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     move = np.column_stack([back, offset])
-    return cast(Pixels, cv2.warpAffine(source, move, size, flags=flags, borderMode=cv2.BORDER_REFLECT))
+    return cast("Pixels", cv2.warpAffine(source, move, size, flags=flags, borderMode=cv2.BORDER_REFLECT))
 
 
 def varied(source: Pixels, size: Size, random: Generator, degrees: float = 0, aspect: float = 1) -> Pixels:
@@ -44,6 +44,6 @@ def varied(source: Pixels, size: Size, random: Generator, degrees: float = 0, as
     shift = random.uniform(-_SHIFT, _SHIFT, 2)
     rgb = warped(source, size, degrees + random.uniform(-_DEGREES, _DEGREES), shape, zoom, shift)
     if random.uniform() < 0.4:
-        rgb = cast(Pixels, cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.6)))
+        rgb = cast("Pixels", cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.6)))
     gains = np.exp(random.uniform(-_GAIN, _GAIN) + random.normal(0, _TINT, 3))
-    return cast(Pixels, cv2.transform(rgb, np.diag(gains)))
+    return cast("Pixels", cv2.transform(rgb, np.diag(gains)))

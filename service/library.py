@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from functools import lru_cache
 
 from robosight.errors import RobosightError
 from robosight.models.pipeline import Pipeline
@@ -27,8 +26,8 @@ class Library:
         self._lock = threading.Lock()
         self._commit = 0
         self._served: dict[str, Served] = {}
-        self.load = lru_cache(config.loaded_versions)(self._load)
-        """Gives the pipeline in a version's file, from the file's name and digest."""
+        self._loaded: dict[str, tuple[str, Pipeline]] = {}
+        """Each model's last file and its pipeline, the least recently looked up first."""
 
     def get(self, model: str) -> Served:
         """Give a model's active version, as of the latest commit by any process."""
@@ -59,14 +58,20 @@ class Library:
             row = find_model(self._connection, model)
         if row["active"] is None:
             raise not_trained(model)
+        file, pipeline = self._loaded.pop(model, (None, None))
         try:
-            pipeline = self.load(row["file"], row["digest"])
+            if pipeline is None or file != row["file"]:
+                pipeline = self.load(row["file"], row["digest"])
         except RobosightError:
             if self._store.models.row(model)["file"] == row["file"]:
                 raise
             return self._look_up(model)  # The version was pruned or replaced just now.
+        self._loaded[model] = row["file"], pipeline
+        if len(self._loaded) > self._config.loaded_versions:
+            del self._loaded[next(iter(self._loaded))]
         thresholds = Thresholds.model_validate_json(row["thresholds"])
         return Served(model, row["active"], pipeline, thresholds, bool(row["stale"]))
 
-    def _load(self, file: str, digest: str) -> Pipeline:
+    def load(self, file: str, digest: str) -> Pipeline:
+        """Read the pipeline in a version's file."""
         return from_bytes(self._store.versions.read(file, digest), self._config.networks)

@@ -3,10 +3,11 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from robosight.errors import Unavailable
 from robosight.service.limits import ServiceLimits
@@ -14,6 +15,7 @@ from robosight.service.limits import ServiceLimits
 T = TypeVar("T")
 
 _SLOW_THREADS = 2
+_STRETCH_SECONDS = 0.015
 
 
 def overloaded() -> Unavailable:
@@ -26,33 +28,45 @@ class Turns:
 
     def __init__(self, limits: ServiceLimits) -> None:
         self._limits = limits
-        self._quick = asyncio.Lock()
-        self._waiting = 0
+        self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any], float]] = deque()
         self._typical_seconds = 0.0
         self._slow = asyncio.Semaphore(_SLOW_THREADS)
         self._threads = ThreadPoolExecutor(_SLOW_THREADS, "slow")
         self._pixels = threading.Condition()
         self._pixels_in_use = 0
 
-    async def quick(self, work: Callable[[], T]) -> T:
+    def quick(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         """Run work of a few milliseconds, first come first served."""
-        patience = self._limits.max_wait_seconds
-        if self._waiting * self._typical_seconds > patience:
+        if len(self._waiting) * self._typical_seconds > self._limits.max_wait_seconds:
             raise overloaded()
-        arrived = time.perf_counter()
-        self._waiting += 1
-        try:
-            async with self._quick:
-                # Let the loop read its sockets, so that requests wait here, where the wait is measured.
-                await asyncio.sleep(0)
-                started = time.perf_counter()
-                if started - arrived > patience:
-                    raise overloaded()
-                result = work()
-                self._typical_seconds += (time.perf_counter() - started - self._typical_seconds) / 32
-                return result
-        finally:
-            self._waiting -= 1
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._work_a_while)
+        result: asyncio.Future[T] = loop.create_future()
+        self._waiting.append((work, result, time.perf_counter()))
+        return result
+
+    def _work_a_while(self) -> None:
+        """Run what is waiting back to back, while its code is in the processor's caches, then let the loop go on.
+
+        The loop must read its sockets often, so that requests wait here, where the wait is measured.
+        """
+        began = now = time.perf_counter()
+        while self._waiting and now - began < _STRETCH_SECONDS:
+            work, result, arrived = self._waiting.popleft()
+            if result.cancelled():
+                continue
+            if now - arrived > self._limits.max_wait_seconds:
+                result.set_exception(overloaded())
+                continue
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+            started, now = now, time.perf_counter()
+            self._typical_seconds += (now - started - self._typical_seconds) / 32
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._work_a_while)
 
     async def slow(self, work: Callable[[], T]) -> T:
         """Run work that would hold up the event loop."""

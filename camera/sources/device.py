@@ -93,7 +93,7 @@ def _captured(capture: cv2.VideoCapture, node: Node, link: Link, correction: Cor
         good, pixels = capture.retrieve() if now - captured <= link.max_age_s else (False, None)
         if good:
             current = now
-            yield Frame(Shot(cast(Pixels, pixels), correction), captured)
+            yield Frame(Shot(cast("Pixels", pixels), correction), captured)
         elif now - current > link.wait_s:
             raise stalled(now - current)
 

@@ -35,7 +35,7 @@ def retrieve(capture: cv2.VideoCapture) -> Pixels:
     good, pixels = capture.retrieve()
     if not good:
         raise lost("A frame could not be decoded.")
-    return cast(Pixels, pixels)
+    return cast("Pixels", pixels)
 
 
 def video_shot(capture: cv2.VideoCapture, config: CameraConfig) -> Shot:

@@ -65,7 +65,7 @@ def levelled(power: Real) -> Real:
 
 def mean_power(spectra: Spectra) -> Real:
     """Give D, the mean power at each frequency."""
-    return cast(Real, np.mean(np.abs(spectra) ** 2, axis=0, dtype=np.float64))
+    return cast("Real", np.mean(np.abs(spectra) ** 2, axis=0, dtype=np.float64))
 
 
 def noise_power(shape: tuple[int, ...], correlation: float) -> Real:
@@ -101,7 +101,7 @@ def constrained(spectra: Spectra, wanted: Real, weights: Real, ridge: float) -> 
             right += rows.T @ wanted[start : start + _BLOCK]
         solution = _solve(gram, right, ridge, len(spectra))
     filters = np.ascontiguousarray(solution.T).view(np.complex128).reshape(-1, *root.shape)
-    return cast(Spectra, filters / (root * np.sqrt(multiplicity(root.shape[-1]))))
+    return cast("Spectra", filters / (root * np.sqrt(multiplicity(root.shape[-1]))))
 
 
 def _solve(gram: Real, right: Real, ridge: float, examples: int) -> Real:

@@ -94,7 +94,7 @@ class Bank:
     def plane(self, spectrum: Spectrum, index: int) -> Plane:
         """Give one filter's whole plane."""
         product = (spectrum * self._spectra[index]).view(np.float32).reshape(*spectrum.shape, 2)
-        return cast(Plane, cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT))
+        return cast("Plane", cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT))
 
     def search(self, spectrum: Spectrum, shortlist: int = SHORTLIST) -> Search:
         """Find each plane's peak, plus its filter's bias."""
@@ -119,4 +119,4 @@ class Bank:
         halfway = (self._down @ product.reshape(len(product), -1)).view(np.float32)
         planes = halfway.reshape(-1, 2 * self._columns) @ self._across
         steps = len(self._down)
-        return cast(Plane, planes.reshape(steps, -1).max(axis=0).reshape(-1, steps).max(axis=1))
+        return cast("Plane", planes.reshape(steps, -1).max(axis=0).reshape(-1, steps).max(axis=1))

@@ -108,7 +108,7 @@ def _finders(images: Plane) -> Plane:
 
 
 def _unit(rows: Floats) -> Floats:
-    return cast(Floats, rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
+    return cast("Floats", rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
 
 
 class _Views:

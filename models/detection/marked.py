@@ -47,7 +47,7 @@ def marked_pictures(lesson: Lesson, labels: Sequence[str]) -> list[Marked]:
     pictures = {s.digest: Marked(s.id, s.name, s.digest, s.load, True) for s in lesson.scenes}
     marks = [(scene.digest, marked.label, marked.box) for scene in lesson.scenes for marked in scene.objects]
     for example in lesson.examples:
-        load = cast(Callable[[], Picture], example.load)
+        load = cast("Callable[[], Picture]", example.load)
         if (example.label is None) == (example.box is None):
             pictures.setdefault(example.digest, Marked(example.id, example.name, example.digest, load, False))
         if example.label is not None and example.box:
@@ -91,7 +91,7 @@ def turning(degrees: float, mirrored: bool = False) -> Floats:
 
 def undone(move: Floats) -> Floats:
     """Give the inverse of a (2, 3) map."""
-    return cast(Floats, cv2.invertAffineTransform(move))
+    return cast("Floats", cv2.invertAffineTransform(move))
 
 
 def onto(move: Floats, window: Floats, size: Size) -> Floats:
@@ -110,11 +110,11 @@ def seen(picture: Picture, move: Floats, size: Size) -> Pixels:
     # OpenCV puts a pixel's middle at whole numbers, and a box its corner.
     offset = move @ (part.x, part.y, 1) + linear.sum(axis=1) / 2 - 0.5
     pixels = picture.rgb((width, height), part)
-    return cast(Pixels, cv2.warpAffine(pixels, np.c_[linear, offset], size, borderMode=cv2.BORDER_REPLICATE))
+    return cast("Pixels", cv2.warpAffine(pixels, np.c_[linear, offset], size, borderMode=cv2.BORDER_REPLICATE))
 
 
 def relit(rgb: Pixels, random: Generator) -> Pixels:
     """Give a picture in other light, and sometimes out of focus."""
     if random.random() < 0.25:
-        rgb = cast(Pixels, cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.3)))
-    return cast(Pixels, cv2.transform(rgb, np.diag(np.exp(random.uniform(-0.3, 0.2) + random.normal(0, 0.04, 3)))))
+        rgb = cast("Pixels", cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.3)))
+    return cast("Pixels", cv2.transform(rgb, np.diag(np.exp(random.uniform(-0.3, 0.2) + random.normal(0, 0.04, 3)))))

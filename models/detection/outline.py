@@ -52,13 +52,13 @@ class Outline:
         """Give the mask, from 0 to 1, in the view of `size` to which the (2, 3) `move` takes the picture."""
         linear = move[:, :2] * self._step
         offset = move @ (self.window.x, self.window.y, 1) + linear.sum(axis=1) / 2 - 0.5
-        return cast(Features, cv2.warpAffine(self.mask.astype(np.float32), np.c_[linear, offset], size))
+        return cast("Features", cv2.warpAffine(self.mask.astype(np.float32), np.c_[linear, offset], size))
 
     def pose(self) -> tuple[Point, float | None]:
         """Give the centroid, and the principal axis θ = ½ atan2(2 μ11, μ20 - μ02), anticlockwise as seen."""
         # Closing makes a body of a thing that is made of wire.
         room = np.pad(self.mask, 4)
-        body = _filled(cast(Pixels, cv2.morphologyEx(room, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))))
+        body = _filled(cast("Pixels", cv2.morphologyEx(room, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))))
         moments = cv2.moments(body[4:-4, 4:-4], binaryImage=True)
         across, down = self._step
         x = self.window.x + across * (moments["m10"] / moments["m00"] + 0.5)
@@ -128,4 +128,4 @@ def _filled(mask: Pixels) -> Pixels:
     sizes = [cv2.contourArea(contour) + len(contour) / 2 for contour in contours]
     least = 0.2 * max(sizes, default=0)
     kept = [contour for contour, size in zip(contours, sizes, strict=True) if size >= least]
-    return cast(Pixels, cv2.drawContours(np.zeros_like(mask), kept, -1, (1,), cv2.FILLED))
+    return cast("Pixels", cv2.drawContours(np.zeros_like(mask), kept, -1, (1,), cv2.FILLED))

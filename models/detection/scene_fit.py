@@ -87,7 +87,7 @@ def _checkers(
 ) -> tuple[Checker, Checker | None, Trial | None]:
     stock = FeatureSource(eyes.extractor, DEFAULTS, bench).stock()
     others = np.concatenate([stock, *(_things(seed, eyes) for seed in range(_MADE_UP_VIEWS))])
-    blocks = cast(MobileEmbedding, eyes.extractor.embedding).blocks
+    blocks = cast("MobileEmbedding", eyes.extractor.embedding).blocks
     checker, outputs = fit_checker(searched, held_out, others, blocks, labels)
     if not outputs:
         return checker, None, None

@@ -92,7 +92,7 @@ def _crowded(
 
     def mask(points: Floats, by: Floats) -> Pixels:
         corners = np.rint(points @ by[:, :2].T + by[:, 2]).astype(np.int32)
-        return cast(Pixels, cv2.fillConvexPoly(np.zeros(pixels.shape[:2], np.uint8), cv2.convexHull(corners), (1,)))
+        return cast("Pixels", cv2.fillConvexPoly(np.zeros(pixels.shape[:2], np.uint8), cv2.convexHull(corners), (1,)))
 
     boxes, copy = bounds(hulls, move), hulls[int(random.integers(len(hulls)))]
     other = turning(random.choice([0, 180]) + random.normal(0, 20))[:, :2] @ move

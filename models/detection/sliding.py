@@ -48,14 +48,14 @@ _RESEMBLANCE = 0.7
 def detail(grey: Any, side: int) -> Features:
     """Take out what changes slowly across a window of `side` pixels. It makes peaks broad, and light changes it."""
     plane = grey.astype(np.float32)
-    return cast(Features, plane - cv2.GaussianBlur(plane, (0, 0), side / 8))
+    return cast("Features", plane - cv2.GaussianBlur(plane, (0, 0), side / 8))
 
 
 def signatures(rgb: Pixels, side: int = _VIEW) -> Features:
     """Give each 32x32 window of a picture scaled to `side`, (n, 1024). The product of two is their correlation."""
     plane = detail(cv2.cvtColor(scaled(rgb, (side, side)), cv2.COLOR_RGB2GRAY), _VIEW)
     rows = sliding_window_view(plane, (_VIEW, _VIEW)).reshape(-1, _VIEW**2)
-    return cast(Features, rows / (np.sqrt(np.vecdot(rows, rows))[:, None] + _VIEW * _FLAT / 6))
+    return cast("Features", rows / (np.sqrt(np.vecdot(rows, rows))[:, None] + _VIEW * _FLAT / 6))
 
 
 @dataclass(frozen=True)

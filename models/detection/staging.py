@@ -53,7 +53,7 @@ class Framing:
 
 def framing(example: Example, extractor: Extractor) -> Framing:
     """Take the object to be what the middle of the picture has and its rim has not."""
-    picture = cast(Picture, example.load())
+    picture = cast("Picture", example.load())
     crop = extractor.crop(picture, example.box)
     pixels = picture.rgb((MASK_SIDE, MASK_SIDE), crop)
     shape = None if example.box else segment(ArrayPicture(pixels), MASK_SIDE * np.array([0.08, 0.08, 0.84, 0.84]))
@@ -88,7 +88,7 @@ class Stage:
         if not self.backdrop.any():
             return pixels
         cover = shape.cover(move, (_SIDE, _SIDE))
-        return cast(Pixels, cv2.blendLinear(pixels, self.backdrop, cover, 1 - cover))
+        return cast("Pixels", cv2.blendLinear(pixels, self.backdrop, cover, 1 - cover))
 
 
 def stages_of(framings: Sequence[Framing]) -> list[Stage]:
@@ -114,13 +114,13 @@ def stages_of(framings: Sequence[Framing]) -> list[Stage]:
 
 
 def _traits(one: Framing) -> Floats:
-    colour = np.array(cv2.mean(one.pixels, 1 - cast(Pixels, one.mask))[:3])
+    colour = np.array(cv2.mean(one.pixels, 1 - cast("Pixels", one.mask))[:3])
     return np.asarray(np.r_[colour / 64 / 3**0.5, np.log2(one.fill), np.log2(one.aspect)])
 
 
 def _stage(alike: Sequence[Framing]) -> Stage:
     """Take each pixel's median where no object hides it, and paint in what they all hide."""
-    hidden = np.array([cv2.dilate(cast(Pixels, one.mask), np.ones((5, 5), np.uint8)) for one in alike])
+    hidden = np.array([cv2.dilate(cast("Pixels", one.mask), np.ones((5, 5), np.uint8)) for one in alike])
     # Hidden pixels sort last.
     ordered = np.sort([one.pixels for one in alike] + hidden[..., None].astype(np.int16) * 256, axis=0)
     visible = (1 - hidden).sum(axis=0, dtype=np.intp)
@@ -128,4 +128,4 @@ def _stage(alike: Sequence[Framing]) -> Stage:
     backdrop = cv2.inpaint(median, (visible <= len(alike) // 2).astype(np.uint8), 2, cv2.INPAINT_TELEA)
     aspect = np.median([one.aspect for one in alike])
     fill = np.median([one.fill for one in alike])
-    return Stage(cast(Pixels, cv2.resize(np.maximum(backdrop, 1), (_SIDE, _SIDE))), float(fill), float(aspect))
+    return Stage(cast("Pixels", cv2.resize(np.maximum(backdrop, 1), (_SIDE, _SIDE))), float(fill), float(aspect))

@@ -26,7 +26,7 @@ def surface(random: Random, side: int) -> Pixels:
         noise = random.standard_normal((height, width, 4), np.float32)
         pixels = cv2.resize(pixels, (width, height)) + strength * (noise[..., :1] + tint * noise[..., 1:])
         strength, tint = strength * decay, tint * 0.7
-    return cast(Pixels, cv2.resize(np.clip(pixels, 0, 255).astype(np.uint8), (side, side)))
+    return cast("Pixels", cv2.resize(np.clip(pixels, 0, 255).astype(np.uint8), (side, side)))
 
 
 def clutter(random: Random, side: int) -> Pixels:
@@ -42,7 +42,7 @@ def clutter(random: Random, side: int) -> Pixels:
         end = start + random.normal(0, side * 2 ** random.uniform(-3, 0), 2)
         grey = random.uniform(0, 255) + random.normal(0, 20, 3)
         cv2.line(pixels, _whole(start), _whole(end), grey.tolist(), int(random.integers(1, 5)))
-    return cast(Pixels, cv2.GaussianBlur(pixels, (0, 0), random.uniform(0.4, 1.5)))
+    return cast("Pixels", cv2.GaussianBlur(pixels, (0, 0), random.uniform(0.4, 1.5)))
 
 
 def thing(random: Random) -> Pixels:
@@ -70,7 +70,7 @@ def thing(random: Random) -> Pixels:
     turn = cv2.getRotationMatrix2D((_SIDE / 2, _SIDE / 2), random.choice([0, random.uniform(0, 180)]), 1)
     sprite = cv2.warpAffine(np.dstack([_lit(random, paint, relief), cover]), turn, (_SIDE, _SIDE))
     x, y, width, tall = cv2.boundingRect(np.ascontiguousarray(sprite[..., 3]))
-    return cast(Pixels, sprite[y : y + tall, x : x + width]) if min(width, tall) > 3 else thing(random)
+    return cast("Pixels", sprite[y : y + tall, x : x + width]) if min(width, tall) > 3 else thing(random)
 
 
 def table_top(random: Random, side: int, nominal: float) -> tuple[Pixels, Floats]:
@@ -89,7 +89,7 @@ def table_top(random: Random, side: int, nominal: float) -> tuple[Pixels, Floats
         for place in places[(intersections(places, as_array(boxes)) <= 0.15 * smaller).all(axis=1)][:1]:
             boxes.append(Rectangle(*place.tolist()))
             paste(pixels, scaled(sprite, (width, height)), boxes[-1], shadow=random.uniform(-0.4, 0.5))
-    return cast(Pixels, cv2.GaussianBlur(pixels, (0, 0), 2 ** random.uniform(-2, 0.3))), as_array(boxes)
+    return cast("Pixels", cv2.GaussianBlur(pixels, (0, 0), 2 ** random.uniform(-2, 0.3))), as_array(boxes)
 
 
 def paste(pixels: Pixels, sprite: Pixels, box: Rectangle, shadow: float = 0) -> None:
@@ -140,4 +140,4 @@ def _lit(random: Random, paint: Pixels, relief: Floats) -> Pixels:
     light += down * random.normal(1, 2.5)
     grain = surface(random, _SIDE).astype(np.float32)
     pixels = paint * light[..., None] + (grain - grain[0, 0]) * random.uniform(0, 0.8)
-    return cast(Pixels, cv2.GaussianBlur(np.clip(pixels, 0, 255).astype(np.uint8), (0, 0), random.uniform(0.5, 2)))
+    return cast("Pixels", cv2.GaussianBlur(np.clip(pixels, 0, 255).astype(np.uint8), (0, 0), random.uniform(0.5, 2)))

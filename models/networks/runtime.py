@@ -47,7 +47,7 @@ class Network:
 
     def __call__(self, values: NDArray[Any]) -> list[NDArray[np.float32]]:
         """Give every output for one input."""
-        return cast(list[NDArray[np.float32]], self._session.run(self._outputs, {self._input: values}))
+        return cast("list[NDArray[np.float32]]", self._session.run(self._outputs, {self._input: values}))
 
 
 def check_provider(config: NetworkConfig) -> None:
@@ -74,8 +74,8 @@ def _built(weights: Published, config: NetworkConfig, build: Builder, arguments:
     key = hashlib.sha256(repr((weights.sha256, _builders(), build.__name__, arguments)).encode()).hexdigest()
     folder = user_cache_path("robosight") / "graphs"
     for path in folder.glob(f"{key[:24]}-*.onnx"):
-        if path.name == _file_name(key, model := path.read_bytes()):
-            return Network(model, config)
+        if path.name == _file_name(key, path.read_bytes()):
+            return Network(path, config)  # Given the bytes, ONNX Runtime would keep a copy of them.
     model = build(source or locate(weights, config), *arguments)
     with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
         write_whole(folder / _file_name(key, model), model)

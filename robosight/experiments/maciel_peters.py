@@ -55,12 +55,12 @@ def stressed(rgb: Pixels, stress: str, level: int, random: np.random.Generator) 
     """Add noise with a variance of `level` percent of the range squared, or turn by degrees, or move by pixels."""
     if stress == "noise":
         noise = 255 * np.sqrt(level / 100) * random.standard_normal((WINDOW, WINDOW, 1), np.float32)
-        return cast(Pixels, np.rint(rgb + noise).clip(0, 255).astype(np.uint8))
+        return cast("Pixels", np.rint(rgb + noise).clip(0, 255).astype(np.uint8))
     warp = cv2.getRotationMatrix2D(((WINDOW - 1) / 2,) * 2, level if stress == "turned" else 0, 1)
     if stress == "moved":
         direction = random.uniform(0, 2 * np.pi)
         warp[:, 2] = np.rint([level * np.cos(direction), level * np.sin(direction)])
-    return cast(Pixels, cv2.warpAffine(rgb, warp, (WINDOW, WINDOW), borderMode=cv2.BORDER_REPLICATE))
+    return cast("Pixels", cv2.warpAffine(rgb, warp, (WINDOW, WINDOW), borderMode=cv2.BORDER_REPLICATE))
 
 
 def rates(said_yes: np.ndarray, is_target: np.ndarray) -> Figures:

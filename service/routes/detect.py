@@ -43,7 +43,7 @@ async def detect(request: Request, worker: TheWorker) -> Response:
         if body.mask or body.vector or body.boxes is not None:
             raise BadInput("Detect takes one image, and no mask, vector or boxes.")
         picture, frame = await the_picture(worker, query, body)
-        found = cast(Detections, await question(worker, served, picture, query, frame))
+        found = cast("Detections", await question(worker, served, picture, query, frame))
         if not query.annotate:
             return json_response(found)
         file = await worker.in_turn(lambda _: _annotated(picture, found), None, picture, slow=True)

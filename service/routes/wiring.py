@@ -43,7 +43,7 @@ Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 
 def parse_query(kind: type[M], connection: HTTPConnection) -> M:
     """Read the query of a route that also reads its own body. A robot sends the same one over and over."""
-    return cast(M, _parsed(cast(Hashable, kind), connection.scope["query_string"]))
+    return cast("M", _parsed(cast("Hashable", kind), connection.scope["query_string"]))
 
 
 @lru_cache(256)

@@ -20,7 +20,7 @@ def segment(grey: Pixels) -> Pixels:
     mask = cv2.threshold(cv2.GaussianBlur(grey, (3, 3), 0), 0, 1, cv2.THRESH_OTSU)[1]
     count, blobs, stats, _ = cv2.connectedComponentsWithStats(1 - mask if mask.mean() > 0.5 else mask)
     largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else -1
-    return cast(Pixels, (blobs == largest).astype(np.uint8))
+    return cast("Pixels", (blobs == largest).astype(np.uint8))
 
 
 def _removable(code: int, second_pass: bool) -> bool:
@@ -44,7 +44,7 @@ def skeleton(mask: Pixels) -> Pixels:
         before = mask
         for stays in _survivors():
             codes = cv2.filter2D(mask, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT)
-            mask = mask & cast(Pixels, cv2.LUT(codes, stays))
+            mask = mask & cast("Pixels", cv2.LUT(codes, stays))
         if np.array_equal(before, mask):
             return mask
 

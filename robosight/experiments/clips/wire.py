@@ -28,7 +28,7 @@ def random_clip(random: np.random.Generator) -> Points:
         apart = np.linalg.norm(clip[:, None] - clip, axis=2) + np.eye(VERTICES)
         bent = np.abs(np.sum(steps[1:] * steps[:-1], axis=1)).max() < np.sqrt(0.5)
         if bent and apart.min() > 0.5 and np.linalg.norm(clip, axis=1).max() < 1.8:
-            return cast(Points, clip)
+            return cast("Points", clip)
 
 
 def random_view(clip: Points, random: np.random.Generator) -> Points:
@@ -39,7 +39,7 @@ def random_view(clip: Points, random: np.random.Generator) -> Points:
     right /= np.linalg.norm(right)
     depth = _EYE - clip @ towards
     across = clip @ np.c_[right, np.cross(right, towards)] * (_EYE / depth[:, None])
-    return cast(Points, np.c_[across, depth])
+    return cast("Points", np.c_[across, depth])
 
 
 def nearest_on_segments(points: Points, starts: Points, ends: Points) -> tuple[Points, Points]:
@@ -66,7 +66,7 @@ def hidden_vertices(view: Points, radius: float) -> NDArray[np.bool_]:
     depth, _ = _cast_rays(view, view[:, :2], radius)
     segments = np.arange(VERTICES - 1)[:, None]
     meets = (segments == np.arange(VERTICES)) | (segments + 1 == np.arange(VERTICES))
-    return cast(NDArray[np.bool_], np.any((depth < view[:, 2] - radius) & ~meets, axis=0))
+    return cast("NDArray[np.bool_]", np.any((depth < view[:, 2] - radius) & ~meets, axis=0))
 
 
 def render(view: Points, radius: float, random: np.random.Generator) -> Pixels:
@@ -91,4 +91,4 @@ def from_pixels(pixels: Points) -> Points:
 def segment_angles(points: Points) -> Points:
     """(..., 6, 2) -> (..., 4): the angle at each inner vertex in radians, the paper's other choice of features."""
     steps = np.diff(points[..., 0] + 1j * points[..., 1], axis=-1)
-    return cast(Points, np.abs(np.angle(-steps[..., 1:] * steps[..., :-1].conj())))
+    return cast("Points", np.abs(np.angle(-steps[..., 1:] * steps[..., :-1].conj())))
