@@ -2,6 +2,9 @@
 
 robosight serve --camera wrist=/dev/video0
 python examples/rack_check.py wrist
+
+Edit SLOTS and EXPECTED, and name your model with Client(model=...). Without `regions=`, the regions that are saved
+for the camera are used.
 """
 
 import sys

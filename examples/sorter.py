@@ -2,6 +2,9 @@
 
 robosight serve --camera belt=/dev/video0
 python examples/sorter.py belt
+
+Edit BINS, and name your model with Client(model=...). If the parts were taught in a box, pass that `box=`, or
+`task="detect"`, to `watch`.
 """
 
 import sys

@@ -34,7 +34,7 @@ def refuse_to_replace(connection: Connection, name: str) -> None:
     )
     if taken.fetchone():
         raise Conflict(
-            f'There is a model "{name}" already. Import under another name, or add replace=true '
+            f'There is a model "{name}" already. Import under another name, or add replace=true (--replace) '
             "to delete that one with all its pictures and versions.",
             code="model_exists",
         )

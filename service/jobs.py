@@ -50,7 +50,7 @@ class JobQueue:
         if self._store.models.row(model)["examples_missing"] and not replace:
             raise Conflict(
                 f'"{model}" was imported without its examples, so training would forget its objects. '
-                "Add replace=true if that is what you want.",
+                "Add replace=true (or --replace) if that is what you want.",
                 code="examples_missing",
             )
         if self._store.read_only:

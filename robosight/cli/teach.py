@@ -89,6 +89,8 @@ def teach_labelled(client: "Client", paths: list[Path], *, calibration: bool = F
     """Teach folders, ZIPs and annotated scenes, which carry their own labels."""
     from robosight.client.annotations import read_annotations
     from robosight.client.uploads import files_in
+    from robosight.errors import BadInput
+    from robosight.folders import BACKGROUND_FOLDER
     from robosight.schemas.teaching import Added
 
     total = Added()
@@ -97,6 +99,16 @@ def teach_labelled(client: "Client", paths: list[Path], *, calibration: bool = F
             if not calibration and (annotations := read_annotations(path)):
                 advance = partial(bar.advance, bar.add_task("Teaching", total=len(annotations.scenes)))
                 total += _teach_scenes(client, annotations, advance)
+            elif path.is_dir() and not calibration and all(file.parent == path for file in files_in(path)):
+                # `teach mug/ can/` can only mean two objects. `teach photos/` may well not mean one.
+                if len(paths) == 1:
+                    raise BadInput(
+                        f"{path} holds no label folders. Give the folder above it, or say what it shows with --label.",
+                        code="no_label",
+                    )
+                name, files = path.absolute().name, files_in(path)
+                advance, nothing = partial(bar.advance, bar.add_task(name, total=len(files))), name == BACKGROUND_FOLDER
+                total += client.teach(None if nothing else name, *files, background=nothing, progress=advance)
             elif path.is_dir():
                 advance = partial(bar.advance, bar.add_task("Teaching", total=len(files_in(path))))
                 total += client.teach_folder(path, calibration=calibration, progress=advance)
@@ -112,7 +124,8 @@ def report_upload(added: "Added", as_json: bool) -> None:
         return say_json(added)
     for item in added.rejected:
         warn(f"Not added: {item.name}: {item.reason}")
-    others = {"already there": added.duplicates, "not usable": len(added.rejected), **(added.skipped or {})}
+    skipped = {f"left out as {reason}": count for reason, count in (added.skipped or {}).items()}
+    others = {"already there": added.duplicates, "not usable": len(added.rejected), **skipped}
     say(f"Added {added.added}" + "".join(f", {count} {what}" for what, count in others.items() if count) + ".")
     return None
 

@@ -56,6 +56,8 @@ def parse_setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise typer.BadParameter("write KEY=VALUE, such as false_accept_rate=0.01", param_hint="--set")
+    if key in ("replace", "progress", "client", "self"):  # They would be taken for arguments of the call.
+        raise typer.BadParameter(f"{key} is not a training setting", param_hint="--set")
     try:
         return key, json.loads(value, parse_constant=str)
     except ValueError:

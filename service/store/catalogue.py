@@ -21,7 +21,7 @@ def find_model(connection: Connection, name: str) -> Row:
     row: Row | None = connection.execute(f"{_MODELS} WHERE name = ?", (name,)).fetchone()
     if row is None:
         raise NotFound(
-            f'There is no model "{name}". Teach it with POST /v1/images, or see GET /v1/models.',
+            f'There is no model "{name}". Check the name, or teach it: POST /v1/images, or `robosight teach`.',
             code="no_such_model",
         )
     return row

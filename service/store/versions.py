@@ -31,7 +31,7 @@ class NewVersion:
 
 def not_trained(model: str) -> Conflict:
     """Give the error for a model that has no version yet."""
-    return Conflict(f'"{model}" is not trained yet. Call POST /v1/train.', code="not_trained")
+    return Conflict(f'"{model}" is not trained yet. Call POST /v1/train, or run `robosight train`.', code="not_trained")
 
 
 def write_durably(path: Path, data: bytes, mode: int = 0o666) -> None:

@@ -50,6 +50,13 @@ def test_an_unusable_file_is_named_and_the_rest_are_taught(run, tmp_path):
     assert "loose.jpg" in result.stderr
 
 
+def test_several_objects_folders_are_taught_by_name_and_a_lone_one_is_not_guessed_at(run, tmp_path):
+    write(tmp_path, {f"{name}/0.jpg": photo(name, 0) for name in TAUGHT})
+    assert "--label" in run("teach", tmp_path / "mug").stderr
+    run("teach", tmp_path / "mug", tmp_path / "can")
+    assert [item["label"] for item in json.loads(run("labels", "--json").stdout)["labels"]] == ["can", "mug"]
+
+
 def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_path):
     write(tmp_path, {"all.zip": zipped({"can/0.jpg": photo("can", 0)}), "0.jpg": photo("mug", 0)})
     run("teach", tmp_path / "all.zip")
@@ -60,7 +67,7 @@ def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_p
 
 
 def test_errors_are_one_line_with_an_exit_code(run, service):
-    assert run("teach").returncode == 2
+    assert run("teach").returncode == run("train", "--set", "replace=true").returncode == 2
     for result, words in (
         (run("train"), "There is no model"),
         (command("serve", "--data", service.data, port=0), "Another robosight"),

@@ -116,7 +116,7 @@ def test_teaching_from_a_camera_keeps_each_view_once(live, bench, show):
         "-m",
         client.model,
     )
-    assert still.stdout == "Added 1, 2 similar.\n"
+    assert still.stdout == "Added 1, 2 left out as similar.\n"
 
     done = threading.Event()
 
