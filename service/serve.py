@@ -59,6 +59,7 @@ def _serve(config: "Config", private: Path, listening: Callable[[str], None]) ->
         listening(url)
         gc.freeze()  # Or each full collection walks every imported module, and some robot waits for it.
         if config.workers == 1:
+            owner.turns.listener = public
             server.run([public])
         else:
             _supervise(config, server, public, str(private / "owner"))
@@ -94,7 +95,7 @@ class _Workers(Multiprocess):
 
 
 def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, owner_socket: str) -> None:
-    factory = partial(_worker_app, config, owner_socket)
+    factory = partial(_worker_app, config, public, owner_socket)
     workers = _Workers(
         _uvicorn(config, factory, factory=True, workers=config.workers, timeout_worker_healthcheck=60),
         [public],
@@ -117,12 +118,13 @@ def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, ow
             thread.join()
 
 
-def _worker_app(config: "Config", owner_socket: str) -> "ASGIApp":
+def _worker_app(config: "Config", public: socket.socket, owner_socket: str) -> "ASGIApp":
     from robosight.service.app import worker_app
     from robosight.service.relay import RelayWorker
 
     prepare_process(config)
     worker = RelayWorker(config, owner_socket)
+    worker.turns.listener = public
     app = worker_app(worker, worker.pass_on)
     gc.freeze()
     return app

@@ -1,6 +1,8 @@
 """The queue in which questions wait, which is kept short: a late answer is of no use to a robot."""
 
 import asyncio
+import select
+import socket
 import threading
 import time
 from collections import deque
@@ -16,6 +18,7 @@ T = TypeVar("T")
 
 _SLOW_THREADS = 2
 _STRETCH_SECONDS = 0.015
+_MOST_ACCEPTS = 64
 
 
 def overloaded() -> Unavailable:
@@ -28,6 +31,8 @@ class Turns:
 
     def __init__(self, limits: ServiceLimits) -> None:
         self._limits = limits
+        self.listener: socket.socket | None = None
+        """The socket on which this process's requests arrive."""
         self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any], float]] = deque()
         self._typical_seconds = 0.0
         self._slow = asyncio.Semaphore(_SLOW_THREADS)
@@ -46,11 +51,15 @@ class Turns:
         self._waiting.append((work, result, time.perf_counter()))
         return result
 
-    def _work_a_while(self) -> None:
+    def _work_a_while(self, put_off: int = 0) -> None:
         """Run what is waiting back to back, while its code is in the processor's caches, then let the loop go on.
 
         The loop must read its sockets often, so that requests wait here, where the wait is measured.
         """
+        # The loop accepts one connection a round. The rest would wait in the kernel, unmeasured, for seconds.
+        if put_off < _MOST_ACCEPTS and self._someone_connecting():
+            asyncio.get_running_loop().call_soon(self._work_a_while, put_off + 1)
+            return
         began = now = time.perf_counter()
         while self._waiting and now - began < _STRETCH_SECONDS:
             work, result, arrived = self._waiting.popleft()
@@ -67,6 +76,10 @@ class Turns:
             self._typical_seconds += (now - started - self._typical_seconds) / 32
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._work_a_while)
+
+    def _someone_connecting(self) -> bool:
+        listening = self.listener is not None and self.listener.fileno() >= 0  # A shutdown closes it first.
+        return listening and bool(select.select([self.listener], [], [], 0)[0])
 
     async def slow(self, work: Callable[[], T]) -> T:
         """Run work that would hold up the event loop."""

@@ -151,6 +151,22 @@ def test_work_that_would_wait_too_long_is_shed(lane):
     assert later == "served"
 
 
+def test_connections_are_accepted_before_work_goes_on_so_that_their_wait_is_measured():
+    async def rush(listener):
+        turns, accepted, loop = Turns(ServiceLimits()), [], asyncio.get_running_loop()
+        turns.listener = listener
+        loop.add_reader(listener, lambda: accepted.append(listener.accept()[0].close()))
+        before_the_work = await turns.quick(lambda: len(accepted))
+        loop.remove_reader(listener)
+        listener.close()
+        return before_the_work, await turns.quick(lambda: "served")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        for _ in range(10):
+            socket.create_connection(listener.getsockname()).close()
+        assert asyncio.run(rush(listener)) == (10, "served")
+
+
 def test_pictures_wait_for_room_to_be_decoded():
     turns, entered = Turns(ServiceLimits(max_decoding_pixels=100, max_wait_seconds=0.01)), threading.Event()
 
