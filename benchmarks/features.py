@@ -103,7 +103,9 @@ def run(service: Service, *arguments: object) -> None:
 
 
 def main() -> None:
-    usual, tenfold = workload.rendered(), workload.rendered(50, 30)
+    usual = workload.rendered()
+    # Of other sizes, so that no file's features are kept from another model.
+    works = {"usual": workload.rendered(15, 10, (640, 478)), "tenfold": workload.rendered(50, 30, (640, 476))}
     with (
         tempfile.TemporaryDirectory() as temporary,
         Service(folder := Path(temporary), prefix=ON_SERVER_CORE) as service,
@@ -114,7 +116,7 @@ def main() -> None:
             pictures(service)
             heading("Feature", "Usual", "Ten times")
             questions(service, usual)
-            lessons(service, folder, {"usual": usual, "tenfold": tenfold})
+            lessons(service, folder, works)
             heading("Feature", "Time")
             (folder / "a.jpg").write_bytes(usual.questions[0])
             timed("`robosight --help`", partial(run, service, "--help"), repeats=7)

@@ -27,7 +27,17 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers, workload
-from benchmarks.load import CLIENT_CORE, ON_BOTH_CORES, ON_SERVER_CORE, SERVER_CORE, Wrk, alternate, pinned, say_ratio
+from benchmarks.load import (
+    CLIENT_CORE,
+    ON_BOTH_CORES,
+    ON_SERVER_CORE,
+    SERVER_CORE,
+    Run,
+    Wrk,
+    alternate,
+    pinned,
+    say_ratio,
+)
 from benchmarks.overload import flood
 from robosight.models.embedding import SIDE
 from robosight.service.config import Config
@@ -75,7 +85,8 @@ class Bench:
             return sum(pool.map(count, askers)) / (time.perf_counter() - started)
 
     @contextmanager
-    def peer_server(self, kind: str) -> Iterator[str]:
+    def peer_server(self, kind: str) -> Iterator[Callable[[int], Run]]:
+        """Give a function that loads the peer from so many connections. In between it is stopped, for it polls."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         url = f"http://127.0.0.1:{port}/predict"
@@ -87,9 +98,18 @@ class Bench:
 
         command = [*ON_SERVER_CORE, sys.executable, "-m", "benchmarks.peer_servers", kind, self.lesson, str(port)]
         server = subprocess.Popen(command, env=environment(), stdout=subprocess.DEVNULL, start_new_session=True)
+
+        def load(connections: int) -> Run:
+            os.killpg(server.pid, signal.SIGCONT)
+            run = self.form(url, connections, self.seconds)
+            answers()  # Once it has answered, nothing is left in its queue.
+            os.killpg(server.pid, signal.SIGSTOP)
+            return run
+
         try:
             eventually(answers, 180)
-            yield url
+            load(1)
+            yield load
         finally:
             os.killpg(server.pid, signal.SIGKILL)
             server.wait()
@@ -102,15 +122,15 @@ class Bench:
             image.draft("RGB", (SIDE, SIDE))
             network(np.asarray(image)[None, :SIDE, :SIDE].transpose(0, 3, 1, 2).astype(np.float32, order="C"))
 
-        with self.peer_server("peer") as url:
+        with self.peer_server("peer") as load_peer:
             runs = alternate(
                 self.rounds,
                 {
                     "ours": self.rate(self.url),
-                    "peer": self.rate(url, self.form),
+                    "peer": lambda: load_peer(CONNECTIONS).rate,
                     "limit": partial(self.loop, SERVER_CORE, limit),
                     "ours alone": partial(self.raw, self.url, 1, self.seconds),
-                    "peer alone": partial(self.form, url, 1, self.seconds),
+                    "peer alone": partial(load_peer, 1),
                 },
             )
         say_ratio("default classify, to the peer", runs["ours"], runs["peer"], "/s", "at least 2.6")
@@ -130,8 +150,8 @@ class Bench:
         ours = {
             method: self.rate(self.model(method, method=method, features="luminance")) for method in ("rbfn", "sdfn")
         }
-        with self.peer_server("plain") as url:
-            others = {"plain": self.rate(url, self.form), "limit": partial(self.loop, SERVER_CORE, limit)}
+        with self.peer_server("plain") as load_peer:
+            others = {"plain": lambda: load_peer(CONNECTIONS).rate, "limit": partial(self.loop, SERVER_CORE, limit)}
             runs = alternate(self.rounds, ours | others)
         for method in ours:
             say_ratio(

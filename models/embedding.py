@@ -50,7 +50,8 @@ class MobileEmbedding:
         self._samples = (line[:, None] * side + line).ravel()
 
     def __call__(self, rgb: Pixels) -> Features:
-        return np.concatenate([self._network(rgb[None])[0][0], self._colours(rgb)])
+        colours = self._colours(rgb)  # First, for the network empties the processor's caches.
+        return np.concatenate([self._network(rgb[None])[0][0], colours])
 
     def _colours(self, rgb: Pixels) -> Features:
         """Give the square root of a 16x4x4 histogram of hue, saturation and value."""

@@ -78,8 +78,9 @@ class Turns:
             asyncio.get_running_loop().call_soon(self._work_a_while)
 
     def _someone_connecting(self) -> bool:
-        listening = self.listener is not None and self.listener.fileno() >= 0  # A shutdown closes it first.
-        return listening and bool(select.select([self.listener], [], [], 0)[0])
+        if self.listener is None or self.listener.fileno() < 0:  # A shutdown closes it first.
+            return False
+        return bool(select.select([self.listener], [], [], 0)[0])
 
     async def slow(self, work: Callable[[], T]) -> T:
         """Run work that would hold up the event loop."""
