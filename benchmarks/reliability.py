@@ -17,6 +17,8 @@ from robosight.camera.decode import encode
 from tests import trials
 from tests.running import Service
 
+_SOAKED = ("embedding", "luminance")
+
 
 def kills(folder: Path, count: int = 200) -> None:
     print("Nothing was lost. Killed in:", dict(trials.kills(folder, count)))
@@ -37,12 +39,14 @@ def soak(folder: Path, count: int = 200_000) -> None:
     work, done = workload.rendered(), 0
     wrk = Wrk(folder / "bodies", work.questions)
     with Service(folder) as service:
-        work.teach(client := service.client("default"))
-        client.train()
+        for features in _SOAKED:
+            work.teach(client := service.client(features))
+            client.train(features=features)
         service.stop()
         service.start()  # Without the training process, which would end halfway through.
         while done < count:
-            wrk(f"{service.url}/v1/classify", 8, 30)
+            for features in _SOAKED:
+                wrk(f"{service.url}/v1/classify?model={features}", 8, 20)
             lines = service.http.get("/metrics").text.splitlines()
             done = sum(int(float(line.split()[-1])) for line in lines if line.startswith("robosight_answers_total"))
             print(f"after {done} answers: {trials.footprint(service)}", flush=True)

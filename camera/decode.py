@@ -119,6 +119,8 @@ def _formats() -> tuple[str, ...]:
 
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     Image.MAX_IMAGE_PIXELS = None  # check_area holds the limit, which is a setting.
+    # glibc keeps freed blocks of up to 32 MB for the thread that had them: a huge picture's worth in each thread.
+    Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]
     # Pillow warns of damaged metadata and goes on with the pixels, which is what a user wants.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
     return "JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "HEIF"
