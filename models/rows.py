@@ -9,7 +9,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from robosight.camera.picture import ArrayPicture
-from robosight.errors import BadInput, Conflict, RobosightError, TooLarge, Unsupported
+from robosight.errors import BadInput, Conflict, TooLarge, Unsupported
 from robosight.models import stock
 from robosight.models.features import Extractor
 from robosight.models.lesson import Example, Lesson, Workbench
@@ -72,7 +72,7 @@ class FeatureSource:
             try:
                 return self.extractor.with_variants(sample, example.box, variants, example.digest)
             except (BadInput, TooLarge, Unsupported) as error:
-                raise RobosightError.for_status(error.status, f"{example.name}: {error.detail}", error.code) from error
+                raise error.about(example.name) from error
 
         how = (example.box or self._settings.crop, self._settings.any_rotation)
         return self._cached(example.digest, how, 1 + variants, compute)

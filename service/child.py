@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import robosight
-from robosight.errors import RobosightError, Unavailable
+from robosight.errors import Unavailable
 from robosight.service.orders import Finished, News, Order, Progress
 
 _LINGER_SECONDS = 120
@@ -51,7 +51,7 @@ class Child:
                     continue
                 await self.warm()
                 if news.failed:
-                    raise RobosightError.for_status(news.failed.status, news.failed.detail, news.failed.code)
+                    raise news.failed.as_error()
                 assert news.finished
                 return news.finished
             raise Unavailable(

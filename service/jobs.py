@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, Unavailable
+from robosight.errors import Conflict, NotFound, StorageFault, Unavailable
 from robosight.models.saving import from_bytes
 from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
@@ -77,7 +77,7 @@ class JobQueue:
         entry = self._entry(job)
         await asyncio.wait([entry.task])
         if error := entry.job.error:
-            raise RobosightError.for_status(error.status, error.detail, error.code)
+            raise error.as_error()
         if entry.job.version is None:
             raise Conflict("The training was cancelled. The active version is unchanged.", code="cancelled")
         return self._store.versions.get(entry.job.model, entry.job.version)

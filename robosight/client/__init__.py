@@ -17,7 +17,7 @@ from robosight.client.management import Management
 from robosight.client.stream import Stream
 from robosight.client.transfer import Transfer
 from robosight.client.uploads import Progress, label_folders, upload
-from robosight.errors import BadInput, Conflict, RobosightError
+from robosight.errors import BadInput, Conflict
 from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER
 from robosight.schemas.answers import Answer, Batch
 from robosight.schemas.base import DEFAULT_MODEL, LabelledBox
@@ -148,7 +148,7 @@ class Client:
             self.connection.send("DELETE", f"/v1/jobs/{job.id}")
             raise
         if job.error:
-            raise RobosightError.for_status(job.error.status, job.error.detail, job.error.code)
+            raise job.error.as_error()
         if job.version is None:
             raise Conflict("The training was cancelled.", code="cancelled")
         return self.manage.version(job.version)

@@ -90,4 +90,4 @@ class Connection:
             status = 503 if response.is_server_error else response.status_code
             detail = f"{self.url} answered {response.status_code}, and not as robosight does."
             return RobosightError.for_status(status, detail, "not_robosight")
-        return RobosightError.for_status(problem.status, problem.detail, problem.code, rejected=problem.rejected)
+        return problem.as_error()

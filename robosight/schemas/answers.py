@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from robosight.errors import RobosightError
 from robosight.schemas.base import Box, Reply, optional
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.report import Nearest
@@ -86,6 +87,10 @@ class Problem(Reply):
     code: str = Field(description="Names the cause, and never changes.", examples=["not_trained"])
     detail: str = Field(description="What happened and what to do.")
     rejected: list[Rejected] | None = optional("Each file of an upload of which nothing could be used.")
+
+    def as_error(self) -> RobosightError:
+        """Give back the error that this describes."""
+        return RobosightError.for_status(self.status, self.detail, self.code, rejected=self.rejected)
 
 
 class BatchAnswer(Answer):

@@ -7,7 +7,7 @@ import httpx
 from robosight.camera.decode import EncodedPicture, raw_picture
 from robosight.camera.frame import Frame
 from robosight.camera.picture import Picture, Size
-from robosight.errors import RobosightError, Unavailable
+from robosight.errors import Unavailable
 from robosight.schemas.answers import Problem
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
@@ -44,8 +44,7 @@ class RemoteFrames:
         except httpx.HTTPError:
             raise Unavailable("The process that holds the cameras does not answer.") from None
         if response.is_error:
-            told = Problem.model_validate_json(response.content)
-            raise RobosightError.for_status(told.status, told.detail, told.code)
+            raise Problem.model_validate_json(response.content).as_error()
         headers = response.headers
         age_ms = (time.monotonic() - float(headers["X-Frame-Clock"])) * 1000
         info = FrameInfo.model_validate(
