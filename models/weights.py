@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,13 +47,12 @@ def sha256(path: Path) -> str:
 
 def locate(weights: Published, config: NetworkConfig) -> Path:
     """Give the checked file: from the configured folder alone if there is one, or else from the hub."""
-    path = weights.under(config.weights) if config.weights else _download(weights)
-    if not path.is_file():
-        raise Unavailable(f"The weights {path} are missing. {_WAY_OUT}", code="weights_missing")
-    if sha256(path) != weights.sha256:
+    path = weights.under(config.weights) if config.weights else _from_hub(weights)
+    if not _holds(path, weights):
+        if not path.exists():
+            raise Unavailable(f"The weights {path} are missing. {_WAY_OUT}", code="weights_missing")
         raise Unavailable(
-            f"{path} is not revision {weights.revision[:8]} of {weights.repository}, or is damaged. "
-            f"Delete it. {_WAY_OUT}",
+            f"{path} is not revision {weights.revision[:8]} of {weights.repository}, or is damaged. {_WAY_OUT}",
             code="wrong_weights",
         )
     return path
@@ -62,7 +62,7 @@ def fetch(wanted: Iterable[Published], folder: Path | None = None) -> list[Path]
     """Download weights ahead of time, into `folder` if one is given, or else into the hub's own cache."""
     paths = []
     for weights in wanted:
-        if folder and not (weights.under(folder).is_file() and sha256(weights.under(folder)) == weights.sha256):
+        if folder and not _holds(weights.under(folder), weights):
             write_whole(weights.under(folder), locate(weights, NetworkConfig()).read_bytes())
         paths.append(locate(weights, NetworkConfig(weights=folder)))
     return paths
@@ -79,14 +79,39 @@ def write_whole(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _download(weights: Published) -> Path:
-    # A commit hash as the revision makes the hub's client answer from its cache with no network call.
-    from huggingface_hub import hf_hub_download
-
+def _holds(path: Path, weights: Published) -> bool:
     try:
-        return Path(hf_hub_download(weights.repository, _FILE, revision=weights.revision))
+        return path.is_file() and sha256(path) == weights.sha256
+    except OSError as error:
+        raise Unavailable(f"The weights {path} cannot be read: {error.strerror}.", code="weights_missing") from None
+
+
+def _from_hub(weights: Published) -> Path:
+    """Give the file in the hub's cache. Only if it is missing or damaged is the network used."""
+    import huggingface_hub as hub
+    from huggingface_hub import constants, errors
+
+    name, revision = weights.repository, weights.revision
+    try:
+        cached = hub.try_to_load_from_cache(name, _FILE, revision=revision)
+        if isinstance(cached, str) and _holds(Path(cached), weights):
+            return Path(cached)
+        # With no network the download tries again for 23 seconds or more, while a request waits. This tries once.
+        with suppress(errors.HfHubHTTPError):
+            url = hub.hf_hub_url(name, _FILE, revision=revision)
+            hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        # Unless it is forced, the client hands a damaged file back, even after its link was deleted.
+        return Path(hub.hf_hub_download(name, _FILE, revision=revision, force_download=True))
+    except Unavailable:
+        raise
     except Exception as error:  # The client raises its own, its HTTP library's and the system's errors.
+        if isinstance(error, OSError) and error.errno:
+            raise Unavailable(
+                f"The weights of {name} cannot be kept in {constants.HF_HUB_CACHE}: {error.strerror}. "
+                "Set HF_HOME to a folder that can be written.",
+                code="weights_missing",
+            ) from error
         raise Unavailable(
-            f"The weights of {weights.repository} could not be downloaded ({type(error).__name__}). {_WAY_OUT}",
+            f"The weights of {name} could not be downloaded ({type(error).__name__}). {_WAY_OUT}",
             code="weights_missing",
         ) from error
