@@ -13,9 +13,8 @@ from robosight.camera.frame import Frame, Shot
 from robosight.camera.sources.link import Frames, Link, missing
 from robosight.camera.sources.video import opened, video_shot
 from robosight.errors import RobosightError
+from robosight.folders import files_in, is_picture
 
-_PICTURES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".heic", ".heif"}
-_PICTURES |= {".pgm", ".ppm", ".pnm"}
 _PICTURES_A_SECOND = 2
 _LEAST_FRAME_RATE = 20
 """A picture is shown as many frames, so that a request for a fresh one does not wait for the next picture."""
@@ -44,7 +43,7 @@ def frames(link: Link) -> Frames:
             raise missing("There is no such file or folder.")
         if path.is_dir():
             yield from _pictures(_listing(path), link, pace)
-        elif path.suffix.lower() in _PICTURES:
+        elif is_picture(path):
             yield from _pictures([path], link, pace)
         else:
             yield from _video(path, link, pace)
@@ -71,11 +70,10 @@ def _listing(folder: Path) -> list[Path]:
     def natural(path: Path) -> list[int | str]:
         return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
 
-    def hidden(path: Path) -> bool:
-        return any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-
-    pictures = (path for path in folder.rglob("*") if path.suffix.lower() in _PICTURES and not hidden(path))
-    return sorted(pictures, key=natural)
+    try:
+        return sorted(filter(is_picture, files_in(folder)), key=natural)
+    except RobosightError as error:
+        raise missing(error.detail) from None
 
 
 def _pictures(paths: list[Path], link: Link, pace: _Pace) -> Frames:

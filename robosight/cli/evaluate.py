@@ -15,6 +15,7 @@ from robosight.cli.report import say_evaluation, say_report
 from robosight.cli.teach import teach_labelled
 from robosight.cli.train import parse_setting, train_with_progress
 from robosight.errors import NotFound
+from robosight.folders import files_in
 
 if TYPE_CHECKING:
     from robosight.client import Client
@@ -87,7 +88,6 @@ def _passing_model(url: str) -> Iterator["Client"]:
 
 def _tried(client: "Client", folder: Path, untaught: list[Path]) -> "Evaluation":
     from robosight.client import evaluation
-    from robosight.client.uploads import files_in
 
     with progress_bar() as bar:
         task = bar.add_task("Classifying", total=sum(len(files_in(path)) for path in (folder, *untaught)))

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from robosight.client.uploads import Progress, files_in, label_folders
+from robosight.client.images import file_name
+from robosight.client.uploads import Progress, label_folders
 from robosight.errors import BadInput, TooLarge, Unsupported
-from robosight.folders import NO_FOLDER
+from robosight.folders import NO_FOLDER, files_in
 from robosight.schemas.base import clean_label
 from robosight.schemas.evaluation import Evaluation, Trial
 from robosight.schemas.teaching import Rejected
@@ -29,12 +30,12 @@ def evaluate(
                 answer = client.classify(file, top=1)
                 trials.append(Trial(truth, answer.candidates[0].label, answer.score, answer.label is not None))
             except (BadInput, TooLarge, Unsupported) as error:
-                unusable.append(Rejected(name=str(file), reason=error.detail))
+                unusable.append(Rejected(name=file_name(file), reason=error.detail))
             progress(1)
 
     for name, files in label_folders(folder).items():
         if name is None:
-            unusable += [Rejected(name=str(file), reason=NO_FOLDER) for file in files]
+            unusable += [Rejected(name=file_name(file), reason=NO_FOLDER) for file in files]
         else:
             label = _spelt(name)
             ask(label if label in taught else None, files)

@@ -7,7 +7,7 @@ from typing import Any
 from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, Outgoing, file_name, outgoing
 from robosight.errors import BadInput, RobosightError
-from robosight.folders import folder_labels, is_litter
+from robosight.folders import files_in, folder_labels
 from robosight.schemas.teaching import Added, Rejected
 
 _REQUEST_BYTES = 16 << 20
@@ -15,23 +15,6 @@ _REQUEST_FILES = 100
 
 Progress = Callable[[int], None]
 """Called with the number of files that were just dealt with."""
-
-
-def files_in(folder: Path) -> list[Path]:
-    """List the files below a folder, through links too, without hidden ones and what file managers leave."""
-    found: list[Path] = []
-
-    def walk(here: Path, above: frozenset[Path]) -> None:
-        if (real := here.resolve()) not in above:
-            for path in sorted(here.iterdir()):
-                if not is_litter(Path(path.name)):
-                    walk(path, above | {real}) if path.is_dir() else found.append(path)
-
-    try:
-        walk(folder, frozenset())
-    except OSError as error:
-        raise BadInput(f"{error.filename} cannot be read: {error.strerror}.", code="unreadable_file") from None
-    return found
 
 
 def label_folders(folder: Path) -> dict[str | None, list[Path]]:
@@ -69,7 +52,7 @@ def _batches(images: Iterable[Image], order: Order | None) -> Iterator[list[Outg
         except BadInput as error:
             if error.code != "unreadable_file":
                 raise
-            yield Rejected(name=str(image), reason=error.detail)
+            yield Rejected(name=file_name(Path(str(image))), reason=error.detail)
             continue
         full = len(batch) == _REQUEST_FILES or sum(len(held.data) for held in batch) > _REQUEST_BYTES
         if batch and (full or item.query != batch[0].query):
@@ -94,6 +77,8 @@ def _send(connection: Connection, batch: list[Outgoing] | Path, query: dict[str,
                 )
         files = [("image", (item.name, item.data)) for item in batch]
         return connection.call(Added, "POST", "/v1/images", query | batch[0].query, files=files, timeout=None)
+    except OSError as error:
+        return Added(rejected=[Rejected(name=str(error.filename), reason=f"It cannot be read: {error.strerror}.")])
     except RobosightError as error:
         if not error.more.get("rejected"):
             raise

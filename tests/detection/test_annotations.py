@@ -124,6 +124,14 @@ def test_splits_with_the_same_file_names_keep_their_own_labels(tmp_path):
     assert found == {"train": "a", "val": "b"}
 
 
+def test_pictures_are_found_through_a_linked_folder_and_under_the_spelling_of_macos(tmp_path):
+    photo(tmp_path / "elsewhere" / "Ka\u0308se.jpg")
+    write(tmp_path / "set" / "all.json", coco("K\u00e4se.jpg"))
+    write(tmp_path / "set" / "split.json", coco("K\u00e4se.jpg"))
+    (tmp_path / "set" / "images").symlink_to(tmp_path / "elsewhere")
+    assert contents(read_annotations(tmp_path / "set")) == {tmp_path / "set/images/Ka\u0308se.jpg": OBJECTS}
+
+
 def test_an_empty_file_is_an_empty_scene_and_a_missing_one_is_reported(tmp_path):
     write(tmp_path / "classes.txt", "a\nb")
     for name, text in {"a": YOLO, "empty": "", "lost": YOLO}.items():
@@ -152,6 +160,8 @@ def test_label_folders_with_stray_files_are_not_annotations(tmp_path):
         ({"c.json": coco(categories=[])}, "category_id 0"),
         ({"c.json": coco(images=[])}, "image_id 7"),
         ({"c.json": coco()[:-9]}, "c.json"),
+        ({"c.json": coco(), "people.json": coco(annotations=[])}, "different boxes"),
+        ({"a.xml": '<?xml version="1.0" encoding="ANSI"?>' + voc()}, "a.xml"),
         ({"a.txt": YOLO}, "classes.txt"),
         ({"a.txt": YOLO, "classes.txt": "only"}, "line 2.*class 1"),
         ({"a.txt": "0 50 30 60 40", "classes.txt": "a"}, "not pixels"),

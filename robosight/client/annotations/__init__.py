@@ -4,10 +4,11 @@ from pathlib import Path
 
 from robosight.client.annotations import coco, voc, yolo
 from robosight.client.annotations.dataset import AnnotatedImage, Annotations, Dataset
+from robosight.errors import BadInput
 
 __all__ = ["AnnotatedImage", "Annotations", "read_annotations"]
 
-_READERS = {"COCO": coco.read, "boxes.json": coco.read_native, "Pascal VOC": voc.read, "YOLO": yolo.read}
+_READERS = (coco.read, coco.read_native, voc.read, yolo.read)
 
 
 def read_annotations(path: Path) -> Annotations | None:
@@ -16,10 +17,16 @@ def read_annotations(path: Path) -> Annotations | None:
     Raises BadInput, naming the file, if labels are malformed or do not fit their picture.
     """
     dataset = Dataset(path)
-    for name, reader in _READERS.items():
-        # Where two label files describe one picture, such as a full set and a split of it, one is enough.
-        scenes = {scene.path: scene for scene in reader(dataset)}
+    for reader in _READERS:
+        scenes: dict[Path, AnnotatedImage] = {}
+        for scene in reader(dataset):
+            # A full set and a split of it agree. Otherwise the boxes that one lacks would be learnt as background.
+            if set(scenes.setdefault(scene.path, scene).objects) != set(scene.objects):
+                raise BadInput(
+                    f"Two label files give {scene.path} different boxes. Teach the one file that is right.",
+                    code="bad_labels",
+                )
         if scenes or dataset.missing:
             unlabelled = [f"{image}: it has no labels" for image in dataset.images if image not in scenes]
-            return Annotations(name, list(scenes.values()), dataset.missing + unlabelled)
+            return Annotations(list(scenes.values()), dataset.missing + unlabelled)
     return None

@@ -1,6 +1,6 @@
 """What the label formats share: finding a label file's picture, and putting boxes in its upright pixels."""
 
-import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,22 +13,8 @@ from PIL import ExifTags, Image
 from pydantic import ValidationError
 
 from robosight.errors import BadInput
+from robosight.folders import files_in, is_picture
 from robosight.schemas.base import LabelledBox, describe
-
-_PICTURES = {
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".gif",
-    ".ppm",
-    ".pgm",
-    ".heic",
-    ".heif",
-}
 
 Corners = tuple[float, float, float, float]
 """Left, top, right, bottom."""
@@ -46,7 +32,6 @@ class AnnotatedImage:
 class Annotations:
     """Everything that was read."""
 
-    format: str
     scenes: list[AnnotatedImage]
     skipped: list[str]
     """A line for each label with no picture, and each picture with no labels."""
@@ -57,8 +42,8 @@ class Dataset:
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.files = _visible(self.path) if path.is_dir() else [self.path]
-        self.images = [file for file in self.files if file.suffix.lower() in _PICTURES]
+        self.files = files_in(self.path) if path.is_dir() else [self.path]
+        self.images = [file for file in self.files if is_picture(file)]
         self.missing: list[str] = []
         self._by_folder: dict[Path, dict[str, list[Path]]] = {}
 
@@ -74,7 +59,7 @@ class Dataset:
         for name in names:
             wanted = PureWindowsPath(name)
             for folder in self._folders_near(labels):
-                if found := self._pictures_under(folder).get(wanted.stem.casefold()):
+                if found := self._pictures_under(folder).get(_plain(wanted.stem)):
                     return _likeliest(found, wanted, labels)
         return None
 
@@ -88,9 +73,9 @@ class Dataset:
     def _pictures_under(self, folder: Path) -> dict[str, list[Path]]:
         if folder not in self._by_folder:
             self._by_folder[folder] = defaultdict(list)
-            for file in self.files if folder == self.path else _visible(folder):
-                if file.suffix.lower() in _PICTURES:
-                    self._by_folder[folder][file.stem.casefold()].append(file)
+            for file in self.files if folder == self.path else files_in(folder):
+                if is_picture(file):
+                    self._by_folder[folder][_plain(file.stem)].append(file)
         return self._by_folder[folder]
 
 
@@ -139,7 +124,7 @@ def reading(file: Path | str) -> Iterator[None]:
     """Turn any fault in a file into an error that names it."""
     try:
         yield
-    except (ValueError, OSError, SyntaxError, Image.DecompressionBombError) as error:
+    except (ValueError, OSError, SyntaxError, LookupError, RecursionError, Image.DecompressionBombError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else error
         if isinstance(error, UnicodeError):
             cause = "it is not UTF-8 text. Save it as UTF-8"
@@ -150,13 +135,9 @@ def _same_shape(a: tuple[float, float], b: tuple[float, float]) -> bool:
     return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.01
 
 
-def _visible(folder: Path) -> list[Path]:
-    """List the files under a folder, without those that an operating system or an archiver left there."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(files)
+def _plain(name: str) -> str:
+    """Spell a file's name as it compares across systems, which differ in case and in how they write accents."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _likeliest(found: list[Path], wanted: PureWindowsPath, labels: Path) -> Path:
@@ -165,7 +146,7 @@ def _likeliest(found: list[Path], wanted: PureWindowsPath, labels: Path) -> Path
         return (
             len(folders & set(wanted.parts)),
             len(folders & set(labels.parts)) + (image.parent.name in labels.stem),
-            image.name.casefold() == wanted.name.casefold(),
+            _plain(image.name) == _plain(wanted.name),
             # Pascal VOC keeps masks under the pictures' own names.
             not image.parent.name.startswith("Segmentation"),
         )

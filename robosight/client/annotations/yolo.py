@@ -18,8 +18,7 @@ def read(dataset: Dataset) -> Iterator[AnnotatedImage]:
         yield from read(Dataset(dataset.path.parent))
         return
     files = [file for file in dataset.with_suffix(".txt") if file.name not in _NAME_FILES]
-    # Text beside pictures may be captions. NULs are dropped so that UTF-16 labels get an error.
-    with_rows = {file for file in files if _ROW.search(file.read_bytes().replace(b"\0", b""))}
+    with_rows = set(filter(_has_rows, files))
     names: dict[Path, dict[str, str]] = {}
     for file in files if with_rows else ():
         with reading(file):
@@ -31,6 +30,12 @@ def read(dataset: Dataset) -> Iterator[AnnotatedImage]:
                 names[file.parent] = _names_for(file)
             canvas = Canvas(image)
             yield canvas.scene(_objects(file, names[file.parent], canvas.size), canvas.size)
+
+
+def _has_rows(file: Path) -> bool:
+    """Tell labels from captions. NULs are dropped so that UTF-16 labels get an error."""
+    with reading(file):
+        return bool(_ROW.search(file.read_bytes().replace(b"\0", b"")))
 
 
 def _objects(file: Path, names: dict[str, str], size: tuple[int, int]) -> Iterator[tuple[str, Corners]]:
