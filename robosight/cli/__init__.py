@@ -1,5 +1,6 @@
 """The command line. Commands import what they need as they run, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
@@ -76,6 +77,8 @@ def _options(
 
 def main() -> None:
     """Run a command. An error that the user can act on is one line, with no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows, for one, cannot carry every label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except RobosightError as error:

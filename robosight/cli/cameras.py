@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, say_json
-from robosight.errors import BadInput
+from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, say_json, writing
 
 if TYPE_CHECKING:
     from robosight.camera.sources.listing import Device
@@ -52,10 +51,8 @@ def snapshot(
     """Save what a camera of the service sees."""
     with connect(url, model) as client:
         data = client.cameras.snapshot(camera, draw=draw, format="png" if file.suffix.lower() == ".png" else "jpeg")
-    try:
+    with writing(file):
         file.write_bytes(data)
-    except OSError as error:
-        raise BadInput(f"{file} cannot be written: {error.strerror}.") from None
 
 
 def _say_device(device: "Device") -> None:

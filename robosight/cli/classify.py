@@ -1,17 +1,21 @@
 """`robosight classify`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from robosight.cli.options import FAILED, MODEL, URL, Json, Model, Url, connect, parse_box, say, warn
+from robosight.cli.asking import Questions
+from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, parse_box, say
+from robosight.cli.sheets import Csv
 
 if TYPE_CHECKING:
     from robosight.schemas.answers import Answer
 
 NO_MATCH = 3
+_COLUMNS = ("status", "label", "score", "closest", "group", "model", "version")
 
 
 def classify(
@@ -23,43 +27,28 @@ def classify(
     top: Annotated[int | None, typer.Option(help="How many candidates --json lists.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why, and name the nearest examples.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help=f"Exit with {NO_MATCH} unless all are matches.")] = False,
+    csv: Csv = None,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
 ) -> None:
     """Say what each picture shows, one line each."""
-    from robosight.client.uploads import files_in
-    from robosight.errors import BadInput, TooLarge, Unsupported
-
-    files: list[Path | None] = [file for path in paths or () for file in (files_in(path) if path.is_dir() else [path])]
-    if bool(files) == bool(camera):
-        raise typer.BadParameter("give either pictures or --camera")
-    failed = unmatched = stale = False
+    questions, matched = Questions(paths, camera, csv), True
     with connect(url, model) as client:
-        for file in files or [None]:
-            name = str(file or camera)
-            try:
-                answer = client.classify(
-                    file,
-                    camera=camera,
-                    box=parse_box(box),
-                    accept=accept,
-                    reject=reject,
-                    top=top,
-                    explain=explain,
-                )
-            except (BadInput, TooLarge, Unsupported) as error:
-                warn(f"{name}: {error.detail}")
-                failed = True
-                continue
-            unmatched, stale = unmatched or answer.label is None, answer.stale
+        ask = partial(
+            client.classify, camera=camera, box=parse_box(box), accept=accept, reject=reject, top=top, explain=explain
+        )
+        for _, name, answer in questions.replies(ask):
+            matched &= answer.label is not None
+            closest = answer.candidates[0].label
+            questions.rows.append({"name": name, "closest": closest, **answer.model_dump(include=set(_COLUMNS))})
             if as_json:
                 typer.echo(json.dumps({"name": name, **answer.model_dump(mode="json")}))
             else:
                 say_answer(name, answer)
-    if stale:
-        warn(f"The examples have changed since {model} was trained. Run `robosight train`.")
-    raise typer.Exit(FAILED if failed else NO_MATCH if strict and unmatched else 0)
+    questions.finish(_COLUMNS)
+    if strict and not matched:
+        raise typer.Exit(NO_MATCH)
 
 
 def say_answer(name: str, answer: "Answer") -> None:
@@ -68,7 +57,7 @@ def say_answer(name: str, answer: "Answer") -> None:
         say(f"{name}: {answer.label} ({answer.score:.2f})")
     else:
         group = f", but in the group {answer.group}" if answer.group else ""
-        say(f"{name}: {answer.status}{group} (closest: {answer.candidates[0].label}, {answer.score:.2f})")
+        say(f"{name}: no match, {answer.status}{group} (closest: {answer.candidates[0].label}, {answer.score:.2f})")
     if answer.explanation:
         say(f"  {answer.explanation.reason}")
         for example in answer.explanation.nearest:

@@ -2,15 +2,21 @@
 
 import base64
 import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from robosight.cli.options import FAILED, MODEL, URL, Json, Model, Url, connect, parse_box, say, warn
+from robosight.cli.asking import Questions
+from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, parse_box, say, writing
+from robosight.cli.sheets import Csv, Row
 
 if TYPE_CHECKING:
     from robosight.schemas.detection import DetectedObject, Detections
+
+_PLACE = ("x", "y", "width", "height", "center_x", "center_y")
+_COLUMNS = ("label", "score", *_PLACE, "angle", "table_x", "table_y", "table_angle", "table_units", "model", "version")
 
 
 def detect(
@@ -24,55 +30,45 @@ def detect(
     min_size: Annotated[float | None, typer.Option(help="The smallest object, as a share of the frame.")] = None,
     max_size: Annotated[float | None, typer.Option(help="The largest. Both default to what was taught.")] = None,
     table: Annotated[str | None, typer.Option(help="Use this camera's table points for the pictures.")] = None,
+    csv: Csv = None,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
 ) -> None:
     """Find every taught object in each picture, with its box, centre and angle."""
-    from robosight.client.uploads import files_in
-    from robosight.errors import BadInput, TooLarge, Unsupported
-
-    files = [file for path in paths or () for file in (files_in(path) if path.is_dir() else [path])]
-    if bool(files) == bool(camera):
-        raise typer.BadParameter("give either pictures or --camera")
-    options: dict[str, Any] = {
-        "camera": camera,
-        "accept": accept,
-        "min_size": min_size,
-        "max_size": max_size,
-        "table": table,
-    }
-    names = files or [Path(camera or "")]
-    failed = stale = False
+    questions = Questions(paths, camera, csv)
+    sources = [file or Path(str(camera)) for file in questions.files]
+    targets = dict(zip(questions.files, _targets(sources, save), strict=True)) if save else {}
     with connect(url, model) as client:
-        for name, target in zip(names, _targets(names, save), strict=True):
-            try:
-                found = client.detect(
-                    None if camera else name, box=parse_box(box), annotate=target and "base64", **options
-                )
-            except (BadInput, TooLarge, Unsupported) as error:
-                warn(f"{name}: {error.detail}")
-                failed = True
-                continue
-            stale = found.stale
-            _say_found(str(name), found, as_json)
-            if target:
-                _write(target, base64.b64decode(found.picture or ""))
-    if stale:
-        warn(f"The examples have changed since {model} was trained. Run `robosight train`.")
-    raise typer.Exit(FAILED if failed else 0)
+        ask = partial(
+            client.detect,
+            camera=camera,
+            box=parse_box(box),
+            accept=accept,
+            min_size=min_size,
+            max_size=max_size,
+            table=table,
+            annotate=save and "base64",
+        )
+        for file, name, found in questions.replies(ask):
+            _say_found(name, found, as_json)
+            # A picture with nothing in it has a row too.
+            for cells in [*map(_cells, found.objects)] or [{}]:
+                questions.rows.append({"name": name, "model": found.model, "version": found.version, **cells})
+            if found.picture:
+                with writing(targets[file]):
+                    targets[file].write_bytes(base64.b64decode(found.picture))
+    questions.finish(_COLUMNS)
 
 
-def _targets(sources: list[Path], save: Path | None) -> list[Path | None]:
+def _targets(sources: list[Path], save: Path) -> list[Path]:
     """Name each annotated picture, so that none overwrites another or a picture that is being searched."""
-    if save is None:
-        return [None] * len(sources)
     taken = {source.resolve() for source in sources}
     if save.suffix and not save.is_dir():
         if len(sources) > 1 or save.suffix.lower() not in (".jpg", ".jpeg") or save.resolve() in taken:
             raise typer.BadParameter("give a folder, or for one picture another .jpg file", param_hint="--save")
         return [save]
-    targets: list[Path | None] = []
+    targets = []
     for source in sources:
         target, number = save / f"{source.stem}.detected.jpg", 1
         while target.resolve() in taken:
@@ -82,12 +78,10 @@ def _targets(sources: list[Path], save: Path | None) -> list[Path | None]:
     return targets
 
 
-def _write(target: Path, file: bytes) -> None:
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(file)
-    except OSError as error:
-        raise typer.BadParameter(f"{target} cannot be written: {error.strerror}", param_hint="--save") from None
+def _cells(one: "DetectedObject") -> Row:
+    place = dict(zip(_PLACE, (*one.box, *one.center), strict=True))
+    on_table = {f"table_{name}": value for name, value in one.table or ()}
+    return {"label": one.label, "score": one.score, **place, "angle": one.angle, **on_table}
 
 
 def _say_found(name: str, found: "Detections", as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """`robosight labels`, `models`, `versions`, `rollback` and `thresholds`."""
 
+import unicodedata
 from typing import Annotated
 
 import typer
@@ -100,6 +101,7 @@ def thresholds(
             if label is None:
                 own = ({} if reset else own) | given
             else:
+                label = unicodedata.normalize("NFC", label).strip()  # As the service spells it.
                 own["labels"][label] = ({} if reset else own["labels"].get(label, {})) | given
             now = client.manage.set_thresholds(**own)
     if as_json:

@@ -1,8 +1,14 @@
 """What commands share: the options that reach a service, and the ways of printing."""
 
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from robosight.errors import BadInput
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -38,7 +44,12 @@ def console(*, errors: bool = False) -> "Console":
 
 def printable(text: str) -> str:
     """Spell out control characters, with which a label or a file's name could rewrite the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+    def is_text(letter: str) -> bool:
+        # Python counts wide spaces as unprintable, and the joiners that Persian and emoji are spelt with.
+        return letter.isprintable() or letter in "\u200c\u200d" or unicodedata.category(letter) == "Zs"
+
+    return "".join(letter if is_text(letter) else repr(letter)[1:-1] for letter in text)
 
 
 def say(text: str) -> None:
@@ -78,6 +89,16 @@ def progress_bar() -> "Progress":
         TimeElapsedColumn(),
     )
     return Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal, redirect_stdout=False)
+
+
+@contextmanager
+def writing(file: Path) -> Iterator[None]:
+    """Around the writing of a result: make its folder, and name the file if that fails."""
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written: {error.strerror}.", code="unwritable_file") from None
 
 
 def parse_box(text: str | None) -> list[float] | None:

@@ -1,8 +1,10 @@
 """`robosight teach` and `robosight calibrate`."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,6 +24,8 @@ from robosight.cli.options import (
     warn,
 )
 from robosight.cli.train import train
+from robosight.errors import BadInput, TooLarge, Unsupported
+from robosight.folders import BACKGROUND_FOLDER, files_among, files_in, folder_labels
 
 if TYPE_CHECKING:
     from robosight.client import Client
@@ -51,6 +55,8 @@ def teach(
     named = label is not None or background
     if bool(paths) == bool(camera):
         raise typer.BadParameter("give either paths or --camera")
+    if label is not None and background:
+        raise typer.BadParameter("give either --label or --background")
     if (camera or box) and not named:
         raise typer.BadParameter("--camera and --box need --label or --background")
     with connect(url, model) as client:
@@ -58,7 +64,7 @@ def teach(
             warn(f"Turn the object slowly in front of {camera} for {seconds:g} s.")
             added = client.cameras.teach(camera, label, frames=frames, seconds=seconds, box=parse_box(box))
         elif named:
-            added = _teach_files(client, paths or [], label, background, parse_box(box))
+            added = _teach_files(client, files_among(paths or ()), label, parse_box(box))
         else:
             added = teach_labelled(client, paths or [])
     report_upload(added, as_json)
@@ -81,41 +87,20 @@ def calibrate(
     """Set the thresholds from pictures of the place of work, by training again with them."""
     with connect(url, model) as client:
         client.manage.labels()  # A misspelt model must not be created.
-        report_upload(teach_labelled(client, [path], calibration=True), as_json)
+        added = _teach_label_folders(client, path, calibration=True)
+    report_upload(added, as_json)
     train(url=url, model=model, as_json=as_json)
+    if added.rejected:
+        raise typer.Exit(FAILED)
 
 
-def teach_labelled(client: "Client", paths: list[Path], *, calibration: bool = False) -> "Added":
-    """Teach folders, ZIPs and annotated scenes, which carry their own labels."""
-    from robosight.client.annotations import read_annotations
-    from robosight.client.uploads import files_in
-    from robosight.errors import BadInput
-    from robosight.folders import BACKGROUND_FOLDER
+def teach_labelled(client: "Client", paths: list[Path]) -> "Added":
+    """Teach folders, ZIPs and annotated scenes, which carry their own labels. One that fails stops no other."""
     from robosight.schemas.teaching import Added
 
-    total = Added()
-    with progress_bar() as bar:
-        for path in paths:
-            if not calibration and (annotations := read_annotations(path)):
-                advance = partial(bar.advance, bar.add_task("Teaching", total=len(annotations.scenes)))
-                total += _teach_scenes(client, annotations, advance)
-            elif path.is_dir() and not calibration and all(file.parent == path for file in files_in(path)):
-                # `teach mug/ can/` can only mean two objects. `teach photos/` may well not mean one.
-                if len(paths) == 1:
-                    raise BadInput(
-                        f"{path} holds no label folders. Give the folder above it, or say what it shows with --label.",
-                        code="no_label",
-                    )
-                name, files = path.absolute().name, files_in(path)
-                advance, nothing = partial(bar.advance, bar.add_task(name, total=len(files))), name == BACKGROUND_FOLDER
-                total += client.teach(None if nothing else name, *files, background=nothing, progress=advance)
-            elif path.is_dir():
-                advance = partial(bar.advance, bar.add_task("Teaching", total=len(files_in(path))))
-                total += client.teach_folder(path, calibration=calibration, progress=advance)
-            else:
-                bar.add_task("Teaching", total=None)
-                total += client.teach(None, path, calibration=calibration)
-    return total
+    if len(paths) == 1:
+        return _teach_path(client, paths[0], alone=True)
+    return sum((_or_rejected(path, partial(_teach_path, client, path, alone=False)) for path in paths), Added())
 
 
 def report_upload(added: "Added", as_json: bool) -> None:
@@ -130,28 +115,66 @@ def report_upload(added: "Added", as_json: bool) -> None:
     return None
 
 
-def _teach_files(
-    client: "Client", paths: list[Path], label: str | None, background: bool, box: list[float] | None
-) -> "Added":
-    from robosight.client.uploads import files_in
+def _teach_path(client: "Client", path: Path, *, alone: bool) -> "Added":
+    from robosight.client.annotations import read_annotations
 
-    files = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
-    with progress_bar() as bar:
-        advance = partial(bar.advance, bar.add_task("Teaching", total=len(files)))
-        return client.teach(label, *files, background=background, box=box, progress=advance)
+    if annotations := read_annotations(path):
+        return _teach_scenes(client, annotations)
+    if path.is_dir():
+        files, name = files_in(path), Path(os.path.abspath(path)).name  # noqa: PTH100 (a link goes by its own name)
+        # `teach mug/ can/` can only mean two objects. `teach photos/` may well not mean one.
+        if alone and all(file.parent == path for file in files):
+            raise BadInput(
+                f"{path} holds no label folders. Give the folder above it, or say what it shows with --label.",
+                code="no_label",
+            )
+        if not alone and _is_one_object(path, files):
+            return _teach_files(client, files, None if name == BACKGROUND_FOLDER else name)
+    return _teach_label_folders(client, path)
 
 
-def _teach_scenes(client: "Client", annotations: "Annotations", advance: Callable[[int], None]) -> "Added":
-    from robosight.errors import BadInput, TooLarge, Unsupported
-    from robosight.schemas.teaching import Added, Rejected
+def _is_one_object(folder: Path, files: list[Path]) -> bool:
+    """Tell whether the folder would be a label folder, subfolders and all, if the one above it were taught."""
+    itself = ".itself"  # No subfolder has this name, since hidden ones are passed over.
+    return set(folder_labels(PurePath(itself, file.relative_to(folder)) for file in files).values()) <= {itself}
+
+
+def _teach_label_folders(client: "Client", path: Path, *, calibration: bool = False) -> "Added":
+    with _progress(len(files_among([path]))) as advance:
+        if path.is_dir():
+            return client.teach_folder(path, calibration=calibration, progress=advance)
+        return client.teach(None, path, calibration=calibration)
+
+
+def _teach_files(client: "Client", files: list[Path], label: str | None, box: list[float] | None = None) -> "Added":
+    with _progress(len(files)) as advance:
+        return client.teach(label, *files, background=label is None, box=box, progress=advance)
+
+
+def _teach_scenes(client: "Client", annotations: "Annotations") -> "Added":
+    from robosight.schemas.teaching import Added
 
     for line in annotations.skipped:
         warn(line)
     total = Added()
-    for scene in annotations.scenes:
-        try:
-            total += client.teach_scene(scene.path, scene.objects)
-        except (BadInput, TooLarge, Unsupported) as error:
-            total += Added(rejected=error.more.get("rejected") or [Rejected(name=str(scene.path), reason=error.detail)])
-        advance(1)
+    with _progress(len(annotations.scenes)) as advance:
+        for scene in annotations.scenes:
+            total += _or_rejected(scene.path, partial(client.teach_scene, scene.path, scene.objects))
+            advance(1)
     return total
+
+
+def _or_rejected(path: Path, send: Callable[[], "Added"]) -> "Added":
+    from robosight.client.images import file_name
+    from robosight.schemas.teaching import Added, Rejected
+
+    try:
+        return send()
+    except (BadInput, TooLarge, Unsupported) as error:
+        return Added(rejected=error.more.get("rejected") or [Rejected(name=file_name(path), reason=error.detail)])
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
+    with progress_bar() as bar:
+        yield partial(bar.advance, bar.add_task("Teaching", total=total))

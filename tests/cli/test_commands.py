@@ -39,6 +39,8 @@ def test_a_folder_is_taught_trained_and_asked_about(run, tmp_path):
     )
     assert json.loads(run("train", "--set", "method=sdfn", "--json").stdout)["settings"]["method"] == "sdfn"
     assert run("rollback").stdout.startswith("Version 1 ")
+    calibrated = run("calibrate", write(tmp_path / "site", {"ball.jpg": photo("ball", 0), "notes.txt": b"x"}))
+    assert (calibrated.returncode, "Version 3 " in calibrated.stdout) == (1, True)
 
 
 def test_an_unusable_file_is_named_and_the_rest_are_taught(run, tmp_path):
@@ -53,8 +55,11 @@ def test_an_unusable_file_is_named_and_the_rest_are_taught(run, tmp_path):
 def test_several_objects_folders_are_taught_by_name_and_a_lone_one_is_not_guessed_at(run, tmp_path):
     write(tmp_path, {f"{name}/0.jpg": photo(name, 0) for name in TAUGHT})
     assert "--label" in run("teach", tmp_path / "mug").stderr
-    run("teach", tmp_path / "mug", tmp_path / "can")
-    assert [item["label"] for item in json.loads(run("labels", "--json").stdout)["labels"]] == ["can", "mug"]
+    write(tmp_path, {"mug/more/1.jpg": photo("mug", 1), "bad/notes.txt": b"x"})
+    taught = run("teach", tmp_path / "bad", tmp_path / "mug/more/..", tmp_path / "can")
+    assert (taught.returncode, taught.stdout) == (1, "Added 3, 1 not usable.\n")
+    listed = json.loads(run("labels", "--json").stdout)["labels"]
+    assert {item["label"]: item["images"] for item in listed} == {"can": 1, "mug": 2}
 
 
 def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_path):
@@ -66,10 +71,13 @@ def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_p
     assert r"[red]1/4 :nut_and_bolt:\x1b[2J" in listing
 
 
-def test_errors_are_one_line_with_an_exit_code(run, service):
+def test_errors_are_one_line_with_an_exit_code(run, service, tmp_path):
+    assert run("teach", "--camera", "a", "--label", "mug", "--background").returncode == 2
     assert run("teach").returncode == run("train", "--set", "replace=true").returncode == 2
     for result, words in (
         (run("train"), "There is no model"),
+        (run("classify", tmp_path), "no pictures"),
+        (run("classify", __file__, __file__, "--accept", "2"), "accept"),
         (command("serve", "--data", service.data, port=0), "Another robosight"),
     ):
         assert (result.returncode, result.stderr.count("\n")) == (1, 1)
