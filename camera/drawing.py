@@ -42,7 +42,8 @@ class Drawing:
 
     def answer(self, answer: Answer, box: Rectangle | None = None, name: str | None = None) -> None:
         """Draw an answer at its box, or in the corner. Only a match shows a label."""
-        caption = f"{_short(answer.label or answer.status)} {answer.score:.2f}"
+        # An object may be named "unknown", so a status is set apart by more than its colour.
+        caption = f"{_short(answer.label)} {answer.score:.2f}" if answer.label else f"({answer.status})"
         self._box(box, f"{_short(name)}: {caption}" if name else caption, _STATUS[answer.status])
 
     def objects(self, objects: Iterable[DetectedObject]) -> None:

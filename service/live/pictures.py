@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from robosight.camera.drawing import Drawing
 from robosight.camera.frame import Frame
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.reader import Reader
-from robosight.errors import RobosightError
+from robosight.errors import Conflict, NotFound, RobosightError
 from robosight.schemas.answers import Answer, Ask
 from robosight.schemas.detection import DetectAsk, Detections
 from robosight.service.batches import classify_regions
@@ -35,11 +36,13 @@ class Painter:
         if frame.shot.file and file_format == "JPEG" and not (self._draw or self._width):
             return frame.shot.file
         worker, picture, info = self._worker, frame.shot.picture(), self.reader.info(frame)
-        result, slots = None, []
+        result, regions, slots = None, {}, []
         if self._draw == "regions":
-            regions = list((await worker.frames.regions(self.reader.name, picture.size)).items())
-            served = worker.library.get(self._model)
-            slots = (await classify_regions(worker, served, Ask(), picture, info, regions)).results
+            regions = await worker.frames.regions(self.reader.name, picture.size)
+            # Regions are placed before anything is taught in them, and are then drawn with their names alone.
+            with suppress(NotFound, Conflict):
+                served = worker.library.get(self._model)
+                slots = (await classify_regions(worker, served, Ask(), picture, info, list(regions.items()))).results
         elif self._draw:
             ask = Ask() if self._draw == "classify" else DetectAsk()
             result = await question(worker, worker.library.get(self._model), picture, ask, info)
@@ -50,6 +53,8 @@ class Painter:
                 drawing.answer(result)
             elif isinstance(result, Detections):
                 drawing.objects(result.objects)
+            elif not slots:
+                drawing.regions(regions)
             for slot in slots:
                 drawing.answer(slot, slot.box, slot.name)
             return encode(drawing.pixels, file_format)

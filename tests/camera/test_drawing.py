@@ -3,17 +3,19 @@ import pytest
 
 from robosight.camera.drawing import Drawing
 from robosight.camera.picture import ArrayPicture
+from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
+from tests.labels import ODD_LABELS
 
 LABELS = [
-    "Käse",
+    *ODD_LABELS,
+    "7",
+    "2",
     "Kase",
     "K?se",
-    "곽",
     "관",
     "?",
-    "1/4 nut",
     "Ω",
     "🙂",
     "🙃",
@@ -40,6 +42,15 @@ def test_no_two_labels_look_the_same():
         return drawing.pixels.tobytes()
 
     assert len({written(label) for label in LABELS}) == len(LABELS)
+
+
+def test_an_object_named_unknown_is_not_drawn_as_an_unknown_object_even_in_grey():
+    def length(status, label):
+        drawing = Drawing(ArrayPicture(np.zeros((60, 640, 3), np.uint8)))
+        drawing.answer(Answer(status=status, label=label, score=0.5, candidates=[], model="m", version=1, elapsed_ms=1))
+        return np.nonzero(drawing.pixels.any(axis=2))[1].max()
+
+    assert length("match", "unknown") != length("unknown", None)
 
 
 def test_a_box_is_drawn_where_the_object_is_on_a_smaller_copy():

@@ -82,14 +82,15 @@ def test_a_preview_shows_a_fault_and_not_the_last_frame(live, bench, show):
         assert any(level > 100 for _, level in zip(range(200), levels, strict=False))
 
 
-def test_the_24_slots_of_a_rack_are_classified_in_one_call(parts, show):
+def test_the_24_slots_of_a_rack_are_classified_in_one_call(live, parts, show):
     names = np.random.default_rng(0).choice(["mug", "can", "gear"], (4, 6))
     show(np.vstack([np.hstack([close_up(name, 0)[::2, ::2] for name in row]) for row in names]))
     slots = {f"{'ÄBCD'[y]}/{x}": [160 * x, 120 * y, 160, 120] for y in range(4) for x in range(6)}
     assert parts.cameras.save_regions("bench", slots) == parts.cameras.regions("bench")
     batch = parts.classify_regions(camera="bench")
     assert {slot.name: slot.candidates[0].label for slot in batch.results} == dict(zip(slots, names.flat, strict=True))
-    assert parts.cameras.snapshot("bench", draw="regions") != parts.cameras.snapshot("bench")
+    answered, untaught = (client.cameras.snapshot("bench", draw="regions") for client in (parts, live.client()))
+    assert len({answered, untaught, parts.cameras.snapshot("bench", width=960)}) == 3
 
     with pytest.raises(BadInput, match='Region "far"'):
         parts.cameras.save_regions("bench", {"far": [950, 0, 100, 100]})
