@@ -2,7 +2,6 @@
 
 import ctypes
 import errno
-import fcntl
 import itertools
 import os
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ from ctypes import c_char, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, TypeVar
 
-_CAPTURE = 1
-_CAN_CAPTURE = 0x1 | 0x1000
+_BUFFER_TYPES = {0x1: 1, 0x1000: 9}
+"""By capability: capture, and the multi-planar capture of many boards' own camera ports."""
 _DISCRETE = 1
 _INTERLACED = (4, 8, 9)
 _NO_SIGNAL = 0x1 | 0x2 | 0x100 | 0x400 | 0x800 | 0x10000
@@ -97,7 +96,7 @@ class Node:
 
     def captures(self) -> bool:
         """Tell a camera's node from the ones beside it that give metadata or take output."""
-        return bool(self.capability().device_caps & _CAN_CAPTURE)
+        return bool(self._buffer_type())
 
     def inputs(self) -> list[Input]:
         return list(self._each(26, Input))
@@ -129,14 +128,14 @@ class Node:
         self._call(24, c_uint64(_STANDARDS[name]), _WRITE)
 
     def is_interlaced(self) -> bool:
-        return self._call(4, Format(type=_CAPTURE)).field in _INTERLACED
+        return self._call(4, Format(type=self._buffer_type())).field in _INTERLACED
 
     def stop_automatic_gain(self) -> None:
         self._call(28, Control(_AUTOGAIN, 0))
 
     def modes(self) -> Iterator[tuple[str, str, list[float]]]:
         """Give each pixel format and size of the input in use, with its frame rates."""
-        for layout in self._each(2, PixelFormat, type=_CAPTURE):
+        for layout in self._each(2, PixelFormat, type=self._buffer_type()):
             code = layout.pixelformat
             for each in self._each(74, FrameSize, pixel_format=code):
                 if each.type == _DISCRETE:
@@ -149,6 +148,11 @@ class Node:
                 rates = [round(gap.interval[1] / gap.interval[0], 2) for gap in gaps if gap.interval[0]]
                 yield four_letters(code), size, rates
 
+    def _buffer_type(self) -> int:
+        """Give the type that calls about formats must name, or 0. A driver refuses the other one."""
+        able = self.capability().device_caps
+        return next((kind for bit, kind in _BUFFER_TYPES.items() if able & bit), 0)
+
     def _each(self, number: int, kind: type[_Data], **fields: int) -> Iterator[_Data]:
         for index in itertools.count():
             try:
@@ -159,6 +163,8 @@ class Node:
                 return
 
     def _call(self, number: int, data: _Data, direction: int = _READ | _WRITE) -> _Data:
+        import fcntl  # Windows has none, and must still be able to import the other sources.
+
         fcntl.ioctl(self._descriptor, direction << 30 | ctypes.sizeof(data) << 16 | ord("V") << 8 | number, data)
         return data
 

@@ -30,6 +30,11 @@ def test_ntsc_on_the_s_video_input_is_classified_by_the_papers_pipeline(seen):
     assert seen["labels"] == {"bars": "bars", "squares": "squares", "ramp": "ramp"}
 
 
+def test_a_multi_planar_device_is_listed_and_read(seen):
+    assert "640x360 at 1, 2," in seen["listing"].partition("/dev/video8: vivid")[2]
+    assert seen["cameras"][3]["status"] == "live"
+
+
 def test_a_device_that_gives_no_pictures_says_so(seen):
     assert "gives no pictures" in seen["cameras"][1]["fault"]["detail"]
 

@@ -18,7 +18,8 @@ _TOOLS = ("v4l-utils", "libv4l-0", "libv4l2rds0", "libv4lconvert0", "libjpeg62-t
 _INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
-for module in /modules/*; do case $module in *vivid*) insmod $module n_devs=2;; *) insmod $module;; esac; done
+options='n_devs=3 multiplanar=1,1,2'
+for module in /modules/*; do case $module in *vivid*) insmod $module $options;; *) insmod $module;; esac; done
 ip link set lo up
 share() { mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 $1 $2; }
 share base /guest

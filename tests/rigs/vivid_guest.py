@@ -24,6 +24,11 @@ fps = 2
 gain = 50
 pixel_format = "MJPG"
 exposure = 100
+
+[cameras.planar]
+source = 8
+input = 0
+fps = 2
 """
 
 
@@ -64,7 +69,7 @@ def card(folder):
     (folder / "card.toml").write_text(SETTINGS)
     with EmulatedService(folder, "--config", folder / "card.toml") as service:
         client = service.client("default")
-        eventually(lambda: [each.status for each in client.cameras.all()] == ["live", "fault", "live"])
+        eventually(lambda: [each.status for each in client.cameras.all()] == ["live", "fault", "live", "live"])
         tell("cameras", service.http.get("/v1/cameras").json()["cameras"])
         tell("driver", subprocess.check_output(["v4l2-ctl", "-S", "-I", "-V"], text=True))
         tell("size", EncodedPicture(client.cameras.snapshot("card")).size)
@@ -88,9 +93,9 @@ def card(folder):
         held = os.open(NODE, os.O_RDWR)
 
         def plug_in():
-            NODE.rename("/dev/video9")
+            NODE.rename("/dev/video19")
             LINK.unlink()
-            LINK.symlink_to("/dev/video9")
+            LINK.symlink_to("/dev/video19")
             os.close(held)
 
         fault(service, "unplug", lambda: control("disconnect=1"), plug_in)
