@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,13 @@ EDITION = 2
 """Raise it with any change to what features are: cached ones are then made anew, and old versions refused."""
 
 _LARGEST_VALUE = 1e15
+
+
+class Look(NamedTuple):
+    """What is taken from one sample. A vector has no crop."""
+
+    features: Features
+    crop: Rectangle | None
 
 
 class Extractor:
@@ -54,18 +62,22 @@ class Extractor:
 
     def extract(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Features:
         """Give the (d,) features, with NaN for a missing value or a hidden pixel."""
+        return self.look(sample, box, hidden).features
+
+    def look(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Look:
+        """Give the features, and the crop that they were made from."""
         if hidden and self._settings.features != "luminance":
             raise BadInput(
                 f'A mask of hidden pixels needs the features "luminance", not "{self._settings.features}".',
                 code="mask_unsupported",
             )
         if not isinstance(sample, Picture):
-            return self._vector(sample, box)
+            return Look(self._vector(sample, box), None)
         crop = self.crop(self._picture(sample), box)
         features = self._features(self._seen(sample, crop))
         if hidden:
             features[_hidden_cells(hidden, sample, crop)] = np.nan
-        return features
+        return Look(features, crop)
 
     def with_variants(self, sample: Sample, box: Rectangle | None, count: int, digest: str) -> Features:
         """(1 + count, d): the sample's features, then its variants'. Fewer are the first rows of more."""

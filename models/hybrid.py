@@ -36,9 +36,9 @@ class Hybrid:
     def outputs(self, x: Features) -> Floats:
         return self._with(x, self.correlating.outputs(x))
 
-    def locate(self, x: Features) -> tuple[Floats, Peak]:
-        outputs, peak = self.correlating.locate(x)
-        return self._with(x[None], outputs)[0], peak
+    def locate(self, x: Features) -> tuple[Floats, list[Peak]]:
+        outputs, peaks = self.correlating.locate(x)
+        return self._with(x, outputs), peaks
 
     def _with(self, x: Features, correlations: Floats) -> Floats:
         return _blend(self.radial.outputs(x), self.spectral.outputs(magnitude(x)), correlations, self.weights)

@@ -38,7 +38,7 @@ class Projection:
         reduced = np.empty((len(x), len(self.axes) + 1), np.float32)
         for start in range(0, len(x), _CHUNK):
             u = (x[start : start + _CHUNK] - self.mean) * self.scale
-            kept = reduced[start : start + _CHUNK, :-1] = u @ self.axes.T
+            kept = reduced[start : start + _CHUNK, :-1] = (self.axes @ u.T).T
             reduced[start : start + _CHUNK, -1] = np.sqrt(np.maximum(np.vecdot(u, u) - np.vecdot(kept, kept), 0))
         return reduced
 

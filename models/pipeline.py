@@ -1,5 +1,6 @@
 """A trained version: crop, features, metric, recognizer and the scale of its scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ import numpy as np
 from robosight.camera.luminance import SIDE
 from robosight.camera.picture import Picture, Pixels
 from robosight.errors import BadInput
-from robosight.models.features import Extractor
+from robosight.models.features import Extractor, Look
 from robosight.models.lesson import Sample
 from robosight.models.metric import Projection, Whitening
 from robosight.models.neighbours import Neighbours
@@ -58,25 +59,42 @@ class Pipeline:
 
     def read(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Reading:
         """Score every label. `hidden` is a picture of the same size whose pixels that are not black are ignored."""
-        features = self.features.extract(sample, box, hidden)
-        return self.read_features(features, self.features.crop(sample, box) if isinstance(sample, Picture) else None)
+        return self.read_all([self.look(sample, box, hidden)])[0]
 
-    def read_features(self, features: Features, crop: Rectangle | None = None) -> Reading:
-        """Score what `features.extract` gave for `crop`."""
-        x, peak = self._measured(features), None
+    def look(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Look:
+        """Do the part of `read` that is one sample's own. Whatever is wrong with the sample is raised here."""
+        look = self.features.look(sample, box, hidden)
+        if len(look.features) != self.length:
+            raise BadInput(
+                f"This model takes vectors of {self.length} values, and this has {len(look.features)}. "
+                "Use null for a missing value.",
+                code="wrong_length",
+            )
+        return look
+
+    def read_all(self, looks: Sequence[Look]) -> list[Reading]:
+        """Do the rest of `read`, which costs little more for several samples than for one."""
+        x = self.measured(np.array([look.features for look in looks]))
+        peaks: Sequence[Peak | None]
         if self._correlator:
-            outputs, peak = self._correlator.locate(x[0])
-            if crop:
-                peak = Peak((peak.offset[0] * crop.width / SIDE, peak.offset[1] * crop.height / SIDE), peak.psr)
+            outputs, peaks = self._correlator.locate(x)
         else:
-            outputs = self.recognizer.outputs(x)[0]
-        ranking = (-outputs).argsort(kind="stable")
-        rivals = max(int(np.count_nonzero(outputs > outputs[ranking[0]] - self.scale.margin)) - 1, 0)
-        return Reading(self.scale.score(self.scale.evidence(outputs), ranking[0]), ranking, rivals, crop, peak)
+            outputs, peaks = self.recognizer.outputs(x), [None] * len(x)
+        rankings = (-outputs).argsort(kind="stable")
+        close = (outputs > outputs.max(axis=1, keepdims=True) - self.scale.margin).sum(axis=1).tolist()
+        scores = self.scale.score(self.scale.evidence(outputs), rankings[:, :1])
+        return [
+            Reading(scores[n], rankings[n], max(close[n] - 1, 0), crop, _in_source_pixels(peaks[n], crop))
+            for n, (_, crop) in enumerate(looks)
+        ]
 
-    def nearest(self, sample: Sample, box: Rectangle | None, count: int) -> list[Nearest]:
-        """Give the taught examples that are most like the sample, nearest first."""
-        return self.neighbours.nearest(self._measured(self.features.extract(sample, box))[0], count)
+    def measured(self, x: Features) -> Features:
+        """(n, d) -> (n, k): features in the space in which the recognizer measures."""
+        return self.metric[1](self.metric[0](x)) if self.metric else x
+
+    def nearest(self, look: Look, count: int) -> list[Nearest]:
+        """Give the taught examples that are most like a sample, nearest first."""
+        return self.neighbours.nearest(self.measured(look.features[None])[0], count)
 
     def view(self, picture: Picture, box: Rectangle | None = None) -> Pixels:
         """Give what the recognizer sees of a picture."""
@@ -86,12 +104,8 @@ class Pipeline:
     def _correlator(self) -> Correlator | None:
         return self.recognizer if isinstance(self.recognizer, Correlator) else None
 
-    def _measured(self, features: Features) -> Features:
-        """(d,) -> (1, k): the features in the space in which the recognizer measures."""
-        if len(features) != self.length:
-            raise BadInput(
-                f"This model takes vectors of {self.length} values, and this has {len(features)}. "
-                "Use null for a missing value.",
-                code="wrong_length",
-            )
-        return self.metric[1](self.metric[0](features[None])) if self.metric else features[None]
+
+def _in_source_pixels(peak: Peak | None, crop: Rectangle | None) -> Peak | None:
+    if peak is None or crop is None:
+        return peak
+    return Peak((peak.offset[0] * crop.width / SIDE, peak.offset[1] * crop.height / SIDE), peak.psr)

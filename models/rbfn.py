@@ -71,7 +71,7 @@ class Rbfn:
         lengths = np.vecdot(u, u)
         if math.isnan(lengths.sum()):
             return masked_squared_distances(u, self.centres)
-        return np.asarray(np.maximum(self._lengths - 2 * (u @ self.centres.T) + lengths[:, None], 0))
+        return np.asarray(np.maximum(self._lengths - 2 * (self.centres @ u.T).T + lengths[:, None], 0))
 
     def outputs(self, x: Features) -> Floats:
         squares = self.squares(x)

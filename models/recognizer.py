@@ -77,8 +77,8 @@ class Recognizer(Protocol):
 class Correlator(Recognizer, Protocol):
     """A recognizer that also finds where the object lies."""
 
-    def locate(self, x: Features) -> tuple[Floats, Peak]:
-        """(d,) -> the (labels,) outputs, and the best label's peak with its offset in pixels of the 64x64."""
+    def locate(self, x: Features) -> tuple[Floats, list[Peak]]:
+        """(m, d) -> the outputs, and each row's best peak, with its offset in pixels of the 64x64."""
 
 
 @dataclass(frozen=True)

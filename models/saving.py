@@ -148,10 +148,11 @@ def _tried(pipeline: Pipeline) -> Pipeline:
     box = None
     if pipeline.settings.features != "vector":
         sample, box = ArrayPicture(np.tri(WINDOW, dtype=np.uint8) * 255), Rectangle(0, 0, WINDOW, WINDOW)
-    scores = pipeline.read(sample, box).scores
+    look = pipeline.look(sample, box)
+    scores = pipeline.read_all([look])[0].scores
     if scores.shape != (len(pipeline.labels),) or not np.isfinite(scores).all():
         raise ValueError("it does not give one score for each label")
     if len(pipeline.neighbours.points) != len(pipeline.neighbours.entries):
         raise ValueError("its examples and their names differ in number")
-    pipeline.nearest(sample, box, 1)
+    pipeline.nearest(look, 1)
     return pipeline

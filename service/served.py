@@ -1,13 +1,14 @@
 """One version with the thresholds of the moment: the end of the road, from a sample to an answer."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from robosight.camera.picture import Picture
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
+from robosight.models.features import Look
 from robosight.models.lesson import Sample
 from robosight.models.pipeline import Pipeline
 from robosight.models.reading import Reading
@@ -16,6 +17,15 @@ from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.thresholds import Limits, Thresholds
 
 _NEAREST = 5
+
+
+class Begun(NamedTuple):
+    """A question whose features have been made."""
+
+    look: Look
+    ask: Ask
+    frame: FrameInfo | None
+    started: float
 
 
 @dataclass(frozen=True)
@@ -33,9 +43,20 @@ class Served:
         self, sample: Sample, ask: Ask, frame: FrameInfo | None = None, hidden: Picture | None = None
     ) -> Answer:
         """Say what a picture or vector shows. The pixels that are not black in `hidden` are not looked at."""
+        return self.answers([self.begin(sample, ask, frame, hidden)])[0]
+
+    def begin(self, sample: Sample, ask: Ask, frame: FrameInfo | None, hidden: Picture | None) -> Begun:
+        """Do the part of `classify` that is one question's own. Whatever is wrong with it is raised here."""
         started = time.perf_counter()
+        return Begun(self.pipeline.look(sample, ask.box, hidden), ask, frame, started)
+
+    def answers(self, questions: Sequence[Begun]) -> list[Answer]:
+        """Do the rest of `classify`, for several questions at once."""
+        return list(map(self._answer, questions, self.pipeline.read_all([question.look for question in questions])))
+
+    def _answer(self, question: Begun, reading: Reading) -> Answer:
+        look, ask, frame, started = question
         labels = self.pipeline.labels
-        reading = self.pipeline.read(sample, ask.box, hidden)
         best = reading.ranking[: ask.top]
         scores = reading.scores[best].tolist()
         names = [labels[index] for index in best.tolist()]
@@ -49,7 +70,7 @@ class Served:
                 "group": decision.group,
                 "offset": reading.peak and reading.peak.offset,
                 "psr": reading.peak and reading.peak.psr,
-                "explanation": self._explain(sample, ask, reading, names) if ask.explain else None,
+                "explanation": self._explain(look, ask, reading, names) if ask.explain else None,
                 **self.outcome(started, frame),
             }
         )
@@ -73,11 +94,11 @@ class Served:
     def _group_of(self) -> Mapping[str, str]:
         return {label: group for group, labels in self.pipeline.settings.groups.items() for label in labels}
 
-    def _explain(self, sample: Sample, ask: Ask, reading: Reading, names: list[str]) -> Explanation:
+    def _explain(self, look: Look, ask: Ask, reading: Reading, names: list[str]) -> Explanation:
         pairs = {name: self.pair(name, ask) for name in names}
         return Explanation(
             reason=reason(reading, self.pipeline.labels, pairs[names[0]]),
             crop=reading.crop,
             thresholds={name: Limits(accept=accept, reject=reject) for name, (accept, reject) in pairs.items()},
-            nearest=self.pipeline.nearest(sample, ask.box, _NEAREST),
+            nearest=self.pipeline.nearest(look, _NEAREST),
         )

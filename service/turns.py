@@ -5,7 +5,7 @@ import select
 import socket
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,10 +15,11 @@ from robosight.errors import Unavailable
 from robosight.service.limits import ServiceLimits
 
 T = TypeVar("T")
+Finish = Callable[[list[Any]], list[T]]
 
 _SLOW_THREADS = 2
 _STRETCH_SECONDS = 0.015
-_MOST_ACCEPTS = 64
+_MOST_ROUNDS = 64
 
 
 def overloaded() -> Unavailable:
@@ -33,47 +34,54 @@ class Turns:
         self._limits = limits
         self.listener: socket.socket | None = None
         """The socket on which this process's requests arrive."""
-        self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any], float]] = deque()
+        self._waiting: deque[tuple[Callable[[], Any], Finish[Any], asyncio.Future[Any], float]] = deque()
         self._typical_seconds = 0.0
         self._slow = asyncio.Semaphore(_SLOW_THREADS)
         self._threads = ThreadPoolExecutor(_SLOW_THREADS, "slow")
         self._pixels = threading.Condition()
         self._pixels_in_use = 0
 
-    def quick(self, work: Callable[[], T]) -> "asyncio.Future[T]":
-        """Run work of a few milliseconds, first come first served."""
+    def quick(self, work: Callable[[], Any], finish: Finish[T] = list) -> "asyncio.Future[T]":
+        """Run work of a few milliseconds, first come first served.
+
+        `finish` turns what the work gave into the result. It is called once for all that were waiting with it.
+        """
         if len(self._waiting) * self._typical_seconds > self._limits.max_wait_seconds:
             raise overloaded()
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._work_a_while)
         result: asyncio.Future[T] = loop.create_future()
-        self._waiting.append((work, result, time.perf_counter()))
+        self._waiting.append((work, finish, result, time.perf_counter()))
         return result
 
-    def _work_a_while(self, put_off: int = 0) -> None:
+    def _work_a_while(self, put_off: int = 0, seen: int = 0) -> None:
         """Run what is waiting back to back, while its code is in the processor's caches, then let the loop go on.
 
         The loop must read its sockets often, so that requests wait here, where the wait is measured.
         """
         # The loop accepts one connection a round. The rest would wait in the kernel, unmeasured, for seconds.
-        if put_off < _MOST_ACCEPTS and self._someone_connecting():
-            asyncio.get_running_loop().call_soon(self._work_a_while, put_off + 1)
+        # A request that it has just read is a round from here, and is cheaper in company.
+        if put_off < _MOST_ROUNDS and (len(self._waiting) > seen or self._someone_connecting()):
+            asyncio.get_running_loop().call_soon(self._work_a_while, put_off + 1, len(self._waiting))
             return
         began = now = time.perf_counter()
+        begun: defaultdict[Finish[Any], dict[asyncio.Future[Any], Any]] = defaultdict(dict)
         while self._waiting and now - began < _STRETCH_SECONDS:
-            work, result, arrived = self._waiting.popleft()
+            work, finish, result, arrived = self._waiting.popleft()
             if result.cancelled():
                 continue
             if now - arrived > self._limits.max_wait_seconds:
                 result.set_exception(overloaded())
                 continue
             try:
-                result.set_result(work())
+                begun[finish][result] = work()
             except Exception as error:
                 result.set_exception(error)
             started, now = now, time.perf_counter()
             self._typical_seconds += (now - started - self._typical_seconds) / 32
+        for finish, values in begun.items():
+            _finish(finish, values)
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._work_a_while)
 
@@ -114,3 +122,14 @@ class Turns:
     def close(self) -> None:
         """Let the threads end."""
         self._threads.shutdown(cancel_futures=True)
+
+
+def _finish(finish: Finish[T], values: "dict[asyncio.Future[T], Any]") -> None:
+    try:
+        finished = finish([*values.values()])
+    except Exception as error:
+        for result in values:
+            result.set_exception(error)
+    else:
+        for result, value in zip(values, finished, strict=True):
+            result.set_result(value)

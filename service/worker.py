@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import Picture, Size
@@ -21,7 +21,7 @@ from robosight.service.metrics import Metrics
 from robosight.service.review import Review
 from robosight.service.served import Served
 from robosight.service.store import Store
-from robosight.service.turns import Turns, overloaded
+from robosight.service.turns import Finish, Turns, overloaded
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ class Worker:
         """Wait for a turn, and classify."""
         slow = served.pipeline.slow or hidden is not None
         answer = await self.in_turn(
-            lambda frame: served.classify(sample, ask, frame, hidden), frame, sample, hidden, slow=slow
+            lambda frame: served.begin(sample, ask, frame, hidden), frame, sample, hidden, slow=slow, finish=served.answers
         )
         self.record(sample, ask, answer)
         return answer
@@ -103,15 +103,16 @@ class Worker:
 
     async def in_turn(
         self,
-        work: Callable[[FrameInfo | None], T],
+        work: Callable[[FrameInfo | None], Any],
         frame: FrameInfo | None,
         *samples: Sample | None,
         slow: bool,
+        finish: Finish[T] = list,
     ) -> T:
         """Run work on some samples when its turn comes, unless their frame has grown too old by then."""
         queued = time.perf_counter()
 
-        def timely() -> T:
+        def timely() -> Any:
             if frame is None:
                 return work(None)
             age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
@@ -121,12 +122,12 @@ class Worker:
 
         def within_memory() -> T:
             with self.turns.decoding(pixels):
-                return timely()
+                return finish([timely()])[0]
 
         pixels = sum(sample.area for sample in samples if isinstance(sample, Picture))
         if slow or pixels > _QUICK_PIXELS:
             return await self.turns.slow(within_memory)
-        return await self.turns.quick(timely)
+        return await self.turns.quick(timely, finish)
 
     @contextmanager
     def holding(self) -> Iterator[Callable[[int], None]]:

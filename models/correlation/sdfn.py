@@ -77,9 +77,9 @@ class Sdfn:
     def outputs(self, x: Features) -> Floats:
         return np.array([self._read(row)[0] for row in x]).reshape(len(x), len(self.filters))
 
-    def locate(self, x: Features) -> tuple[Floats, Peak]:
-        outputs, search = self._read(x)
-        return outputs, search.peak()
+    def locate(self, x: Features) -> tuple[Floats, list[Peak]]:
+        outputs, searches = zip(*map(self._read, x), strict=True)
+        return np.array(outputs), [search.peak() for search in searches]
 
     def _read(self, x: Features) -> tuple[Floats, Search]:
         image = normalised(x)
