@@ -2,24 +2,21 @@
 
 import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from robosight.camera.eight_bit import Levels
+from robosight.camera.jpeg_frames import frame_header
 from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
 
 PixelFormat = Literal["bgr8", "rgb8", "mono8"]
 
 MAX_PIXELS = 128_000_000
-BACKGROUND = 128
-"""What shows through transparency: mid grey, against which both black and white objects stand out."""
 
-_STRIP_PIXELS = 4_000_000
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -37,23 +34,42 @@ class EncodedPicture(Picture):
 
     def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS) -> None:
         self.data = data
-        self._header = _open(data)
-        self._stored_size = self._header.size
-        self._header_unused = True
-        self._transparent = _transparent_colour(self._header)
+        self._file = frame_header(data) or _AnyFile(data)
         self._decoded: dict[tuple[int, bool], Pixels] = {}
-        self.format = self._header.format or ""
-        check_area(*self._stored_size, max_pixels)
-        if self.format == "JPEG" and "exif" not in self._header.info and "xmp" not in self._header.info:
-            vars(self).update(_turn=None, size=self._stored_size)  # A camera's frame: spare it the search.
+        self.format = self._file.format
+        check_area(*self._file.stored_size, max_pixels)
 
     @property
     def area(self) -> int:
-        return self._stored_size[0] * self._stored_size[1]
+        width, height = self._file.stored_size
+        return width * height
+
+    @property
+    def size(self) -> Size:
+        return self._file.size
+
+    def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
+        halvings = min(3, reduction.bit_length() - 1)
+        key = (1 << halvings, grey) if self.format in ("JPEG", "MPO") else (1, False)
+        if key not in self._decoded:
+            with _reading:
+                self._decoded[key] = self._file.decode(self.data, *key)
+        return self._decoded[key], key[0]
+
+
+class _AnyFile:
+    """A file of any format, with whatever its metadata says of how to show it."""
+
+    def __init__(self, data: bytes) -> None:
+        self._header = _open(data)
+        self._header_unused = True
+        self.format, self.stored_size = self._header.format or "", self._header.size
+        with _reading:
+            self._levels = Levels.of(self._header)
 
     @cached_property
     def size(self) -> Size:
-        width, height = self._stored_size
+        width, height = self.stored_size
         return (height, width) if self._turn in _SIDEWAYS else (width, height)
 
     @cached_property
@@ -61,23 +77,15 @@ class EncodedPicture(Picture):
         # Pillow turns a TIFF as it loads it, and libheif a HEIC. A PNG may hold its EXIF after the pixels.
         if self.format in ("TIFF", "HEIF"):
             return None
-        with _reading():
+        with _reading:
             return _UPRIGHT.get(self._header.getexif().get(ExifTags.Base.Orientation, 1))
 
-    def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
-        halvings = min(3, reduction.bit_length() - 1)
-        key = (1 << halvings, grey) if self.format in ("JPEG", "MPO") else (1, False)
-        if key not in self._decoded:
-            self._decoded[key] = self._decode(*key)
-        return self._decoded[key], key[0]
-
-    def _decode(self, reduction: int, grey: bool) -> Pixels:
+    def decode(self, data: bytes, reduction: int, grey: bool) -> Pixels:
         turn = self._turn
-        image = self._header if self._header_unused else _open(self.data)
+        image = self._header if self._header_unused else _open(data)
         self._header_unused = False
-        with _reading():
-            image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
-            pixels = _to_array(image if turn is None else image.transpose(turn), self._transparent)
+        image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
+        pixels = self._levels.to_array(image if turn is None else image.transpose(turn))
         image.close()
         return pixels
 
@@ -129,7 +137,7 @@ def _formats() -> tuple[str, ...]:
 def _open(data: bytes) -> Image.Image:
     if not data:
         raise BadInput("The image is empty: it has 0 bytes.", code="empty_image")
-    with _reading():
+    with _reading:
         try:
             return Image.open(io.BytesIO(data), formats=_formats())
         except UnidentifiedImageError:
@@ -142,68 +150,18 @@ def _open(data: bytes) -> Image.Image:
             ) from None
 
 
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (RobosightError, MemoryError):
-        raise
-    except Exception as error:  # Pillow's plugins raise a dozen unrelated types for a bad file.
-        cause = " ".join(str(error).split())
-        raise BadInput(
-            f"The image is truncated or damaged ({cause}). Send the whole file.", code="damaged_image"
-        ) from error
+class _Reading:
+    """Calls a file damaged for whichever of a dozen unrelated errors Pillow's plugins raise."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, RobosightError | MemoryError):
+            cause = " ".join(str(error).split())
+            raise BadInput(
+                f"The image is truncated or damaged ({cause}). Send the whole file.", code="damaged_image"
+            ) from error
 
 
-def _transparent_colour(image: Image.Image) -> object:
-    """Give a PNG's one transparent colour on the scale of its loaded pixels, which Pillow leaves undone."""
-    colour = image.info.get("transparency")
-    tiles = getattr(image, "tile", None)
-    if colour is None or image.format != "PNG" or not tiles:
-        return colour
-    stored_as = tiles[0].args
-    if stored_as == "RGB;16B":
-        return tuple(channel >> 8 for channel in colour)
-    return colour * {"L;2": 85, "L;4": 17}[stored_as] if stored_as in ("L;2", "L;4") else colour
-
-
-def _to_array(image: Image.Image, transparent: object) -> Pixels:
-    """Convert a strip at a time, so that a huge picture is never in memory more than twice."""
-    image.load()
-    if transparent is not None:
-        image.info["transparency"] = transparent
-    width, height = image.size
-    rows = max(1, _STRIP_PIXELS // width)
-    if height <= rows:
-        return _eight_bit(image)
-    first = _eight_bit(image.crop((0, 0, width, rows)))
-    pixels = np.empty((height, *first.shape[1:]), np.uint8)
-    pixels[:rows] = first
-    for top in range(rows, height, rows):
-        pixels[top : top + rows] = _eight_bit(image.crop((0, top, width, min(top + rows, height))))
-    return pixels
-
-
-def _eight_bit(image: Image.Image) -> Pixels:
-    if image.mode.startswith(("I", "F")):
-        return _from_deep_grey(image)
-    if image.has_transparency_data:
-        cover = image.convert("RGBA")
-        image = Image.new("RGB", image.size, (BACKGROUND,) * 3)
-        image.paste(cover, mask=cover)
-    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
-
-
-def _from_deep_grey(image: Image.Image) -> Pixels:
-    values = np.asarray(image)
-    white = 1 if image.mode == "F" else 65535
-    if not (values.min() >= 0 and values.max() <= white):
-        raise Unsupported(
-            f"The picture's values go outside 0 to {white}, so black and white are not known. "
-            "Save it with 8 or 16 bits a channel.",
-            code="unknown_range",
-        )
-    pixels: Pixels = np.rint(values * np.float32(255 / white)).astype(np.uint8)
-    if "transparency" in image.info:
-        pixels[values == image.info["transparency"]] = BACKGROUND
-    return pixels
+_reading = _Reading()
