@@ -1,7 +1,7 @@
 """From scores to an answer: the two thresholds of Maciel and Peters, the margin, and groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from robosight.models.reading import Reading
 from robosight.schemas.answers import Status
@@ -16,8 +16,7 @@ def thresholds_in_force(calibrated: Thresholds, user: Thresholds, label: str) ->
     return user.for_label(label, *calibrated.for_label(label, 1.0, 0.0))
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(NamedTuple):
     """The status of the best label, and the group that can be named with or without it."""
 
     status: Status

@@ -1,6 +1,6 @@
 """What a trained pipeline makes of one sample, before any threshold."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from robosight.schemas.base import Rectangle
 
 
-@dataclass(frozen=True, slots=True)
-class Peak:
+class Peak(NamedTuple):
     """The best label's correlation peak, for the methods that correlate."""
 
     offset: tuple[float, float]
@@ -18,8 +17,7 @@ class Peak:
     """The peak-to-sidelobe ratio."""
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """Scores for every taught label."""
 
     scores: NDArray[np.float64]

@@ -4,12 +4,13 @@ import asyncio
 import binascii
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any, TypeVar, cast
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
+from starlette.types import Message
 
 from robosight.errors import BadInput, TimedOut, TooLarge
 from robosight.schemas.base import Strict
@@ -17,6 +18,7 @@ from robosight.schemas.teaching import Features
 from robosight.service.limits import MB, readable
 from robosight.service.parts import Part
 from robosight.service.problems import bad_input
+from robosight.service.protocol import ARRIVED
 
 T = TypeVar("T")
 
@@ -63,7 +65,7 @@ Base64 = Annotated[bytes, AfterValidator(_from_base64)]
 
 
 class _JsonBody(Strict):
-    image: Base64 | list[Base64] = Field(default=[], union_mode="left_to_right")
+    image: Base64 | Annotated[list[Base64], Field(fail_fast=True)] = Field(default=[], union_mode="left_to_right")
     mask: Base64 | None = None
     boxes: Any = None
     vector: Features | None = None
@@ -83,29 +85,38 @@ def validated(adapter: TypeAdapter[T], value: Any) -> T:
         raise bad_input(error) from None
 
 
-def check_length(request: Request, limit: int, received: int = 0) -> None:
-    """Refuse a body that is past `limit` bytes, or says that it will be."""
-    if (received or int(request.headers.get("content-length", 0))) > limit:
-        raise TooLarge(f"The request is over the limit of {readable(limit)}. Send less at a time.")
+def header(request: Request, name: bytes) -> bytes:
+    """Give a header by its name in lower case, or nothing. It is several times quicker than `request.headers`."""
+    return cast("bytes", dict(request.scope["headers"]).get(name, b""))
 
 
 async def chunks(request: Request, limit: int, stall_seconds: float) -> AsyncIterator[bytes]:
     """Give a body piece by piece, refusing it as soon as it is past `limit` bytes or stalls."""
-    check_length(request, limit)
+    _check_length(int(header(request, b"content-length") or 0), limit)
     received, more = 0, True
     while more:
-        try:
-            async with asyncio.timeout(stall_seconds):
-                message = await request.receive()
-        except TimeoutError:
-            raise TimedOut(f"The body stopped coming for {stall_seconds:g} s. Send it again.") from None
+        whole = ARRIVED in request.scope["state"]
+        message = await (request.receive() if whole else _unless_stalled(request, stall_seconds))
         if message["type"] != "http.request":
             raise BadInput("The connection closed before the body was complete.", code="disconnected")
         more = message.get("more_body", False)
         if chunk := message.get("body", b""):
             received += len(chunk)
-            check_length(request, limit, received)
+            _check_length(received, limit)
             yield chunk
+
+
+async def _unless_stalled(request: Request, seconds: float) -> Message:
+    try:
+        async with asyncio.timeout(seconds):
+            return await request.receive()
+    except TimeoutError:
+        raise TimedOut(f"The body stopped coming for {seconds:g} s. Send it again.") from None
+
+
+def _check_length(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"The request is over the limit of {readable(limit)}. Send less at a time.")
 
 
 class BodyReader:
@@ -117,8 +128,8 @@ class BodyReader:
         self._form: MultipartParser | None = None
         self.write: Callable[[bytes], object] = spool.write
         """Takes the next piece."""
-        content_type = request.headers.get("content-type", "")
-        if content_type[:10].lower() == "multipart/":
+        content_type = header(request, b"content-type")
+        if content_type[:10].lower() == b"multipart/":
             self._expect_form(parse_options_header(content_type)[1].get(b"boundary"))
 
     def finish(self, *, json_limit: int) -> Body:
@@ -139,17 +150,17 @@ class BodyReader:
     def _expect_form(self, boundary: bytes | None) -> None:
         if not boundary:
             return
-        header = [b"", b""]
+        line = [b"", b""]
         self._disposition = b""
         self._ended = False
 
         def collect(which: int) -> Callable[[bytes, int, int], None]:
-            return lambda data, start, end: header.__setitem__(which, header[which] + data[start:end])
+            return lambda data, start, end: line.__setitem__(which, line[which] + data[start:end])
 
         def end_header() -> None:
-            if header[0].lower() == b"content-disposition":
-                self._disposition = header[1]
-            header[:] = b"", b""
+            if line[0].lower() == b"content-disposition":
+                self._disposition = line[1]
+            line[:] = b"", b""
 
         try:
             self._form = MultipartParser(

@@ -9,10 +9,10 @@ from robosight.errors import RobosightError
 from robosight.service.bodies import chunks
 from robosight.service.limits import MB
 from robosight.service.problems import problem_response
+from robosight.service.protocol import CLASSIFY
 from robosight.service.routes.classify import classify
 from robosight.service.worker import Worker
 
-_CLASSIFY = "/v1/classify"
 _JSON_BYTES = 2 * MB
 _READ_THEIR_OWN_BODY = {
     f"/v1/{name}" for name in ("classify", "classify/batch", "view", "detect", "images", "scenes", "vectors", "import")
@@ -37,14 +37,14 @@ class Front:
         except RobosightError as error:
             self._count("refused", error.status, started)
             return await problem_response(error)(scope, receive, send)
-        if scope["path"] == _CLASSIFY and scope.get("method") == "POST":
+        if scope["path"] == CLASSIFY and scope.get("method") == "POST":
             # The same function that FastAPI documents. Its routing would cost a third of a luminance answer.
             try:
                 response = await classify(Request(scope, receive), self._worker)
             except Exception as error:
                 response = problem_response(error)
             await response(scope, receive, send)
-            return self._count(_CLASSIFY, response.status_code, started)
+            return self._count(CLASSIFY, response.status_code, started)
 
         async def counting(message: Message) -> None:
             if message["type"] == "http.response.start" and not scope["state"].get("passed_on"):

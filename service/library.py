@@ -1,7 +1,9 @@
 """The active versions, loaded. Each process has its own, and sees a change with its very next request."""
 
 import logging
+import math
 import threading
+import time
 
 from robosight.errors import RobosightError
 from robosight.models.pipeline import Pipeline
@@ -24,18 +26,19 @@ class Library:
         self._store, self._config = store, config
         self._connection = store.database.connect()
         self._lock = threading.Lock()
-        self._commit = 0
+        self._commit, self._looked = 0, -math.inf
         self._served: dict[str, Served] = {}
         self._loaded: dict[str, tuple[str, Pipeline]] = {}
         """Each model's last file and its pipeline, the least recently looked up first."""
 
-    def get(self, model: str) -> Served:
-        """Give a model's active version, as of the latest commit by any process."""
+    def get(self, model: str, as_of: float = math.inf) -> Served:
+        """Give a model's active version after every commit, by any process, up to now.
+
+        Or up to `as_of`, by `time.perf_counter`: requests that arrived together share one look at the database.
+        """
         with self._lock:
-            # data_version changes when another connection commits, and costs microseconds.
-            commit = self._connection.execute("PRAGMA data_version").fetchone()[0]
-            if commit != self._commit or len(self._served) > self._config.loaded_versions:
-                self._commit, self._served = commit, {}
+            if as_of >= self._looked:
+                self._forget_if_changed()
             if model not in self._served:
                 self._served[model] = self._look_up(model)
             return self._served[model]
@@ -52,6 +55,15 @@ class Library:
     def close(self) -> None:
         """Close the library's own connection."""
         self._connection.close()
+
+    def _forget_if_changed(self) -> None:
+        now = time.perf_counter()
+        with storage_faults(self._store.database.path):
+            # data_version changes when another connection commits, and costs microseconds.
+            commit = self._connection.execute("PRAGMA data_version").fetchone()[0]
+        if commit != self._commit or len(self._served) > self._config.loaded_versions:
+            self._commit, self._served = commit, {}
+        self._looked = now
 
     def _look_up(self, model: str) -> Served:
         with storage_faults(self._store.database.path):

@@ -18,6 +18,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from robosight.errors import Conflict
+from robosight.service.protocol import Http
 
 # prometheus_client reads the environment as it is imported, so `serve` sets it first.
 if TYPE_CHECKING:
@@ -154,6 +155,7 @@ def _uvicorn(config: "Config", app: Any, **options: Any) -> uvicorn.Config:
     debug = config.log_level == "debug"
     return uvicorn.Config(
         app,
+        http=Http,
         lifespan="on",
         interface="asgi3",
         log_level="info" if debug else "warning",

@@ -1,8 +1,7 @@
 """What a process needs to answer questions. It only reads the store, and asks the owner for frames."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -53,7 +52,7 @@ class Worker:
         self.access = Access(config)
         self.metrics = Metrics()
         self.review = Review(config)
-        self._bytes_waiting = 0
+        self.bytes_waiting = 0
 
     async def start(self) -> None:
         """Start what runs on the event loop."""
@@ -129,19 +128,24 @@ class Worker:
             return await self.turns.slow(within_memory)
         return await self.turns.quick(timely, finish)
 
-    @contextmanager
-    def holding(self) -> Iterator[Callable[[int], None]]:
+    def holding(self) -> "_Holding":
         """Give a function that counts a request's bytes, until the block ends, against the worker's memory."""
-        held = 0
+        return _Holding(self)
 
-        def hold(size: int) -> None:
-            nonlocal held
-            held += size
-            self._bytes_waiting += size
-            if self._bytes_waiting > max(self.config.max_waiting_bytes, held):
-                raise overloaded()
 
-        try:
-            yield hold
-        finally:
-            self._bytes_waiting -= held
+class _Holding:
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._held = worker, 0
+
+    def __enter__(self) -> Callable[[int], None]:
+        return self._hold
+
+    def __exit__(self, *error: object) -> None:
+        self._worker.bytes_waiting -= self._held
+
+    def _hold(self, size: int) -> None:
+        worker = self._worker
+        self._held += size
+        worker.bytes_waiting += size
+        if worker.bytes_waiting > worker.config.max_waiting_bytes and worker.bytes_waiting > self._held:
+            raise overloaded()

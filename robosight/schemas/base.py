@@ -1,6 +1,8 @@
 """The small types that every request and reply is made of."""
 
+import operator
 import unicodedata
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -23,7 +25,7 @@ class Reply(BaseModel):
 
 def optional(description: str) -> Any:
     """Declare a field of a reply that is left out when it is None."""
-    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+    return Field(default=None, description=description, exclude_if=partial(operator.is_, None))
 
 
 def clean_label(text: str) -> str:

@@ -13,6 +13,7 @@ from robosight.schemas.answers import Answer, Ask, Batch
 from robosight.schemas.base import Box, Label, Rectangle
 from robosight.service.batches import classify_files, classify_regions
 from robosight.service.bodies import validated
+from robosight.service.protocol import ARRIVED
 from robosight.service.routes.intake import Source, read_question, the_picture
 from robosight.service.routes.wiring import TheWorker, documented, json_response, parse_query
 
@@ -55,7 +56,7 @@ async def classify(request: Request, worker: TheWorker) -> Response:
     question = parse_query(Question, request)
     with worker.holding() as hold:
         body = await read_question(request, worker, question, hold)
-        served = worker.library.get(question.model)
+        served = worker.library.get(question.model, request.scope["state"][ARRIVED])
         if body.boxes is not None:
             raise BadInput("To classify several `boxes`, use /v1/classify/batch.")
         sample: Sample

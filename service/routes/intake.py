@@ -12,7 +12,7 @@ from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.schemas.base import Name
 from robosight.schemas.cameras import FrameInfo
-from robosight.service.bodies import ENVELOPE, Body, BodyReader, chunks
+from robosight.service.bodies import ENVELOPE, Body, BodyReader, chunks, header
 from robosight.service.parts import Part
 from robosight.service.routes.wiring import ModelQuery
 from robosight.service.worker import Worker
@@ -49,7 +49,7 @@ async def read_question(
     """Read a question's body into memory, counting it with `hold`."""
     config = worker.config
     limit = (config.max_batch_bytes if batch else config.max_image_bytes) + ENVELOPE
-    if not batch and "json" in request.headers.get("content-type", ""):
+    if not batch and b"json" in header(request, b"content-type"):
         limit += limit // 3
     reader = BodyReader(request, io.BytesIO(), config.max_batch_images)
     async for chunk in chunks(request, limit, config.max_stall_seconds):
