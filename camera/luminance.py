@@ -50,8 +50,8 @@ def average_and_decimate(grey: Pixels) -> NDArray[np.float32]:
 
     The paper leaves the border and the phase open: edge pixels are repeated, and the first pixel is kept.
     """
-    sums = cv2.boxFilter(grey, cv2.CV_16U, (3, 3), normalize=False, borderType=cv2.BORDER_REPLICATE)
-    return sums[::2, ::2].astype(np.float32) * np.float32(1 / (9 * 255))
+    sums = cv2.boxFilter(grey, cv2.CV_32F, (3, 3), normalize=False, borderType=cv2.BORDER_REPLICATE)
+    return cast("NDArray[np.float32]", sums[::2, ::2] * (1 / (9 * 255)))
 
 
 def window(picture: Picture, box: Rectangle | None = None, *, paper: bool = False) -> Pixels:

@@ -1,6 +1,6 @@
 """A picture, whatever it came from, that gives any region of itself at any size."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Literal, cast
 
 import cv2
@@ -52,7 +52,7 @@ def inside(size: Size, box: Rectangle) -> Rectangle:
     return kept
 
 
-class Picture(ABC):
+class Picture:  # No ABC, whose isinstance is slow.
     """An upright picture. Ask for the size that you need: a JPEG is then decoded at a fraction of its own."""
 
     @property
@@ -88,11 +88,12 @@ class Picture(ABC):
         return inside(self.size, box)
 
     def _region(self, size: Size | None, box: Rectangle | None, grey: bool) -> Pixels:
-        x, y, width, height = self.inside(box) if box else (0, 0, *self.size)
+        whole = (0, 0, *self.size)
+        x, y, width, height = inside(whole[2:], box) if box else whole
         size = size or (width, height)
         reduction = min(width / size[0], height / size[1]) / _LEAST_DETAIL
         pixels, by = self._pixels(max(1, int(reduction)), grey)
-        if box:
+        if (width, height) != whole[2:]:
             pixels = pixels[y // by : -(-(y + height) // by), x // by : -(-(x + width) // by)]
         return scaled(pixels, size)
 

@@ -85,11 +85,14 @@ class Bank:
         self._rows, self._columns = np.arange(-band, band + 1), band + 1
         shifts = np.fft.fftfreq(_GRID) * side
         shifts = shifts[np.abs(shifts) <= max_shift]
-        self._low = np.ascontiguousarray(self._spectra[:, self._rows, : self._columns].transpose(1, 0, 2))
-        self._low[..., 1:] *= 2
-        self._down = np.exp(2j * np.pi * np.outer(shifts, self._rows) / side).astype(np.complex64)
-        across = np.exp(-2j * np.pi * np.outer(shifts, range(self._columns)) / side).astype(np.complex64)
-        self._across = np.ascontiguousarray(across.view(np.float32).T)
+        # Re(ab) is the dot product of a and conj(b) as pairs of reals, and real matrix products are the quicker.
+        low = np.ascontiguousarray(self._spectra[:, self._rows, : self._columns].conj().transpose(2, 0, 1))
+        low[1:] *= 2  # For the mirrored half of the transform.
+        self._low = np.ascontiguousarray(low.view(np.float32).transpose(0, 2, 1))
+        down = np.exp(2j * np.pi * np.outer(shifts, self._rows) / side)
+        self._down = np.concatenate([down, -1j * down]).astype(np.complex64)
+        across = np.exp(-2j * np.pi * np.outer(shifts, range(self._columns)) / side)
+        self._across = across.astype(np.complex64).view(np.float32)
 
     def plane(self, spectrum: Spectrum, index: int) -> Plane:
         """Give one filter's whole plane."""
@@ -100,7 +103,7 @@ class Bank:
         """Find each plane's peak, plus its filter's bias."""
         count = len(self._bias)
         heights = self._sketch(spectrum) + self._bias if count > shortlist else np.zeros(count)
-        chosen = np.argsort(-heights, kind="stable")[:shortlist].tolist()
+        chosen = (-heights).argsort(kind="stable")[:shortlist].tolist()
         found = []
         for index in chosen:
             plane = self.plane(spectrum, index)
@@ -115,8 +118,9 @@ class Bank:
         return Search(heights, plane, (signed(place // side, side), signed(place % side, side)))
 
     def _sketch(self, spectrum: Spectrum) -> Plane:
-        product = self._low * spectrum[self._rows, None, : self._columns]
-        halfway = (self._down @ product.reshape(len(product), -1)).view(np.float32)
-        planes = halfway.reshape(-1, 2 * self._columns) @ self._across
-        steps = len(self._down)
-        return cast("Plane", planes.reshape(steps, -1).max(axis=0).reshape(-1, steps).max(axis=1))
+        columns = spectrum.take(self._rows, axis=0).T[: self._columns, None]
+        # (columns, real or imaginary, steps down, filters), then (steps across, steps down, filters).
+        halfway = np.multiply(self._down, columns, order="C").view(np.float32) @ self._low
+        steps = len(self._across)
+        planes = self._across @ halfway.reshape(2 * self._columns, -1)
+        return cast("Plane", planes.max(axis=0).reshape(steps, -1).max(axis=0))
