@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import httpx
@@ -16,6 +17,7 @@ R = TypeVar("R", bound=BaseModel)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _FIRST_PAUSE_SECONDS = 0.05
+_parsed = lru_cache(64)(httpx.URL)
 
 
 class Connection:
@@ -33,10 +35,11 @@ class Connection:
         self.url = url if "://" in url else f"http://{url}"
         self.key = (key or os.environ.get("ROBOSIGHT_API_KEY", "")).strip() or None
         self._retries = retries
+        self._headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         try:
             self.http = httpx.Client(
                 base_url=self.url,
-                headers={"Authorization": f"Bearer {self.key}"} if self.key else None,
+                headers=self._headers,
                 timeout=httpx.Timeout(timeout, connect=5),
                 transport=transport,
                 # A proxy in the environment is for the internet. Loading certificates takes 20 ms.
@@ -45,40 +48,51 @@ class Connection:
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise BadInput(f"The service's URL or key cannot be used: {type(error).__name__}.") from None
+        self._base = str(self.http.base_url).rstrip("/")
+        self._timeouts = {"timeout": self.http.timeout.as_dict()}
 
     def call(self, reply: type[R], method: str, path: str, query: dict[str, Any] | None = None, **request: Any) -> R:
         """Send a request and read its JSON reply. Options of the query that are None are left out."""
         return reply.model_validate_json(self.send(method, path, query, **request).content)
 
-    def ask(self, reply: type[R], path: str, query: dict[str, Any], **request: Any) -> R:
+    def ask(self, reply: type[R], path: str, query: dict[str, Any], **body: Any) -> R:
         """Post a question. It changes nothing, so it may be asked again if the service was unavailable."""
+        # `build_request` would cost a robot's loop a third of a millisecond, in merging and in needless headers.
+        url = _parsed(f"{self._base}{path}?{_given(query)}")
+        request = httpx.Request("POST", url, headers=self._headers, extensions=self._timeouts, **body)
         for attempt in range(self._retries):
             try:
-                return self.call(reply, "POST", path, query, **request)
+                return reply.model_validate_json(self._read(request).content)
             except Unavailable:
                 time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt)
-        return self.call(reply, "POST", path, query, **request)
+        return reply.model_validate_json(self._read(request).content)
 
     def send(self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any) -> httpx.Response:
         """Send a request and give its reply, read whole."""
-        with self.stream(method, path, query, **request) as response:
+        return self._read(self.http.build_request(method, path, params=_given(query), **request))
+
+    def stream(
+        self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any
+    ) -> AbstractContextManager[httpx.Response]:
+        """Send a request and give its reply as it comes."""
+        return self._exchange(self.http.build_request(method, path, params=_given(query), **request))
+
+    def _read(self, request: httpx.Request) -> httpx.Response:
+        with self._exchange(request) as response:
             response.read()
         return response
 
     @contextmanager
-    def stream(
-        self, method: str, path: str, query: dict[str, Any] | None = None, **request: Any
-    ) -> Iterator[httpx.Response]:
-        """Send a request and give its reply as it comes."""
-        given = {name: value for name, value in (query or {}).items() if value is not None}
+    def _exchange(self, request: httpx.Request) -> Iterator[httpx.Response]:
         try:
-            with self.http.stream(method, path, params=given, **request) as response:
+            with closing(self.http.send(request, stream=True)) as response:
                 if not response.is_success:
                     raise self.error(response)
                 yield response
         except httpx.TransportError as error:
             raise Unavailable(
-                f"No answer from {self.url} ({error or type(error).__name__}). Is `robosight serve` running there?",
+                f"No answer from {self.url} ({str(error) or type(error).__name__}). "
+                "Is `robosight serve` running there?",
                 code="no_connection",
             ) from error
 
@@ -91,3 +105,7 @@ class Connection:
             detail = f"{self.url} answered {response.status_code}, and not as robosight does."
             return RobosightError.for_status(status, detail, "not_robosight")
         return problem.as_error()
+
+
+def _given(query: dict[str, Any] | None) -> httpx.QueryParams:
+    return httpx.QueryParams({name: value for name, value in (query or {}).items() if value is not None})
