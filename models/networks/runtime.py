@@ -20,6 +20,8 @@ from robosight.schemas.networks import NetworkConfig
 Builder = Callable[..., bytes]
 """Takes the path of the weights, then its own arguments, and gives an ONNX file."""
 
+_KEPT_GRAPHS = 16
+"""On disk. Each input size has its own, of 20 MB or more."""
 _opening = threading.Lock()
 
 
@@ -74,11 +76,14 @@ def _built(weights: Published, config: NetworkConfig, build: Builder, arguments:
     key = hashlib.sha256(repr((weights.sha256, _builders(), build.__name__, arguments)).encode()).hexdigest()
     folder = user_cache_path("robosight") / "graphs"
     for path in folder.glob(f"{key[:24]}-*.onnx"):
-        if path.name == _file_name(key, path.read_bytes()):
-            return Network(path, config)  # Given the bytes, ONNX Runtime would keep a copy of them.
+        with suppress(OSError):  # Another user's file, perhaps.
+            if path.name == _file_name(key, path.read_bytes()):
+                return Network(path, config)  # Given the bytes, ONNX Runtime would keep a copy of them.
     model = build(source or locate(weights, config), *arguments)
     with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
         write_whole(folder / _file_name(key, model), model)
+        for old in sorted(folder.glob("*.onnx"), key=lambda path: path.stat().st_mtime)[:-_KEPT_GRAPHS]:
+            old.unlink()
     return Network(model, config)
 
 
