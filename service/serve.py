@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from robosight.errors import Conflict
+from robosight.errors import Conflict, RobosightError
 from robosight.service.protocol import Http
 
 # prometheus_client reads the environment as it is imported, so `serve` sets it first.
@@ -89,6 +89,13 @@ class _Workers(Multiprocess):
     """uvicorn's supervisor, which replaces a worker that dies."""
 
     before_stopping: Callable[[], None]
+    told_to_stop = False
+
+    def handle_term(self) -> None:
+        self.told_to_stop = True
+        self.should_exit.set()
+
+    handle_int = handle_break = handle_term
 
     def terminate_all(self) -> None:
         self.before_stopping()
@@ -117,6 +124,8 @@ def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, ow
         finally:
             server.should_exit = True
             thread.join()
+    if not workers.told_to_stop:  # An exit status of 0 would tell systemd or Docker not to start it again.
+        raise RobosightError("The service stopped because a part of it failed. The log above has the cause.")
 
 
 def _worker_app(config: "Config", public: socket.socket, owner_socket: str) -> "ASGIApp":
