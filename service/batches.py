@@ -49,8 +49,7 @@ async def classify_regions(
     """Classify regions of one picture, each with its name or None."""
     if not regions:
         raise BadInput("There are no regions. Give `box`, or save regions for the camera.", code="no_regions")
-    if len(regions) > worker.config.max_batch_images:
-        raise TooLarge(f"One batch holds at most {worker.config.max_batch_images} regions.", code="too_many_regions")
+    check_region_count(worker, len(regions))
 
     def work(frame: FrameInfo | None) -> Batch:
         started = time.perf_counter()
@@ -58,6 +57,12 @@ async def classify_regions(
         return Batch(results=results, **served.outcome(started, frame))
 
     return await worker.in_turn(work, frame, picture, slow=True)
+
+
+def check_region_count(worker: Worker, count: int) -> None:
+    """Refuse more regions than a batch may hold."""
+    if count > worker.config.max_batch_images:
+        raise TooLarge(f"One batch holds at most {worker.config.max_batch_images} regions.", code="too_many_regions")
 
 
 def _answer(worker: Worker, served: Served, picture: Picture, ask: Ask, name: str | None) -> BatchAnswer:

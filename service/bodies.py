@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 ENVELOPE = MB
 """Room for what a form or a JSON document wraps around its files."""
+_MOST_JSON_VALUES = 200_000
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -141,7 +142,10 @@ class BodyReader:
             return Body([whole] if whole.size else [])
         if whole.size > json_limit:
             raise TooLarge(f"A JSON body is at most {readable(json_limit)}. Send the files as multipart.")
-        parsed = validated(_JSON_BODY, whole.read())
+        text = whole.read()
+        if text.count(b",") > _MOST_JSON_VALUES:  # Parsed, a list of digits takes twenty times its size.
+            raise TooLarge(f"A JSON body holds at most {_MOST_JSON_VALUES} values. Send an image as base64 text.")
+        parsed = validated(_JSON_BODY, text)
         images = [parsed.image] if isinstance(parsed.image, bytes) else parsed.image
         self._check_count(len(images))
         parts = [Part.of(f"image {number}", data) for number, data in enumerate(images, 1)]

@@ -31,13 +31,13 @@ class Library:
         self._loaded: dict[str, tuple[str, Pipeline]] = {}
         """Each model's last file and its pipeline, the least recently looked up first."""
 
-    def get(self, model: str, as_of: float = math.inf) -> Served:
+    def get(self, model: str, as_of: float | None = None) -> Served:
         """Give a model's active version after every commit, by any process, up to now.
 
         Or up to `as_of`, by `time.perf_counter`: requests that arrived together share one look at the database.
         """
         with self._lock:
-            if as_of >= self._looked:
+            if as_of is None or as_of >= self._looked:
                 self._forget_if_changed()
             if model not in self._served:
                 self._served[model] = self._look_up(model)

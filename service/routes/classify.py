@@ -11,11 +11,12 @@ from robosight.errors import BadInput
 from robosight.models.lesson import Sample
 from robosight.schemas.answers import Answer, Ask, Batch
 from robosight.schemas.base import Box, Label, Rectangle
-from robosight.service.batches import classify_files, classify_regions
+from robosight.service.batches import check_region_count, classify_files, classify_regions
 from robosight.service.bodies import validated
 from robosight.service.protocol import ARRIVED
 from robosight.service.routes.intake import Source, read_question, the_picture
 from robosight.service.routes.wiring import TheWorker, documented, json_response, parse_query
+from robosight.service.worker import Worker
 
 router = APIRouter(prefix="/v1", tags=["classify"])
 
@@ -56,7 +57,7 @@ async def classify(request: Request, worker: TheWorker) -> Response:
     question = parse_query(Question, request)
     with worker.holding() as hold:
         body = await read_question(request, worker, question, hold)
-        served = worker.library.get(question.model, request.scope["state"][ARRIVED])
+        served = worker.library.get(question.model, request.scope["state"].get(ARRIVED))
         if body.boxes is not None:
             raise BadInput("To classify several `boxes`, use /v1/classify/batch.")
         sample: Sample
@@ -80,7 +81,7 @@ async def classify_batch(request: Request, worker: TheWorker) -> Response:
         served = worker.library.get(question.model)
         if body.mask or body.vector:
             raise BadInput("A mask or a vector goes to /v1/classify, one at a time.")
-        regions = _regions(question.box, body.boxes)
+        regions = _regions(worker, question.box, body.boxes)
         if not question.camera and (regions is None or len(body.images) > 1):
             if regions or not body.images:
                 body.only_image()
@@ -108,10 +109,14 @@ async def view(request: Request, worker: TheWorker) -> Response:
     return Response(png, media_type="image/png")
 
 
-def _regions(in_query: list[Rectangle] | None, in_body: object) -> list[tuple[str | None, Rectangle]] | None:
+def _regions(
+    worker: Worker, in_query: list[Rectangle] | None, in_body: object
+) -> list[tuple[str | None, Rectangle]] | None:
     if in_body is None:
         return None if in_query is None else [(None, box) for box in in_query]
     if in_query is not None:
         raise BadInput("Give the regions either in the query or in the body.")
+    if isinstance(in_body, list | dict):
+        check_region_count(worker, len(in_body))
     boxes = validated(_REGIONS[dict if isinstance(in_body, dict) else list], in_body)
     return list(boxes.items()) if isinstance(boxes, dict) else [(None, box) for box in boxes]

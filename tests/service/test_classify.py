@@ -117,6 +117,7 @@ def test_unsound_thresholds_are_refused(service, trained, body):
         ({}, b"plain text", 415, "not an image"),
         ({}, photo("mug", 0)[:2000], 422, "truncated"),
         ({}, b'{"image": "***"}', 422, "base64"),
+        ({}, b'{"vector": [%s0]}' % (b"0," * 300_000), 413, "values"),
         ({"model": "absent"}, photo("mug", 0), 404, "absent"),
         ({"model": "../x"}, photo("mug", 0), 422, "model"),
         ({"accept": "nan"}, photo("mug", 0), 422, "accept"),
