@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robosight.models.networks.blocks import Block
-from robosight.models.rbf import group_means, regularised_inverse
+from robosight.models.rbf import group_means, products, regularised_inverse
 from robosight.models.recognizer import DISTRACTOR, Features, Floats, Indices, TrainingSet
 from robosight.models.selection import spaced
 
@@ -38,7 +38,7 @@ class Projection:
         reduced = np.empty((len(x), len(self.axes) + 1), np.float32)
         for start in range(0, len(x), _CHUNK):
             u = (x[start : start + _CHUNK] - self.mean) * self.scale
-            kept = reduced[start : start + _CHUNK, :-1] = (self.axes @ u.T).T
+            kept = reduced[start : start + _CHUNK, :-1] = products(u, self.axes.T)
             reduced[start : start + _CHUNK, -1] = np.sqrt(np.maximum(np.vecdot(u, u) - np.vecdot(kept, kept), 0))
         return reduced
 
@@ -52,7 +52,7 @@ class Whitening:
 
     def __call__(self, reduced: Features) -> Features:
         """(m, k + 1) -> (m, k + 1)."""
-        z = (reduced - self.centre) @ self.matrix
+        z = products(reduced - self.centre, self.matrix)
         return np.asarray(z / np.sqrt(np.vecdot(z, z) + 1e-12)[:, None])
 
 

@@ -6,6 +6,17 @@ import numpy as np
 
 from robosight.models.recognizer import Floats, Indices
 
+_FEW = 64
+
+
+def products(x: Floats, matrix: Floats) -> Floats:
+    """(m, d), (d, n) -> x @ matrix.
+
+    A few rows are multiplied one by one. That is as quick, and an answer's last digits then do not depend on which
+    other questions were waiting with it.
+    """
+    return np.vecmat(x, matrix) if len(x) <= _FEW else x @ matrix
+
 
 def squared_distances(x: Floats, centres: Floats) -> Floats:
     """(m, d), (n, d) -> (m, n): |x - c|², in the inputs' precision, never negative."""

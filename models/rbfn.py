@@ -16,6 +16,7 @@ from robosight.models.rbf import (
     group_means,
     leave_groups_out,
     members,
+    products,
     regularised_inverse,
     squared_distances,
 )
@@ -41,6 +42,8 @@ _RIDGES = (0.01, 0.001, 0.1)
 _REACH = 1.5
 _LEAST_RIDGE = 1e-8
 """What makes the kernel matrix of identical examples invertible."""
+_LEAST_SINGLE_RIDGE = 1e-3
+"""Weights grow as 1 / ridge and cancel each other, which past this single precision cannot bear."""
 _EMBEDDING_WIDTH = 1.0
 _EMBEDDING_RIDGE = 0.03
 _TRIAL_ROWS = 400
@@ -71,11 +74,11 @@ class Rbfn:
         lengths = np.vecdot(u, u)
         if math.isnan(lengths.sum()):
             return masked_squared_distances(u, self.centres)
-        return np.asarray(np.maximum(self._lengths - 2 * (self.centres @ u.T).T + lengths[:, None], 0))
+        return np.asarray(np.maximum(self._lengths - 2 * products(u, self.centres.T) + lengths[:, None], 0))
 
     def outputs(self, x: Features) -> Floats:
         squares = self.squares(x)
-        outputs = gaussian(squares, self.width) @ self.weights
+        outputs = products(gaussian(squares, self.width), self.weights)
         return _faded(outputs, squares, self.reach)
 
     def state(self) -> State:
@@ -93,7 +96,8 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
     if np.isnan(data.x.sum()):  # A kernel over shared features only is not positive definite.
         return modules.METHOD.fit(data, settings)
     chosen = _cross_validate(data, settings)
-    precision: type[np.floating[Any]] = np.float64 if settings.features == "vector" else np.float32
+    fine = settings.features == "vector" or chosen["ridge"] < _LEAST_SINGLE_RIDGE
+    precision: type[np.floating[Any]] = np.float64 if fine else np.float32
     rows = balanced(data.y, MOST_CENTRES)
     centres, squares = data.x[rows].astype(precision), _own_squares(data.x[rows])
     apart = np.where(data.group[rows, None] != data.group[rows], squares, np.inf)

@@ -43,9 +43,9 @@ class Served:
         self, sample: Sample, ask: Ask, frame: FrameInfo | None = None, hidden: Picture | None = None
     ) -> Answer:
         """Say what a picture or vector shows. The pixels that are not black in `hidden` are not looked at."""
-        return self.answers([self.begin(sample, ask, frame, hidden)])[0]
+        return self.answers([self.begin(sample, ask, hidden, frame)])[0]
 
-    def begin(self, sample: Sample, ask: Ask, frame: FrameInfo | None, hidden: Picture | None) -> Begun:
+    def begin(self, sample: Sample, ask: Ask, hidden: Picture | None, frame: FrameInfo | None) -> Begun:
         """Do the part of `classify` that is one question's own. Whatever is wrong with it is raised here."""
         started = time.perf_counter()
         return Begun(self.pipeline.look(sample, ask.box, hidden), ask, frame, started)

@@ -1,7 +1,7 @@
 """What a process needs to answer questions. It only reads the store, and asks the owner for frames."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -89,9 +89,8 @@ class Worker:
     ) -> Answer:
         """Wait for a turn, and classify."""
         slow = served.pipeline.slow or hidden is not None
-        answer = await self.in_turn(
-            lambda frame: served.begin(sample, ask, frame, hidden), frame, sample, hidden, slow=slow, finish=served.answers
-        )
+        begin = partial(served.begin, sample, ask, hidden)
+        answer = await self._turn(begin, served.answers, frame, _area(sample) + _area(hidden), slow)
         self.record(sample, ask, answer)
         return answer
 
@@ -101,36 +100,41 @@ class Worker:
         self.review.offer(sample, ask.box, answer)
 
     async def in_turn(
+        self, work: Callable[[FrameInfo | None], T], frame: FrameInfo | None, sample: Sample | None, *, slow: bool
+    ) -> T:
+        """Run work on a sample when its turn comes, unless its frame has grown too old by then."""
+        return await self._turn(work, list[T], frame, _area(sample), slow)
+
+    def _turn(
         self,
         work: Callable[[FrameInfo | None], Any],
+        finish: Finish[T],
         frame: FrameInfo | None,
-        *samples: Sample | None,
+        pixels: int,
         slow: bool,
-        finish: Finish[T] = list,
-    ) -> T:
-        """Run work on some samples when its turn comes, unless their frame has grown too old by then."""
-        queued = time.perf_counter()
-
-        def timely() -> Any:
-            if frame is None:
-                return work(None)
-            age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
-            if age_ms > self.config.max_frame_age_ms:
-                raise overloaded()
-            return work(frame.model_copy(update={"age_ms": age_ms}))
-
-        def within_memory() -> T:
-            with self.turns.decoding(pixels):
-                return finish([timely()])[0]
-
-        pixels = sum(sample.area for sample in samples if isinstance(sample, Picture))
+    ) -> Awaitable[T]:
+        timely = partial(work, None) if frame is None else partial(self._if_timely, work, frame, time.perf_counter())
         if slow or pixels > _QUICK_PIXELS:
-            return await self.turns.slow(within_memory)
-        return await self.turns.quick(timely, finish)
+            return self.turns.slow(partial(self._within_memory, timely, finish, pixels))
+        return self.turns.quick(timely, finish)
+
+    def _if_timely(self, work: Callable[[FrameInfo], T], frame: FrameInfo, queued: float) -> T:
+        age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
+        if age_ms > self.config.max_frame_age_ms:
+            raise overloaded()
+        return work(frame.model_copy(update={"age_ms": age_ms}))
+
+    def _within_memory(self, work: Callable[[], Any], finish: Finish[T], pixels: int) -> T:
+        with self.turns.decoding(pixels):
+            return finish([work()])[0]
 
     def holding(self) -> "_Holding":
         """Give a function that counts a request's bytes, until the block ends, against the worker's memory."""
         return _Holding(self)
+
+
+def _area(sample: Sample | None) -> int:
+    return sample.area if isinstance(sample, Picture) else 0
 
 
 class _Holding:

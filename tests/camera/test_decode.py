@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from robosight.camera.decode import EncodedPicture, raw_picture
+from robosight.camera.jpeg_frames import frame_header
 from robosight.camera.picture import ArrayPicture, scaled
 from robosight.camera.rendered import close_up
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
@@ -167,3 +168,43 @@ def test_a_damaged_file_gives_a_picture_or_our_own_error(file_format, damage):
         assert status in (413, 415, 422)
     else:
         assert pixels.shape == (32, 32, 3)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0, "optimize": True}], ids=str)
+@given(st.integers(1, 90), st.integers(1, 60), st.sampled_from([1, 2, 4, 8]))
+def test_a_bare_jpeg_has_the_pixels_that_it_has_with_metadata(mode, options, width, height, reduction):
+    image, exif = Image.fromarray(MUG[:height, :width]).convert(mode), Image.Exif()
+    exif[0x0112] = 1
+    files = saved(image, "JPEG", **options), saved(image, "JPEG", exif=exif, **options)
+    assert [frame_header(data) is not None for data in files] == [True, False]
+    bare, tagged = map(EncodedPicture, files)
+    size = (-(-width // reduction), -(-height // reduction))
+    assert np.array_equal(bare.rgb(size), tagged.rgb(size))
+    assert np.array_equal(bare.grey(size), tagged.grey(size))
+
+
+def test_frames_with_one_header_keep_their_own_pixels():
+    for level in (0, 200, 0):
+        assert (EncodedPicture(saved(np.full((16, 16), level, np.uint8), "JPEG")).grey() == level).all()
+
+
+def grey_tiff(bits, white_is_zero, data):
+    """Two pixels, in layouts that Pillow does not write."""
+    tags = {256: 2, 257: 1, 258: bits, 259: 1, 262: int(not white_is_zero), 273: 8, 277: 1, 278: 1, 279: len(data)}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    return b"II*\0" + struct.pack("<I", 8 + len(data)) + data + struct.pack("<H", len(tags)) + entries + bytes(4)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [grey_tiff(12, False, b"\0\x0f\xff\0"), grey_tiff(16, True, b"\xff\xff\0\0"), grey_tiff(8, True, b"\xff\0")],
+    ids=["12 bits", "16 bits, white is zero", "8 bits, white is zero"],
+)
+def test_a_tiff_says_what_is_black_and_what_is_white(data):
+    assert EncodedPicture(data).grey().tolist() == [[0, 255]]
+
+
+def test_a_tiff_of_32_bit_integers_is_refused_and_not_read_as_black():
+    with pytest.raises(Unsupported, match="32-bit"):
+        EncodedPicture(saved(np.array([[0, 255]], np.int32), "TIFF")).grey()

@@ -57,7 +57,8 @@ def test_a_very_large_lesson_gets_fewer_variants(monkeypatch):
 
 
 def test_the_nearest_examples_begin_with_the_picture_itself():
-    nearest = usual()[0].nearest(picture("gear", 3), None, 6)
+    pipeline = usual()[0]
+    nearest = pipeline.nearest(pipeline.look(picture("gear", 3)), 6)
     assert (nearest[0].id, nearest[0].name) == (18, "gear3.jpg")
     assert nearest[0].distance < 0.01 < nearest[1].distance
     assert [one.label == "gear" for one in nearest] == [True] * 5 + [False]
@@ -72,7 +73,7 @@ def test_boxed_objects_in_scenes_are_examples():
     new = ArrayPicture(drawn[0][0])
     assert [pipeline.labels[pipeline.read(new, one.box).ranking[0]] for one in drawn[0][1]] == ["mug", "can"]
     assert report.examples == 8
-    assert pipeline.nearest(new, drawn[0][1][0].box, 1)[0].scene
+    assert pipeline.nearest(pipeline.look(new, drawn[0][1][0].box), 1)[0].scene
 
 
 @pytest.mark.parametrize(("crop", "box"), [(100, (30, 10, 100, 100)), ([8, 4, 140, 110], (8, 4, 140, 110))])
@@ -158,9 +159,9 @@ def test_a_saved_pipeline_answers_the_same():
     pipeline, _ = usual()
     loaded, query = from_bytes(to_bytes(pipeline), NETWORKS), picture("can", 30)
     assert np.array_equal(loaded.read(query).scores, pipeline.read(query).scores)
-    assert (loaded.thresholds, loaded.nearest(query, None, 3)) == (
+    assert (loaded.thresholds, loaded.nearest(loaded.look(query), 3)) == (
         pipeline.thresholds,
-        pipeline.nearest(query, None, 3),
+        pipeline.nearest(pipeline.look(query), 3),
     )
 
 

@@ -90,3 +90,11 @@ def test_the_projection_keeps_lengths_and_whitening_is_the_mahalanobis_metric():
     # The inverse of the metric is the covariance over some ridge, plus the identity.
     excess = np.linalg.inv(matrix.astype(float) @ matrix.T) - np.eye(len(matrix))
     assert excess / np.trace(excess) == pytest.approx(within / np.trace(within), abs=1e-5)
+
+
+def test_no_ridge_and_one_picture_under_two_labels_leave_the_other_labels_right():
+    frames = [close_up(name, seed, (128, 128)) for name in ("can", "gear", "mug") for seed in range(6)]
+    labels = [*np.repeat(["can", "gear", "mug"], 6).tolist(), "twin"]
+    pipeline, _ = taught(list(map(example, [*frames, frames[0]], labels)), preset="paper", ridge=0)
+    scores = np.array([pipeline.read(ArrayPicture(frame)).scores for frame in frames[6:]])
+    assert scores == pytest.approx(np.eye(4)[[1, 2]].repeat(6, 0), abs=1e-2)

@@ -58,7 +58,7 @@ def test_the_network_meets_its_constraints_on_the_taught_pictures():
 def test_an_object_off_centre_is_recognised_and_its_offset_reported(kind, align):
     given = {"tradeoff": 0.5} if kind == "otsdf" else {}
     _, fit = fitted(filter=kind, align=align, **given)
-    outputs, peak = fit.recognizer.locate(np.roll(view(1, 9), (-7, 12), (0, 1)).ravel())
+    outputs, [peak] = fit.recognizer.locate(np.roll(view(1, 9), (-7, 12), (0, 1)).reshape(1, -1))
     assert outputs.argmax() == 1
     assert peak.offset == pytest.approx((12, -7), abs=0.4)
     assert peak.psr > 3

@@ -1,0 +1,47 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from robosight.errors import BadInput, RobosightError
+from robosight.service.limits import ServiceLimits
+from robosight.service.turns import Turns
+from tests.running import TAUGHT, photo
+
+
+def test_work_that_waits_together_is_finished_together_and_fails_alone(monkeypatch):
+    monkeypatch.setattr("robosight.service.turns._STRETCH_SECONDS", 60)
+    calls = []
+
+    def doubled(values):
+        calls.append(values)
+        return [2 * value for value in values]
+
+    async def rush():
+        turns = Turns(ServiceLimits(max_wait_seconds=60))
+        work = [turns.quick(lambda n=n: 6 // n, doubled) for n in (1, 0, 2)]
+        work += [turns.quick(lambda: "other"), turns.quick(lambda: 0, lambda values: [1 // values[0]])]
+        return await asyncio.gather(*work, return_exceptions=True)
+
+    outcomes = [type(outcome) if isinstance(outcome, Exception) else outcome for outcome in asyncio.run(rush())]
+    assert outcomes == [12, ZeroDivisionError, 6, "other", ZeroDivisionError]
+    assert calls == [[6, 3]]
+
+
+@pytest.mark.parametrize("settings", [{"features": "embedding"}, {"features": "luminance"}], ids=str)
+def test_each_of_many_questions_at_once_gets_the_very_answer_that_it_gets_alone(service, trained, settings):
+    clients = service.taught(**settings), trained
+    pictures = [*(photo(name, 100) for name in TAUGHT), photo("mug", 0)[:-400]]
+    questions = [(client, picture, top) for client in clients for picture in pictures for top in (1, 3)]
+
+    def ask(question):
+        client, picture, top = question
+        try:
+            return client.classify(picture, top=top).model_dump(exclude={"elapsed_ms"})
+        except RobosightError as error:
+            return type(error)
+
+    alone = [*map(ask, questions)]
+    assert alone.count(BadInput) == 4
+    with ThreadPoolExecutor(16) as pool:
+        assert [*pool.map(ask, questions * 8)] == alone * 8
