@@ -53,6 +53,7 @@ LAYOUTS = {
     "COCO": ("train/a.jpg", {"annotations/instances_train.json": coco()}),
     "COCO from Windows": ("a.JPG", {"_annotations.coco.json": coco("C:\\shots\\a.jpg")}),
     "darknet": ("a.jpg", {"a.txt": YOLO, "classes.txt": "Käse\n007\n\n"}),
+    "capitals": ("a.JPG", {"Classes.TXT": "Käse\n007", "a.TXT": YOLO}),
     "ultralytics": (
         "images/train/a.jpg",
         {"labels/train/a.txt": YOLO, "data.yaml": "names: {0: Käse, 1: 007}"},

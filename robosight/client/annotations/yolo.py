@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import yaml
@@ -14,10 +15,10 @@ _ROW = re.compile(rb"^\W*\d[\d.]*([\s,;]+[-\d.e]+){3}", re.MULTILINE)
 
 def read(dataset: Dataset) -> Iterator[AnnotatedImage]:
     """Give the scene of every text file that is named like a picture."""
-    if dataset.path.suffix.lower() in (".yaml", ".yml", ".names") or dataset.path.name == "classes.txt":
+    if _holds_names(dataset.path) and dataset.path.is_file():
         yield from read(Dataset(dataset.path.parent))
         return
-    files = [file for file in dataset.with_suffix(".txt") if file.name not in _NAME_FILES]
+    files = [file for file in dataset.with_suffix(".txt") if not _holds_names(file)]
     with_rows = set(filter(_has_rows, files))
     names: dict[Path, dict[str, str]] = {}
     for file in files if with_rows else ():
@@ -30,6 +31,10 @@ def read(dataset: Dataset) -> Iterator[AnnotatedImage]:
                 names[file.parent] = _names_for(file)
             canvas = Canvas(image)
             yield canvas.scene(_objects(file, names[file.parent], canvas.size), canvas.size)
+
+
+def _holds_names(file: Path) -> bool:
+    return any(fnmatch(file.name.lower(), pattern) for pattern in _NAME_FILES)
 
 
 def _has_rows(file: Path) -> bool:
@@ -64,7 +69,8 @@ def _corners(values: list[float]) -> Corners:
 def _names_for(labels: Path) -> dict[str, str]:
     """Find the nearest file of class names, from the labels' folder upwards."""
     for folder in labels.parents[:3]:
-        for file in (file for pattern in _NAME_FILES for file in sorted(folder.glob(pattern))):
+        files = sorted(filter(_holds_names, folder.glob("*")))
+        for file in (file for pattern in _NAME_FILES for file in files if fnmatch(file.name.lower(), pattern)):
             if not file.name.startswith(".") and (names := _names_in(file)):
                 return names
     raise ValueError("its classes have no names. Put a classes.txt, with one name a line, beside it")
@@ -72,7 +78,7 @@ def _names_for(labels: Path) -> dict[str, str]:
 
 def _names_in(file: Path) -> dict[str, str]:
     with reading(file):
-        if file.suffix in (".yaml", ".yml"):
+        if file.suffix.lower() in (".yaml", ".yml"):
             try:
                 # The base loader keeps names such as `no` and `007` as text.
                 content = yaml.load(file.read_bytes(), yaml.BaseLoader)
