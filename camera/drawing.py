@@ -26,6 +26,7 @@ _PALETTE: tuple[Colour, ...] = (
 )
 _WHITE = (255, 255, 255)
 _LONGEST_CAPTION = 40
+_SMALLEST_TEXT = 9
 _FONT_LOCK = threading.Lock()
 """OpenCV's fonts keep a cache of glyphs that is not safe to share."""
 
@@ -44,7 +45,7 @@ class Drawing:
         """Draw an answer at its box, or in the corner. Only a match shows a label."""
         # An object may be named "unknown", so a status is set apart by more than its colour.
         caption = f"{_short(answer.label)} {answer.score:.2f}" if answer.label else f"({answer.status})"
-        self._box(box, f"{_short(name)}: {caption}" if name else caption, _STATUS[answer.status])
+        self._region(box, [_short(name), caption] if name else [caption], _STATUS[answer.status])
 
     def objects(self, objects: Iterable[DetectedObject]) -> None:
         """Draw each object's box, centre and long axis."""
@@ -59,29 +60,41 @@ class Drawing:
             cv2.circle(self.pixels, centre, 2 * self._line + 1, _WHITE, -1, cv2.LINE_AA)
             cv2.circle(self.pixels, centre, 2 * self._line, colour, -1, cv2.LINE_AA)
             number = "" if found.id is None else f"#{found.id} "
-            self._box(found.box, f"{number}{_short(found.label)} {found.score:.2f}", colour)
+            left, top, _ = self._outline(found.box, colour)
+            tag = _tag(f"{number}{_short(found.label)} {found.score:.2f}", self._text_size, colour)
+            self._paste(tag, left, top - len(tag))
 
     def regions(self, regions: Mapping[str, Rectangle]) -> None:
         for name, box in regions.items():
-            self._box(box, _short(name), _PALETTE[0])
+            self._region(box, [_short(name)], _PALETTE[0])
 
     def note(self, text: str) -> None:
         """Write a line in the corner."""
-        self._box(None, text, _STATUS["unknown"])
+        self._region(None, [text], _STATUS["unknown"])
 
     def _point(self, x: float, y: float) -> tuple[int, int]:
         return round(x * self._scale), round(y * self._scale)
 
-    def _box(self, box: Rectangle | None, caption: str, colour: Colour) -> None:
-        left, top = 0, 0
-        if box:
-            left, top = self._point(box.x, box.y)
-            far = self._point(box.x + box.width, box.y + box.height)
-            cv2.rectangle(self.pixels, (left, top), (far[0] - 1, far[1] - 1), colour, self._line)
+    def _region(self, box: Rectangle | None, lines: list[str], colour: Colour) -> None:
+        """Write inside the box, since the slots of a rack touch, and a caption above would be read as a neighbour's."""
+        left, top, width = self._outline(box, colour) if box else (0, 0, self.pixels.shape[1])
+        for line in lines:
+            tag = _tag(line, self._text_size, colour)
+            if tag.shape[1] > width:
+                tag = _tag(line, max(_SMALLEST_TEXT, self._text_size * width // tag.shape[1]), colour)
+            self._paste(tag, left, top)
+            top += len(tag)
+
+    def _outline(self, box: Rectangle, colour: Colour) -> tuple[int, int, int]:
+        """Draw a box, and give its left, top and width as drawn."""
+        (left, top), (right, bottom) = self._point(box.x, box.y), self._point(box.x + box.width, box.y + box.height)
+        cv2.rectangle(self.pixels, (left, top), (right - 1, bottom - 1), colour, self._line)
+        return left, top, right - left
+
+    def _paste(self, tag: Pixels, left: int, top: int) -> None:
         height, width = self.pixels.shape[:2]
-        tag = _tag(caption, self._text_size, colour)[:height, :width]
-        left = max(0, min(left, width - tag.shape[1]))
-        top = max(0, min(top, height) - len(tag))
+        tag = tag[:height, :width]
+        left, top = max(0, min(left, width - tag.shape[1])), max(0, min(top, height - len(tag)))
         self.pixels[top : top + len(tag), left : left + tag.shape[1]] = tag
 
 

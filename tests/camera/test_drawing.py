@@ -58,6 +58,14 @@ def test_a_box_is_drawn_where_the_object_is_on_a_smaller_copy():
     assert (columns.min(), columns.max(), 60 + rows.max()) == (50, 109, 99)
 
 
+def test_a_regions_caption_stays_out_of_its_neighbours():
+    drawing = Drawing(ArrayPicture(np.zeros((480, 640, 3), np.uint8)))
+    answer = Answer(status="match", label="hex nut", score=0.5, candidates=[], model="m", version=1, elapsed_ms=1)
+    drawing.answer(answer, Rectangle(200, 100, 80, 80), "slot 12")
+    rows, columns = np.nonzero(drawing.pixels.any(axis=2))
+    assert (columns.min(), rows.min(), columns.max(), rows.max()) == pytest.approx((200, 100, 279, 179), abs=1)
+
+
 def test_the_long_axis_rises_to_the_right_at_45_degrees():
     pixels = drawn("a", angle=45)
     assert pixels[130, 180].any()

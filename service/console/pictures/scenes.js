@@ -32,8 +32,16 @@ export async function newScene(file, boxes = [], options = { title: "New scene" 
     throw new Problem({ detail: `This browser cannot show ${file.name}. Save it as JPEG or PNG to draw on it.` });
   });
   stage.draw(image);
-  image.close();
-  return edit(stage, boxes, (drawn) => post("v1/scenes", ofModel(), { body: form([file], { boxes: drawn }) }), options);
+  const sent = await asShown(file, image).finally(() => image.close());
+  return edit(stage, boxes, (drawn) => post("v1/scenes", ofModel(), { body: form([sent], { boxes: drawn }) }), options);
+}
+
+/** The service turns a WebP by its EXIF, and a browser does not. The boxes must go with the picture that was seen. */
+async function asShown(file, image) {
+  if ((await file.slice(8, 12).text()) !== "WEBP") return file;
+  const canvas = new OffscreenCanvas(image.width, image.height);
+  canvas.getContext("2d").drawImage(image, 0, 0);
+  return new File([await canvas.convertToBlob()], file.name);
 }
 
 /** Go through files one at a time, until the user closes the editor. */

@@ -64,15 +64,14 @@ async function meaningsOf(entries, folders) {
   let target = choice && choice.kind !== "scene" ? meaningFor(choice) : null;
   const names = [...new Set(folders.filter((folder) => folder !== null).map(cleanLabel))];
   const zips = entries.some(isZip);
-  if (target && (zips || (names.length === 1 && names[0] !== target.label))) {
+  // Several folders are plainly several objects, unless it is the distractors that are open.
+  const inDoubt = names.length > 1 ? choice?.kind !== "example" : names.length === 1 && names[0] !== target?.label;
+  if (target && (zips || inDoubt)) {
+    const byFolder = names.length > 1 ? "One object for each folder" : `To “${names[0]}”, as the folder is named`;
     const answer = await dialog("Where do these pictures go?", (close) =>
       h(
         "div.stack.tight",
-        button(
-          zips ? "One object for each folder in the ZIP" : `To “${names[0]}”, as the folder is named`,
-          () => close("folders"),
-          { autofocus: true },
-        ),
+        button(zips ? "One object for each folder in the ZIP" : byFolder, () => close("folders"), { autofocus: true }),
         button(`All to ${describe(target)}`, () => close("chosen")),
       ),
     );

@@ -108,7 +108,7 @@ export function regions(viewer, signal, askAgain) {
         `${name}: ${label === null ? status : `${label} ${score(value)}`}`;
       fill(
         stage.overlay,
-        results.map((result) => stage.box(result.box, text(result), { kind: result.status })),
+        results.map((result) => stage.box(result.box, text(result), { kind: `${result.status}.region` })),
       );
     };
   }
