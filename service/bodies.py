@@ -2,19 +2,19 @@
 
 import asyncio
 import binascii
+import io
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import IO, Annotated, Any, TypeVar, cast
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 from starlette.types import Message
 
 from robosight.errors import BadInput, TimedOut, TooLarge
 from robosight.schemas.base import Strict
 from robosight.schemas.teaching import Features
+from robosight.service.forms import Form, FormField, boundary_of
 from robosight.service.limits import MB, readable
 from robosight.service.parts import Part
 from robosight.service.problems import bad_input
@@ -91,9 +91,9 @@ def header(request: Request, name: bytes) -> bytes:
     return cast("bytes", dict(request.scope["headers"]).get(name, b""))
 
 
-async def chunks(request: Request, limit: int, stall_seconds: float) -> AsyncIterator[bytes]:
-    """Give a body piece by piece, refusing it as soon as it is past `limit` bytes or stalls."""
-    _check_length(int(header(request, b"content-length") or 0), limit)
+async def chunks(request: Request, limit: int, stall_seconds: float, wrapping: int = 0) -> AsyncIterator[bytes]:
+    """Give a body piece by piece, and refuse it once it is past `limit` bytes and their `wrapping`, or stalls."""
+    _check_length(int(header(request, b"content-length") or 0) - wrapping, limit)
     received, more = 0, True
     while more:
         whole = ARRIVED in request.scope["state"]
@@ -103,7 +103,7 @@ async def chunks(request: Request, limit: int, stall_seconds: float) -> AsyncIte
         more = message.get("more_body", False)
         if chunk := message.get("body", b""):
             received += len(chunk)
-            _check_length(received, limit)
+            _check_length(received - wrapping, limit)
             yield chunk
 
 
@@ -121,110 +121,65 @@ def _check_length(size: int, limit: int) -> None:
 
 
 class BodyReader:
-    """Collects a body into `spool`, which is memory for a question and a temporary file for an upload."""
+    """Collects a body: an upload in `spool`, a temporary file, and a question with no spool, in memory."""
 
-    def __init__(self, request: Request, spool: IO[bytes], max_files: int) -> None:
+    def __init__(self, request: Request, spool: IO[bytes] | None, max_files: int) -> None:
         self._spool, self._max_files = spool, max_files
-        self._parts: list[tuple[str, Part]] = []
-        self._form: MultipartParser | None = None
-        self.write: Callable[[bytes], object] = spool.write
+        self._pieces: list[bytes] = []
+        self._form: Form | None = None
+        self.write: Callable[[bytes], object] = self._pieces.append if spool is None else spool.write
         """Takes the next piece."""
-        content_type = header(request, b"content-type")
-        if content_type[:10].lower() == b"multipart/":
-            self._expect_form(parse_options_header(content_type)[1].get(b"boundary"))
+        if boundary := boundary_of(header(request, b"content-type")):
+            # `boxes` and `mask` are no images.
+            self._form = Form(boundary, spool or io.BytesIO(), lambda fields: _check_count(fields - 2, max_files))
+            self.write = self._form.write
 
     def finish(self, *, json_limit: int) -> Body:
         """Give what came. A raw body is taken for JSON if it looks like it and `json_limit` is not 0."""
         if self._form:
-            return self._form_body()
-        whole = Part("image", self._spool, 0, self._spool.tell())
+            return _form_body(self._form.fields(), self._max_files)
+        if self._spool is None:
+            whole = Part.of("image", b"".join(self._pieces))
+            self._pieces.clear()
+        else:
+            whole = Part("image", self._spool, 0, self._spool.tell())
         if not json_limit or not whole.read(64).removeprefix(_BOM).lstrip().startswith(b"{"):
             return Body([whole] if whole.size else [])
         if whole.size > json_limit:
             raise TooLarge(f"A JSON body is at most {readable(json_limit)}. Send the files as multipart.")
-        text = whole.read()
-        if text.count(b",") > _MOST_JSON_VALUES:  # Parsed, a list of digits takes twenty times its size.
-            raise TooLarge(f"A JSON body holds at most {_MOST_JSON_VALUES} values. Send an image as base64 text.")
-        parsed = validated(_JSON_BODY, text)
-        images = [parsed.image] if isinstance(parsed.image, bytes) else parsed.image
-        self._check_count(len(images))
-        parts = [Part.of(f"image {number}", data) for number, data in enumerate(images, 1)]
-        return Body(parts, None if parsed.mask is None else Part.of("mask", parsed.mask), parsed.boxes, parsed.vector)
+        return _json_body(whole.read(), self._max_files)
 
-    def _expect_form(self, boundary: bytes | None) -> None:
-        if not boundary:
-            return
-        line = [b"", b""]
-        self._disposition = b""
-        self._ended = False
 
-        def collect(which: int) -> Callable[[bytes, int, int], None]:
-            return lambda data, start, end: line.__setitem__(which, line[which] + data[start:end])
+def _json_body(text: bytes, max_files: int) -> Body:
+    if text.count(b",") > _MOST_JSON_VALUES:  # Parsed, a list of digits takes twenty times its size.
+        raise TooLarge(f"A JSON body holds at most {_MOST_JSON_VALUES} values. Send an image as base64 text.")
+    parsed = validated(_JSON_BODY, text)
+    images = [parsed.image] if isinstance(parsed.image, bytes) else parsed.image
+    _check_count(len(images), max_files)
+    parts = [Part.of(f"image {number}", data) for number, data in enumerate(images, 1)]
+    return Body(parts, None if parsed.mask is None else Part.of("mask", parsed.mask), parsed.boxes, parsed.vector)
 
-        def end_header() -> None:
-            if line[0].lower() == b"content-disposition":
-                self._disposition = line[1]
-            line[:] = b"", b""
 
-        try:
-            self._form = MultipartParser(
-                boundary,
-                {
-                    "on_header_field": collect(0),
-                    "on_header_value": collect(1),
-                    "on_header_end": end_header,
-                    "on_headers_finished": self._begin_part,
-                    "on_part_data": self._add_to_part,
-                    "on_end": lambda: setattr(self, "_ended", True),
-                },
+def _form_body(fields: list[FormField], max_files: int) -> Body:
+    body = Body()
+    for name, part in fields:
+        if name == "image":
+            body.images.append(part)
+        elif name == "mask":
+            body.mask = part
+        elif name == "boxes":
+            if part.size > ENVELOPE:
+                raise TooLarge(f"`boxes` is over the limit of {readable(ENVELOPE)}.")
+            body.boxes = validated(_ANY, part.read())
+        else:
+            raise BadInput(
+                f'The form has a field "{name}". Files go in the field `image`, and options in the query.',
+                code="unknown_field",
             )
-        except FormParserError as error:
-            raise _bad_form(error) from None
-        self.write = self._write_form
-
-    def _write_form(self, chunk: bytes) -> None:
-        assert self._form
-        try:
-            self._form.write(chunk)
-        except FormParserError as error:
-            raise _bad_form(error) from None
-
-    def _begin_part(self) -> None:
-        options = parse_options_header(self._disposition)[1]
-        self._disposition = b""
-        name = options.get(b"name", b"").decode(errors="replace")
-        file_name = options.get(b"filename", b"").decode(errors="replace") or f"{name} {len(self._parts) + 1}"
-        self._parts.append((name, Part(file_name, self._spool, self._spool.tell(), 0)))
-        self._check_count(len(self._parts) - 2)  # `boxes` and `mask` are no images.
-
-    def _add_to_part(self, data: bytes, start: int, end: int) -> None:
-        self._parts[-1][1].size += self._spool.write(data[start:end])
-
-    def _form_body(self) -> Body:
-        if not self._ended:
-            raise _bad_form("it ends early")
-        body = Body()
-        for name, part in self._parts:
-            if name == "image":
-                body.images.append(part)
-            elif name == "mask":
-                body.mask = part
-            elif name == "boxes":
-                if part.size > ENVELOPE:
-                    raise TooLarge(f"`boxes` is over the limit of {readable(ENVELOPE)}.")
-                body.boxes = validated(_ANY, part.read())
-            else:
-                raise BadInput(
-                    f'The form has a field "{name}". Files go in the field `image`, and options in the query.',
-                    code="unknown_field",
-                )
-        self._check_count(len(body.images))
-        return body
-
-    def _check_count(self, files: int) -> None:
-        if files > self._max_files:
-            raise TooLarge(f"One request holds at most {self._max_files} images.", code="too_many_files")
+    _check_count(len(body.images), max_files)
+    return body
 
 
-def _bad_form(cause: object) -> BadInput:
-    return BadInput(f"The multipart form cannot be read: {cause}.", code="bad_form")
+def _check_count(files: int, max_files: int) -> None:
+    if files > max_files:
+        raise TooLarge(f"One request holds at most {max_files} images.", code="too_many_files")

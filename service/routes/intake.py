@@ -1,6 +1,6 @@
 """Where a request's picture comes from: a file in its body, raw pixels, or a camera."""
 
-import io
+import asyncio
 from collections.abc import Callable
 from typing import Self
 
@@ -13,9 +13,12 @@ from robosight.errors import BadInput
 from robosight.schemas.base import Name
 from robosight.schemas.cameras import FrameInfo
 from robosight.service.bodies import ENVELOPE, Body, BodyReader, chunks, header
+from robosight.service.limits import MB
 from robosight.service.parts import Part
 from robosight.service.routes.wiring import ModelQuery
 from robosight.service.worker import Worker
+
+_QUICK_BYTES = 8 * MB
 
 
 class Source(ModelQuery):
@@ -48,14 +51,18 @@ async def read_question(
 ) -> Body:
     """Read a question's body into memory, counting it with `hold`."""
     config = worker.config
-    limit = (config.max_batch_bytes if batch else config.max_image_bytes) + ENVELOPE
+    limit, wrapping = config.max_batch_bytes if batch else config.max_image_bytes, ENVELOPE
     if not batch and b"json" in header(request, b"content-type"):
-        limit += limit // 3
-    reader = BodyReader(request, io.BytesIO(), config.max_batch_images)
-    async for chunk in chunks(request, limit, config.max_stall_seconds):
+        wrapping += limit // 3
+    reader, received = BodyReader(request, None, config.max_batch_images), 0
+    async for chunk in chunks(request, limit, config.max_stall_seconds, wrapping):
         hold(len(chunk))
         reader.write(chunk)
-    return reader.finish(json_limit=0 if source.pixels else limit)
+        received += len(chunk)
+    json_limit = 0 if source.pixels else limit + wrapping
+    if received > _QUICK_BYTES:
+        return await asyncio.to_thread(reader.finish, json_limit=json_limit)
+    return reader.finish(json_limit=json_limit)
 
 
 async def open_part(worker: Worker, source: Source, part: Part) -> Picture:
