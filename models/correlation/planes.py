@@ -3,6 +3,7 @@
 Correlation is circular, and zero shift is at index (0, 0). That suits crops with one object in them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -99,11 +100,15 @@ class Bank:
         product = (spectrum * self._spectra[index]).view(np.float32).reshape(*spectrum.shape, 2)
         return cast("Plane", cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT))
 
-    def search(self, spectrum: Spectrum, shortlist: int = SHORTLIST) -> Search:
-        """Find each plane's peak, plus its filter's bias."""
-        count = len(self._bias)
-        heights = self._sketch(spectrum) + self._bias if count > shortlist else np.zeros(count)
-        chosen = (-heights).argsort(kind="stable")[:shortlist].tolist()
+    def search(self, spectra: Sequence[Spectrum], shortlist: int = SHORTLIST) -> list[Search]:
+        """For each image, find each plane's peak, plus its filter's bias."""
+        heights = np.zeros((len(spectra), len(self._bias)))
+        if len(self._bias) > shortlist:
+            heights = np.array([*map(self._sketch, spectra)]) + self._bias
+        chosen = (-heights).argsort(kind="stable")[:, :shortlist].tolist()
+        return list(map(self._exactly, spectra, chosen, heights))
+
+    def _exactly(self, spectrum: Spectrum, chosen: list[int], heights: NDArray[np.float64]) -> Search:
         found = []
         for index in chosen:
             plane = self.plane(spectrum, index)

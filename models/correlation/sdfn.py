@@ -11,9 +11,9 @@ import numpy as np
 from robosight.camera.luminance import SIDE
 from robosight.models.correlation import filters as design_of
 from robosight.models.correlation.filters import Design, to_pixels, transform
-from robosight.models.correlation.planes import Bank, Plane, Search, spectrum_of
+from robosight.models.correlation.planes import SHORTLIST, Bank, Plane, Search, spectrum_of
 from robosight.models.missing import filled
-from robosight.models.rbf import squared_distances
+from robosight.models.rbf import products, squared_distances
 from robosight.models.reading import Peak
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Method, State, TrainingSet
 from robosight.models.selection import best_of, medoids, spaced
@@ -25,6 +25,8 @@ USUAL_RIDGE = 1e-2
 _TRADEOFFS = (0.9, 1.0, 0.5, 0.1, 0.01)
 _RIDGES = (USUAL_RIDGE, 1e-3, 3e-2)
 _FINDERS = 48
+_EXACT_FINDERS = 2
+_CHUNK = 16
 _FLAT = 1e-4
 _RESCALING_ROWS = 200
 
@@ -75,25 +77,28 @@ class Sdfn:
         return self._state
 
     def outputs(self, x: Features) -> Floats:
-        return np.array([self._read(row)[0] for row in x]).reshape(len(x), len(self.filters))
+        parts = [self._read(x[start : start + _CHUNK])[0] for start in range(0, len(x), _CHUNK)]
+        return np.concatenate(parts) if parts else np.empty((0, len(self.filters)))
 
     def locate(self, x: Features) -> tuple[Floats, list[Peak]]:
-        outputs, searches = zip(*map(self._read, x), strict=True)
-        return np.array(outputs), [search.peak() for search in searches]
+        outputs, searches = self._read(x)
+        return outputs, [search.peak() for search in searches]
 
-    def _read(self, x: Features) -> tuple[Floats, Search]:
-        image = normalised(x)
-        spectrum = spectrum_of(image)
+    def _read(self, x: Features) -> tuple[Floats, list[Search]]:
+        """Each step is taken for all the rows in turn, while its tables are in the processor's caches."""
+        images = [normalised(row) for row in x]
+        spectra = [spectrum_of(image) for image in images]
+        searches = self._bank.search(spectra, _EXACT_FINDERS if self._aligns else SHORTLIST)
         if self._aligns:
-            search = self._bank.search(spectrum, shortlist=2)
-            outputs = self._rows @ _centred(image, search.shift).ravel() + self._bias
+            centred = [_centred(image, search.shift) for image, search in zip(images, searches, strict=True)]
+            outputs = products(np.array(centred).reshape(len(x), -1), self._rows.T) + self._bias
         else:
-            search = self._bank.search(spectrum)
-            outputs = search.heights
+            outputs = np.array([search.heights for search in searches])
         if self._energy is not None:
-            outputs = outputs - self._energy @ np.abs(spectrum.ravel()) ** 2
+            outputs -= np.vecdot(np.abs(spectra).reshape(len(x), -1) ** 2, self._energy)
         # A flat picture shows nothing, whatever the bias.
-        return outputs if image.item(0) or image.any() else np.zeros_like(outputs), search
+        outputs[[not (image.item(0) or image.any()) for image in images]] = 0
+        return outputs, searches
 
 
 def _finders(images: Plane) -> Plane:
@@ -122,7 +127,7 @@ class _Views:
             self._shared["finders"] = _finders(images[data.y != DISTRACTOR])
             bank = Bank(self._shared["finders"], max_shift)
             for image in images:
-                image[:] = _centred(image, bank.search(spectrum_of(image), shortlist=2).shift)
+                image[:] = _centred(image, bank.search([spectrum_of(image)], _EXACT_FINDERS)[0].shift)
         self._spectra = transform(images)
         # What is left of the mean is rounding error, which a weighting would blow up.
         self._spectra[:, 0, 0] = 0

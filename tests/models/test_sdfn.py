@@ -31,7 +31,7 @@ def fitted(things=3, **settings):
 def test_a_plane_is_the_circular_correlation_and_its_peak_is_bounded_by_max_shift():
     image, kernel = np.random.default_rng(0).standard_normal((2, 16, 16)).astype(np.float32)
     expected = scipy.signal.correlate2d(np.tile(image, (2, 2)), kernel, "valid")[:16, :16]
-    search = planes.Bank(kernel[None], max_shift=2).search(planes.spectrum_of(image))
+    [search] = planes.Bank(kernel[None], max_shift=2).search([planes.spectrum_of(image)])
     np.testing.assert_allclose(search.plane, expected, atol=1e-4)
     near = np.roll(expected, (2, 2), (0, 1))[:5, :5]
     assert near.max() < expected.max()
