@@ -15,9 +15,9 @@ FormField = tuple[str, Part]
 
 def boundary_of(content_type: bytes) -> bytes | None:
     """Give what parts the fields, if a body of this type is a form."""
-    return (
-        parse_options_header(content_type)[1].get(b"boundary") if content_type[:10].lower() == b"multipart/" else None
-    )
+    if content_type[:10].lower() != b"multipart/":
+        return None
+    return parse_options_header(content_type)[1].get(b"boundary")
 
 
 class Form:

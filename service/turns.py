@@ -16,6 +16,7 @@ from robosight.service.limits import ServiceLimits
 
 T = TypeVar("T")
 Finish = Callable[[list[Any]], list[T]]
+_Begun = defaultdict[Finish[Any], dict[asyncio.Future[Any], Any]]
 
 _SLOW_THREADS = 2
 _STRETCH_SECONDS = 0.015
@@ -41,7 +42,7 @@ class Turns:
         self._pixels = threading.Condition()
         self._pixels_in_use = 0
 
-    def quick(self, work: Callable[[], Any], finish: Finish[T] = list) -> "asyncio.Future[T]":
+    def quick(self, work: Callable[[], Any], finish: Finish[T] = list) -> asyncio.Future[T]:
         """Run work of a few milliseconds, first come first served.
 
         `finish` turns what the work gave into the result. It is called once for all that were waiting with it.
@@ -66,24 +67,31 @@ class Turns:
             asyncio.get_running_loop().call_soon(self._work_a_while, put_off + 1, len(self._waiting))
             return
         began = now = time.perf_counter()
-        begun: defaultdict[Finish[Any], dict[asyncio.Future[Any], Any]] = defaultdict(dict)
+        begun: _Begun = defaultdict(dict)
         while self._waiting and now - began < _STRETCH_SECONDS:
-            work, finish, result, arrived = self._waiting.popleft()
-            if result.cancelled():
+            if not self._begin_next(begun, now):
                 continue
-            if now - arrived > self._limits.max_wait_seconds:
-                result.set_exception(overloaded())
-                continue
-            try:
-                begun[finish][result] = work()
-            except Exception as error:
-                result.set_exception(error)
             started, now = now, time.perf_counter()
             self._typical_seconds += (now - started - self._typical_seconds) / 32
         for finish, values in begun.items():
             _finish(finish, values)
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._work_a_while)
+
+    def _begin_next(self, begun: _Begun, now: float) -> bool:
+        """Run the work that has waited longest, unless it is too late for that, and tell whether it ran."""
+        work, finish, result, arrived = self._waiting.popleft()
+        if result.cancelled():
+            return False
+        if now - arrived > self._limits.max_wait_seconds:
+            result.set_exception(overloaded())
+            return False
+        try:
+            begun[finish][result] = work()
+        except Exception as error:
+            result.set_exception(error)
+            del result  # The error's traceback holds this frame: a cycle, which would keep the picture in memory.
+        return True
 
     def _someone_connecting(self) -> bool:
         if self.listener is None or self.listener.fileno() < 0:  # A shutdown closes it first.
@@ -124,7 +132,7 @@ class Turns:
         self._threads.shutdown(cancel_futures=True)
 
 
-def _finish(finish: Finish[T], values: "dict[asyncio.Future[T], Any]") -> None:
+def _finish(finish: Finish[T], values: dict[asyncio.Future[T], Any]) -> None:
     try:
         finished = finish([*values.values()])
     except Exception as error:
