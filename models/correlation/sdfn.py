@@ -95,7 +95,7 @@ class Sdfn:
         else:
             outputs = np.array([search.heights for search in searches])
         if self._energy is not None:
-            outputs -= np.vecdot(np.abs(spectra).reshape(len(x), -1) ** 2, self._energy)
+            outputs -= np.vecdot(np.abs(spectra).reshape(len(x), -1) ** 2, self._energy)[:, None]
         # A flat picture shows nothing, whatever the bias.
         outputs[[not (image.item(0) or image.any()) for image in images]] = 0
         return outputs, searches
