@@ -82,6 +82,8 @@ class Child:
         # The child runs this very copy of the package, and nothing that lies in the working folder.
         home = str(Path(robosight.__file__).parent.parent)
         code = f"import sys; sys.path.insert(0, {home!r}); from robosight.service.trainer import main; main()"
+        # Ctrl-C and systemd's SIGTERM reach every process. The owner decides, and lets a training in flight finish.
+        code = f"import signal as s; s.signal(s.SIGINT, s.SIG_IGN); s.signal(s.SIGTERM, s.SIG_IGN); {code}"
         if sys.platform != "win32":
             # uvloop passes open files on, and a camera among them could then not be opened anew.
             code = f"import os; os.closerange(3, 1 << 16); os.nice({self._nice}); {code}"

@@ -8,7 +8,7 @@ from sqlite3 import Connection, Row
 
 import numpy as np
 
-from robosight.errors import BadInput, Conflict, RobosightError, TooLarge
+from robosight.errors import BadInput, Conflict, RobosightError
 from robosight.models.saving import to_bytes
 from robosight.schemas.bundle import Manifest, PackedImage
 from robosight.schemas.links import ActiveVersion
@@ -43,8 +43,7 @@ def refuse_to_replace(connection: Connection, name: str) -> None:
 def import_model(worker: Worker, name: str, bundle: Bundle, *, replacing: bool) -> Trained:
     """Store a bundle as the model `name`, and describe its version as it is here."""
     new, packed = _version(worker, bundle), bundle.images()
-    if len(packed) > worker.config.max_images:
-        raise TooLarge(f"A model holds at most {worker.config.max_images} images.", code="too_many_images")
+    worker.config.check_model(images=len(packed))
     # Decoding takes long, so it is done before the database is locked, and the bytes are read again after.
     proved = [(image, _prove(worker, bundle, image)) for image in packed]
     with worker.store.versions.changing() as connection:
@@ -77,8 +76,7 @@ def mirror_thresholds(store: Store, active: ActiveVersion) -> None:
 
 def _version(worker: Worker, bundle: Bundle) -> NewVersion:
     data, pipeline = bundle.version(worker.config.networks)
-    if len(pipeline.labels) > worker.config.max_labels:
-        raise TooLarge(f"A model holds at most {worker.config.max_labels} labels.", code="too_many_labels")
+    worker.config.check_model(labels=len(pipeline.labels))
     return NewVersion(data, pipeline, bundle.report())
 
 

@@ -14,6 +14,7 @@ from robosight.schemas.versions import Job, Trained
 from robosight.service.child import Child
 from robosight.service.orders import Finished, Order
 from robosight.service.problems import problem
+from robosight.service.store.database import READ_ONLY
 from robosight.service.store.versions import NewVersion
 from robosight.service.worker import Worker
 
@@ -54,7 +55,7 @@ class JobQueue:
                 code="examples_missing",
             )
         if self._store.read_only:
-            raise StorageFault(f"The data folder {self._store.folder} is read-only.", code="read_only")
+            raise StorageFault(f"{READ_ONLY} ({self._store.folder}).", code="read_only")
         ended = [name for name, entry in self._entries.items() if entry.job.ended]
         if len(self._entries) - len(ended) >= _MOST_WAITING:
             raise Unavailable(f"{_MOST_WAITING} trainings are waiting already.", code="overloaded")

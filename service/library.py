@@ -7,7 +7,6 @@ import time
 
 from robosight.errors import RobosightError
 from robosight.models.pipeline import Pipeline
-from robosight.models.saving import from_bytes
 from robosight.schemas.thresholds import Thresholds
 from robosight.service.config import Config
 from robosight.service.served import Served
@@ -73,7 +72,7 @@ class Library:
         file, pipeline = self._loaded.pop(model, (None, None))
         try:
             if pipeline is None or file != row["file"]:
-                pipeline = self.load(row["file"], row["digest"])
+                pipeline = self._store.versions.load(row["file"], row["digest"], self._config.networks)
         except RobosightError:
             if self._store.models.row(model)["file"] == row["file"]:
                 raise
@@ -83,7 +82,3 @@ class Library:
             del self._loaded[next(iter(self._loaded))]
         thresholds = Thresholds.model_validate_json(row["thresholds"])
         return Served(model, row["active"], pipeline, thresholds, bool(row["stale"]))
-
-    def load(self, file: str, digest: str) -> Pipeline:
-        """Read the pipeline in a version's file."""
-        return from_bytes(self._store.versions.read(file, digest), self._config.networks)

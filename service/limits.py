@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from robosight.camera.decode import MAX_PIXELS
+from robosight.errors import TooLarge
 from robosight.schemas.base import Strict
 
 MB = 1 << 20
@@ -25,6 +26,15 @@ class ServiceLimits(Strict):
     max_stall_seconds: float = Field(30, gt=0, description="Silence in the middle of a body; then a 408.")
     keep_versions: int = Field(20, ge=1, description="A model's newest versions that are kept.")
     loaded_versions: int = Field(16, ge=1, description="Versions kept in memory, per worker.")
+
+    def check_model(self, *, images: int = 0, labels: int = 0) -> None:
+        """Refuse to let a model hold so many, if that is past the limits."""
+        for what, count, most in (("images", images, self.max_images), ("labels", labels, self.max_labels)):
+            if count > most:
+                raise TooLarge(
+                    f"A model holds at most {most} {what}. Delete some, use another model, or raise max_{what}.",
+                    code=f"too_many_{what}",
+                )
 
 
 def readable(size: int) -> str:

@@ -3,13 +3,13 @@
 import logging
 import os
 import queue
-import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 from sqlite3 import Connection, Row
 
 import cv2
@@ -67,7 +67,7 @@ def _lesson(connection: Connection, model: Row) -> Lesson:
 def _carry_out(order: Order, progress: Callable[[str, int, int], None]) -> Finished:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     with (
-        closing(Database(order.data / DATABASE, writable=False)) as database,
+        closing(Database(order.data / DATABASE, "read")) as database,
         closing(DiskCache(order.data / "cache.sqlite3")) as cache,
         database.read() as connection,  # One snapshot throughout, whatever is taught or deleted meanwhile.
         threadpool_limits(cores),
@@ -89,7 +89,8 @@ def _listen(orders: "queue.SimpleQueue[str]") -> None:
 
 def main() -> None:
     """Train until the input closes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the owner decides.
+    with suppress(OSError):  # When memory runs out, Linux is to end this process and not one that answers.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     logging.basicConfig()
     cv2.setNumThreads(1)
     # Libraries print to the standard output, so the owner's line moves out of their way.

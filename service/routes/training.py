@@ -9,9 +9,10 @@ from robosight.schemas.training import TrainSettings
 from robosight.schemas.versions import Job, Jobs, Trained, Versions
 from robosight.service.bodies import validated
 from robosight.service.owner import Owner
+from robosight.service.routes.queries import NO_QUERY, UNAMBIGUOUS
 from robosight.service.routes.wiring import Id, ModelQuery, TheOwner, WhichModel, json_response
 
-router = APIRouter(prefix="/v1", tags=["train"])
+router = APIRouter(prefix="/v1", tags=["train"], dependencies=UNAMBIGUOUS)
 
 _OBJECT = TypeAdapter(dict[str, Any])
 _SETTINGS = TypeAdapter(TrainSettings)
@@ -47,19 +48,19 @@ async def train(request: Request, owner: TheOwner, query: Annotated[TrainQuery, 
     return response
 
 
-@router.get("/jobs")
+@router.get("/jobs", dependencies=NO_QUERY)
 async def list_jobs(owner: TheOwner) -> Jobs:
     """List the waiting, running and latest ended trainings of all models."""
     return Jobs(jobs=owner.jobs.all())
 
 
-@router.get("/jobs/{job}")
+@router.get("/jobs/{job}", dependencies=NO_QUERY)
 async def get_job(owner: TheOwner, job: str) -> Job:
     """Tell how far a training is."""
     return owner.jobs.get(job)
 
 
-@router.delete("/jobs/{job}")
+@router.delete("/jobs/{job}", dependencies=NO_QUERY)
 async def cancel_job(owner: TheOwner, job: str) -> Job:
     """Cancel a training. The active version goes on answering."""
     return await owner.jobs.cancel(job)
@@ -90,7 +91,5 @@ def roll_back(owner: TheOwner, query: WhichModel) -> Trained:
 
 
 def _activate(owner: Owner, model: str, version: int) -> Trained:
-    row = owner.store.versions.row(model, version)
-    owner.library.load(row["file"], row["digest"])  # One that cannot load must not replace one that answers.
-    owner.store.versions.activate(model, version)
+    owner.store.versions.activate(model, version, owner.config.networks)
     return owner.store.versions.get(model, version)

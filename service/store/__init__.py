@@ -1,7 +1,7 @@
 """The data folder: robosight.sqlite3, versions/, and a cache of features."""
 
 import os
-import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -13,12 +13,14 @@ from filelock import FileLock, Timeout
 from robosight.errors import Conflict, StorageFault
 from robosight.service.limits import MB, ServiceLimits
 from robosight.service.store.catalogue import Catalogue
-from robosight.service.store.database import Database, Documents, storage_faults
+from robosight.service.store.database import Access, Database, Documents, storage_faults
+from robosight.service.store.disk import make_folder
 from robosight.service.store.images import Images
 from robosight.service.store.labels import LabelBook
 from robosight.service.store.versions import VersionShelf
 
 DATABASE = "robosight.sqlite3"
+_VERSIONS = "versions"
 
 
 class Store:
@@ -28,14 +30,13 @@ class Store:
         self.folder = folder
         self.scratch = folder / "scratch"
         """For files in the making. It is emptied at each start."""
-        self.read_only = not os.access(folder, os.W_OK)
-        # A log left by a power cut holds acknowledged commits, and a frozen database would not read it.
-        frozen = self.read_only and not (folder / f"{DATABASE}-wal").exists()
-        self.database = Database(folder / DATABASE, writable=writer and not self.read_only, frozen=frozen)
+        access = _access(folder / DATABASE, writer)
+        self.read_only = access != "write"
+        self.database = Database(folder / DATABASE, access)
         self.models = Catalogue(self.database)
         self.images = Images(self.database, limits)
         self.labels = LabelBook(self.database)
-        self.versions = VersionShelf(self.database, folder / "versions", limits.keep_versions)
+        self.versions = VersionShelf(self.database, folder / _VERSIONS, limits.keep_versions)
         self.documents = Documents(self.database)
 
     @contextmanager
@@ -54,24 +55,57 @@ def owning(folder: Path, limits: ServiceLimits) -> Iterator[Store]:
     """Open a data folder as its one writer, making or migrating it."""
     with ExitStack() as stack:
         with storage_faults(folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            store = Store(folder, limits, writer=True)
-            if not store.read_only:
+            make_folder(folder, 0o700)
+            if os.access(folder, os.W_OK):
                 stack.enter_context(_locked(folder))
-            stack.enter_context(closing(store))
-            if store.database.format() == 0 and any(store.versions.folder.glob("*")):
-                raise StorageFault(
-                    f"{store.database.path} is missing or empty, but {store.versions.folder} holds versions. "
-                    "Restore the database from a backup, or use another data folder.",
-                    code="damaged",
-                )
-            store.database.check()
+            _refuse_damage(folder)
+            store = stack.enter_context(closing(Store(folder, limits, writer=True)))
             if not store.read_only:
                 store.database.migrate()
-                shutil.rmtree(store.scratch, ignore_errors=True)
-                store.scratch.mkdir(exist_ok=True)
-                store.versions.folder.mkdir(exist_ok=True)
+                make_folder(store.versions.folder)
+                make_folder(store.scratch)
+                for left_over in store.scratch.iterdir():
+                    left_over.unlink()
         yield store
+
+
+def _log_of(database: Path) -> Path:
+    return database.with_name(f"{database.name}-wal")
+
+
+def _access(database: Path, writer: bool) -> Access:
+    if not os.access(database.parent, os.W_OK):
+        # A log left by a power cut holds acknowledged commits, and a frozen database would not read it.
+        return "read" if _log_of(database).exists() else "frozen"
+    try:
+        with closing(Database(database, "read")) as trial:
+            trial.format()
+    except StorageFault as fault:
+        if getattr(fault.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_IOERR_SHMSIZE:
+            return "no room"
+    return "write" if writer else "read"
+
+
+def _refuse_damage(folder: Path) -> None:
+    """Change nothing meanwhile. SQLite deletes an empty database's log, and a writer copies the log in as it closes."""
+    path = folder / DATABASE
+    found = 0
+    if path.exists() and path.stat().st_size:
+        # With no log, a first start may have been cut short, which only a writer can roll back.
+        with closing(Database(path, _access(path, writer=not _log_of(path).exists()))) as database:
+            found = database.format()
+            database.check()
+    elif _log_of(path).exists() and _log_of(path).stat().st_size:
+        raise _emptied(path, f"its log {_log_of(path).name} is not")
+    if not found and any((folder / _VERSIONS).glob("*")):
+        raise _emptied(path, f"{folder / _VERSIONS} holds versions")
+
+
+def _emptied(path: Path, evidence: str) -> StorageFault:
+    return StorageFault(
+        f"{path} is missing or empty, but {evidence}. Restore the data folder from a backup, or use another.",
+        code="damaged",
+    )
 
 
 @contextmanager

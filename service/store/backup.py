@@ -10,13 +10,13 @@ from robosight.errors import Conflict, NotFound, StorageFault
 from robosight.service.limits import ServiceLimits
 from robosight.service.store import DATABASE, Store
 from robosight.service.store.database import storage_faults
-from robosight.service.store.versions import write_durably
+from robosight.service.store.disk import make_folder, sync_folder, write_durably
 
 _VERSIONS = "SELECT file, digest FROM versions"
 
 
 def back_up(data: Path, target: Path) -> None:
-    """Make `target` a data folder of its own. It appears whole or not at all."""
+    """Make `target` a data folder of its own. It appears whole or not at all, and is on disk when this returns."""
     if not (data / DATABASE).is_file():
         raise NotFound(f"{data} is not a data folder. Give the service's own with --data.", code="no_data_folder")
     target = target.resolve()
@@ -26,13 +26,15 @@ def back_up(data: Path, target: Path) -> None:
             raise Conflict(f"{target} exists already. Name a new folder.", code="backup_exists")
         store.database.format()
         try:
-            unfinished.mkdir(mode=0o700, parents=True)
-            (unfinished / "versions").mkdir()
+            make_folder(unfinished, 0o700)
+            make_folder(unfinished / "versions")
             while not _copy(store, unfinished):
                 pass
             if (data / "api-key").exists():
                 write_durably(unfinished / "api-key", (data / "api-key").read_bytes(), 0o600)
+            sync_folder(unfinished)
             unfinished.replace(target)
+            sync_folder(target.parent)
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
 

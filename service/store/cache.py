@@ -11,7 +11,7 @@ from robosight.service.store.database import storage_faults
 
 
 class DiskCache:
-    """The training process's feature cache. It is not synced, so each value carries a checksum."""
+    """The training process's feature cache. A power cut may take its newest entries, and cannot mix them up."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -53,7 +53,7 @@ class DiskCache:
         self._connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
         self._connection.executescript(
             """PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL;
-               PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+               PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;
                CREATE TABLE IF NOT EXISTS features (
                    digest TEXT, recipe TEXT, checksum INTEGER, value BLOB, PRIMARY KEY (digest, recipe))"""
         )

@@ -1,6 +1,7 @@
 """The models, and the user's thresholds for each."""
 
 import json
+from collections import Counter
 from sqlite3 import Connection, Row
 
 from robosight.errors import BadInput, NotFound
@@ -42,17 +43,12 @@ def describe_model(connection: Connection, row: Row) -> ModelInfo:
 
 def label_counts(connection: Connection, model: int) -> dict[str, tuple[int, int]]:
     """Give each taught label with its number of pictures, and of boxes in scenes."""
-    rows = connection.execute(
-        """SELECT label, sum(images), sum(boxes) FROM (
-               SELECT label, count(*) AS images, 0 AS boxes FROM images
-               WHERE model = :model AND kind = 'example' GROUP BY label
-               UNION ALL
-               SELECT json_extract(value, '$.label'), 0, 1 FROM images, json_each(images.boxes)
-               WHERE model = :model AND kind = 'scene'
-           ) GROUP BY label""",
-        {"model": model},
-    )
-    return {label: (images, boxes) for label, images, boxes in rows}
+    examples = "SELECT label, count(*) FROM images WHERE model = ? AND kind = 'example' GROUP BY label"
+    images: dict[str, int] = dict(map(tuple, connection.execute(examples, (model,))))
+    # Not with SQLite's JSON functions, which end a label at a NUL.
+    scenes = connection.execute("SELECT boxes FROM images WHERE model = ? AND kind = 'scene'", (model,))
+    boxes = Counter(item["label"] for (text,) in scenes for item in json.loads(text))
+    return {label: (images.get(label, 0), boxes[label]) for label in images.keys() | boxes.keys()}
 
 
 class Catalogue:

@@ -1,14 +1,15 @@
 """The SQLite database: connections, transactions, its format version, and what its failures mean."""
 
+import errno
 import json
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Literal
 
 from robosight.errors import StorageFault
 
@@ -72,19 +73,29 @@ MIGRATIONS = [
 ]
 """Entry n takes the database from format n to format n + 1. A released entry never changes."""
 
-_DAMAGED = "The database is damaged. Restore it from a backup"
+Access = Literal["write", "read", "frozen", "no room"]
+"""`frozen` promises that nobody can write, as on a read-only disk, where SQLite cannot take locks.
+With `no room` it reads, and keeps in memory the log's index, which otherwise is a file."""
+_OPTIONS = {"write": "rwc", "read": "ro", "frozen": "ro&immutable=1", "no room": "ro&readonly_shm=1"}
+
+# FULL syncs the log at each commit: what was acknowledged survives a power cut.
+# Debian's SQLite overwrites what is deleted, so deleting a model would first take as much space again.
+_PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;
+              PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000"""
+_SLACK_BYTES = 1 << 20
+
+READ_ONLY = "The data folder is read-only, or its disk was full as the service started. Mend that, and restart it"
+_DAMAGED = "The database is damaged. Restore the data folder from a backup"
 _CAUSES = {
-    sqlite3.SQLITE_FULL: ("disk_full", "The disk is full. Free some space; nothing was changed"),
-    sqlite3.SQLITE_READONLY: ("read_only", "The data folder is read-only. Nothing was changed"),
-    sqlite3.SQLITE_CANTOPEN: (
-        "storage_fault",
-        "The database cannot be opened. Check the folder's permissions",
-    ),
-    sqlite3.SQLITE_IOERR: ("storage_fault", "The disk is full, read-only or failing. Nothing was changed"),
+    sqlite3.SQLITE_FULL: ("disk_full", "The disk is full. Free some space, and try again"),
+    sqlite3.SQLITE_READONLY: ("read_only", READ_ONLY),
+    sqlite3.SQLITE_CANTOPEN: ("storage_fault", "The database cannot be opened. Check the folder's permissions"),
+    sqlite3.SQLITE_IOERR: ("storage_fault", "The disk is full, read-only or failing"),
     sqlite3.SQLITE_BUSY: ("storage_fault", "Another program has locked the database. Close that program"),
     sqlite3.SQLITE_CORRUPT: ("damaged", _DAMAGED),
     sqlite3.SQLITE_NOTADB: ("damaged", _DAMAGED),
 }
+_CODES: dict[int | None, str] = {errno.ENOSPC: "disk_full", errno.EDQUOT: "disk_full", errno.EROFS: "read_only"}
 
 
 def now() -> str:
@@ -103,16 +114,15 @@ def storage_faults(path: Path) -> Iterator[None]:
             raise
         raise StorageFault(f"{cause[1]} ({path}: {error}).", code=cause[0]) from error
     except OSError as error:
-        raise StorageFault(f"{path} cannot be used: {error.strerror}. Nothing was changed.") from error
+        raise StorageFault(f"{path} cannot be used: {error.strerror}.", code=_CODES.get(error.errno)) from error
 
 
 class Database:
     """Safe from any thread. Readers in other processes see each commit at once, and never wait for a writer."""
 
-    def __init__(self, path: Path, *, writable: bool, frozen: bool = False) -> None:
-        """`frozen` promises that nobody can write, as on a read-only disk, where SQLite cannot take locks."""
+    def __init__(self, path: Path, access: Access) -> None:
         self.path = path
-        self._address = f"{path.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}&immutable={frozen:d}"
+        self._address = f"{path.resolve().as_uri()}?mode={_OPTIONS[access]}"
         self._idle: SimpleQueue[sqlite3.Connection] = SimpleQueue()
         self._writer = threading.Lock()
 
@@ -122,10 +132,7 @@ class Database:
             connection = sqlite3.connect(self._address, uri=True, isolation_level=None, check_same_thread=False)
             connection.row_factory = sqlite3.Row
             try:
-                # FULL syncs the log at each commit: what was acknowledged survives a power cut.
-                connection.executescript(
-                    "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000"
-                )
+                connection.executescript(_PRAGMAS)
             except sqlite3.Error:
                 connection.close()
                 raise
@@ -170,13 +177,25 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """Give a connection whose changes are all on disk after the block, or none of them."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
+        with self._writer:
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                yield connection
+            with suppress(StorageFault):  # The change stands, and the next one tries again.
+                self._give_space_back()
 
     def close(self) -> None:
         """Close the connections that are not in use."""
         while not self._idle.empty():
             self._idle.get().close()
+
+    def _give_space_back(self) -> None:
+        """The file shrinks only as the log is copied into it, and deleting gigabytes may add little to the log."""
+        with self._transaction("") as connection:
+            (needed,) = connection.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            ).fetchone()
+            if self.path.stat().st_size > needed + _SLACK_BYTES:
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:

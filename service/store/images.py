@@ -8,7 +8,7 @@ from sqlite3 import Connection, Row
 
 from pydantic import TypeAdapter
 
-from robosight.errors import BadInput, Conflict, NotFound, RobosightError, StorageFault, TooLarge
+from robosight.errors import BadInput, Conflict, NotFound, RobosightError, StorageFault
 from robosight.schemas.base import LabelledBox, Rectangle
 from robosight.schemas.teaching import ImageChange, ImageInfo, ImagePage, Kind
 from robosight.service.limits import ServiceLimits
@@ -62,7 +62,7 @@ def read_file(connection: Connection, row: Row) -> bytes:
     data: bytes = connection.execute("SELECT data FROM files WHERE digest = ?", (row["digest"],)).fetchone()[0]
     if hashlib.sha256(data).hexdigest() != row["digest"]:
         raise StorageFault(
-            f"The stored image {row['id']} ({row['name']}) is damaged. Delete it and teach it again.",
+            f"The stored image {row['id']} ({row['name']}) is damaged. Teach the same file again, or delete it.",
             code="damaged",
         )
     return data
@@ -101,6 +101,7 @@ class Shelf:
                 "Relabel or delete that one.",
                 code="conflicting_labels",
             )
+        self._keep_file(image)
         if twin["boxes"] == boxes:
             return None
         self.change(twin["id"], meaning)
@@ -118,10 +119,9 @@ class Shelf:
         sort = _sort_of(image.format, image.size[0])
         if self._holds not in (None, sort):
             raise BadInput(f"This model holds {self._holds}, and cannot also hold {sort}.", code="mixed_examples")
-        if self._count >= self._limits.max_images:
-            raise TooLarge(f"A model holds at most {self._limits.max_images} images.", code="too_many_images")
+        self._limits.check_model(images=self._count + 1)
         self._admit(image.meaning.labels)
-        self._connection.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (image.digest, image.data))
+        self._keep_file(image)
         self._count, self._holds = self._count + 1, sort
         taught_as = (image.meaning.kind, image.meaning.label, box, boxes)
         return self._connection.execute(
@@ -130,10 +130,17 @@ class Shelf:
         ).lastrowid
 
     def _admit(self, labels: set[str]) -> None:
-        new = labels - self._labels
-        if new and len(self._labels) + len(new) > self._limits.max_labels:
-            raise TooLarge(f"A model holds at most {self._limits.max_labels} labels.", code="too_many_labels")
-        self._labels |= new
+        if new := labels - self._labels:
+            self._limits.check_model(labels=len(self._labels) + len(new))
+            self._labels |= new
+
+    def _keep_file(self, image: NewImage) -> None:
+        """Store the bytes, unless they are there already and undamaged."""
+        self._connection.execute(
+            "INSERT INTO files VALUES (?, ?)"
+            " ON CONFLICT (digest) DO UPDATE SET data = excluded.data WHERE data IS NOT excluded.data",
+            (image.digest, image.data),
+        )
 
 
 def _sort_of(file_format: str, width: int) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import threading
 import uuid
 from collections.abc import Iterator
@@ -14,10 +13,13 @@ from typing import Any
 
 from robosight.errors import Conflict, NotFound, StorageFault
 from robosight.models.pipeline import Pipeline
+from robosight.models.saving import from_bytes
+from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
 from robosight.schemas.versions import Trained, VersionInfo
 from robosight.service.store.catalogue import find_model
-from robosight.service.store.database import Database, now, storage_faults
+from robosight.service.store.database import Database, now
+from robosight.service.store.disk import write_durably as write_durably
 
 
 @dataclass(frozen=True)
@@ -34,27 +36,14 @@ def not_trained(model: str) -> Conflict:
     return Conflict(f'"{model}" is not trained yet. Call POST /v1/train, or run `robosight train`.', code="not_trained")
 
 
-def write_durably(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Write a new file so that it, and its name, survive a power cut."""
-    with storage_faults(path):
-        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.name == "posix":
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-
-
 class VersionShelf:
     """Adds, lists and activates versions, and prunes the old ones."""
 
     def __init__(self, database: Database, folder: Path, keep: int) -> None:
         self._database, self.folder, self._keep = database, folder, keep
         self._changing = threading.Lock()
+        self._proved: dict[str, Pipeline] = {}
+        """The last pipeline that was loaded to prove it, by its file, until `load` hands it over."""
 
     @contextmanager
     def changing(self) -> Iterator[Connection]:
@@ -68,6 +57,7 @@ class VersionShelf:
                     named = {row["file"] for row in connection.execute("SELECT file FROM versions")}
                 for path in self.folder.glob("*.safetensors"):
                     if path.name not in named:
+                        self._proved.pop(path.name, None)
                         with suppress(OSError):  # The next change tries again.
                             path.unlink()
 
@@ -76,6 +66,7 @@ class VersionShelf:
         number: int = model["last_version"] + 1
         file = f"{model['name']}-{number}-{uuid.uuid4().hex[:12]}.safetensors"
         write_durably(self.folder / file, new.data)
+        self._proved = {file: new.pipeline}
         settings = new.pipeline.settings.model_dump_json()
         described = (json.dumps(new.pipeline.labels), settings, new.pipeline.thresholds.model_dump_json())
         stored = (now(), revision, file, hashlib.sha256(new.data).hexdigest())
@@ -141,12 +132,18 @@ class VersionShelf:
             raise Conflict(f'The active version of "{model}" is its oldest.', code="no_earlier_version")
         return older[0].version
 
-    def activate(self, model: str, number: int) -> None:
-        """Make a version the one that answers."""
+    def activate(self, model: str, number: int, networks: NetworkConfig) -> None:
+        """Make a version the one that answers. One that cannot load must not replace one that does."""
+        row = self.row(model, number)
+        self._proved = {row["file"]: from_bytes(self.read(row["file"], row["digest"]), networks)}
         with self._database.write() as connection:
             owner = find_model(connection, model)
             find_version(connection, owner, number)
             connection.execute("UPDATE models SET active = ? WHERE id = ?", (number, owner["id"]))
+
+    def load(self, file: str, digest: str, networks: NetworkConfig) -> Pipeline:
+        """Give the pipeline in a version's file. One that this process has just proved is not loaded again."""
+        return self._proved.pop(file, None) or from_bytes(self.read(file, digest), networks)
 
     def read(self, file: str, digest: str) -> bytes:
         """Give a version's file, checked against its hash."""

@@ -1,9 +1,14 @@
+import shutil
 import signal
 
 import pytest
 
-from robosight.errors import BadInput, Conflict
+from robosight.errors import BadInput, Conflict, StorageFault
+from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.versions import Job
+from robosight.service.limits import ServiceLimits
+from robosight.service.store import owning
+from tests.programs import ROOT
 from tests.running import TAUGHT, Service, all_ended, eventually, photo
 
 LUMINANCE = {"features": "luminance"}
@@ -94,6 +99,28 @@ def test_a_cancelled_or_killed_training_leaves_the_active_version_serving(servic
     assert client.classify(photo("mug", 0)).version == 1
     trained = client.train()
     assert (trained.version, trained.settings.method) == (2, "rbfn")
+
+
+def test_a_signal_to_every_process_of_the_service_does_not_end_a_training(service):
+    client = service.taught()
+    child = frozen_trainer(service)
+    job = start_training(service, client)
+    eventually(lambda: job().state == "running")
+    child.terminate()
+    child.resume()
+    eventually(lambda: job().ended)
+    assert job().version == 2
+
+
+def test_a_version_that_was_loaded_to_prove_it_is_handed_over_once(tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/0.1.0/data", tmp_path / "data")
+    with owning(tmp_path / "data", ServiceLimits()) as store:
+        store.versions.activate("default", 1, NetworkConfig())
+        row = store.models.row("default")
+        (store.versions.folder / row["file"]).unlink()
+        assert "mug" in store.versions.load(row["file"], row["digest"], NetworkConfig()).labels
+        with pytest.raises(StorageFault):
+            store.versions.load(row["file"], row["digest"], NetworkConfig())
 
 
 def test_everything_acknowledged_survives_sigkill(tmp_path):
