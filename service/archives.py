@@ -1,6 +1,8 @@
 """ZIP files that users send. Nothing is ever unpacked to a path that an archive names."""
 
 import io
+import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,7 +14,13 @@ from robosight.folders import is_litter
 from robosight.service.limits import ServiceLimits, readable
 from robosight.service.parts import Part
 
+UNREADABLE = "\ufffd"
+"""Stands in a path for a byte whose letter is not known."""
+
 _UTF8_NAMES = 0x800
+_UNICODE_PATH = 0x7075
+_WESTERN = set("ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜáíóúñÑß")
+"""The letters that the code pages 437 and 850 have in common, in which Windows Explorer writes western names."""
 _INDEX_BYTES_A_FILE = 1024
 
 
@@ -82,11 +90,35 @@ def check_upload(files: int, size: int, limits: ServiceLimits) -> None:
 
 
 def _path(entry: zipfile.ZipInfo) -> PurePosixPath:
-    name = entry.filename
-    if not entry.flag_bits & _UTF8_NAMES:
-        with suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
-            name = name.encode("cp437").decode()
-    return PurePosixPath(name.replace("\\", "/"))
+    return PurePosixPath(_name(entry).replace("\\", "/"))
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    """zipfile takes every name that is not marked as UTF-8 for code page 437."""
+    if entry.flag_bits & _UTF8_NAMES or entry.filename.isascii():
+        return entry.filename
+    written = entry.orig_filename.encode("cp437")
+    with suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
+        return (_unicode_path(entry.extra, written) or written).decode()
+    return "/".join(map(_western, entry.filename.replace("\\", "/").split("/")))
+
+
+def _western(name: str) -> str:
+    """Keep a name that reads as a western one. In another alphabet's code page it would be a wrong label."""
+    foreign = {letter for letter in name if not letter.isascii()}
+    if foreign <= _WESTERN and re.search("[A-Za-z]", name):
+        return name
+    return "".join(UNREADABLE if letter in foreign else letter for letter in name)
+
+
+def _unicode_path(extra: bytes, written: bytes) -> bytes | None:
+    """Give the UTF-8 name that some archivers add (APPNOTE 4.6.9). zipfile reads it only from Python 3.12."""
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _UNICODE_PATH and field[:5] == struct.pack("<BI", 1, zlib.crc32(written)):
+            return field[5:]
+    return None
 
 
 @contextmanager

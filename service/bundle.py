@@ -71,12 +71,7 @@ class Bundle:
         try:
             self._archive = Archive(part, limits)
         except TooLarge as error:
-            raise TooLarge(
-                f"The model's file holds more than {limits.max_upload_files} files or "
-                f"{readable(limits.max_upload_bytes)}. Raise max_upload_files and max_upload_bytes, "
-                "or export it without its examples.",
-                code=error.code,
-            ) from None
+            raise too_large(limits, error.code) from None
         except BadInput as error:
             raise _damaged(error.detail) from None
         self._entries = {str(path): entry for path, entry in self._archive.files}
@@ -138,6 +133,15 @@ class Bundle:
         if digest is not None and _sha256(data) != digest:
             raise _damaged(f"{name} does not match its checksum.")
         return data
+
+
+def too_large(limits: ServiceLimits, code: str | None = None) -> TooLarge:
+    """Give the error for a model's file that is past the limits of an upload. Such a file cannot be split."""
+    return TooLarge(
+        f"The model's file holds more than {limits.max_upload_files} files or {readable(limits.max_upload_bytes)}. "
+        "Raise max_upload_files and max_upload_bytes, or export it without its examples.",
+        code=code,
+    )
 
 
 def _sha256(data: bytes) -> str:

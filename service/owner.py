@@ -6,6 +6,7 @@ from robosight.service.jobs import JobQueue
 from robosight.service.links import Links
 from robosight.service.live import Live
 from robosight.service.store import Store
+from robosight.service.uploads import Uploads
 from robosight.service.worker import Worker
 
 
@@ -15,6 +16,7 @@ class Owner(Worker):
     def __init__(self, config: Config, store: Store) -> None:
         check_provider(config)
         super().__init__(config, store)
+        self.uploads = Uploads(store, config)
         self.jobs = JobQueue(self)
         self.live = self.frames = Live(self)
         self.links = Links(self)
@@ -31,5 +33,6 @@ class Owner(Worker):
     async def stop(self) -> None:
         await self.links.stop()
         await self.jobs.stop()
+        await self.uploads.stop()
         await self.live.stop()
         await super().stop()

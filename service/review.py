@@ -14,7 +14,7 @@ import numpy as np
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.camera.likeness import look_alike, thumbnail
 from robosight.camera.picture import Picture
-from robosight.errors import NotFound, RobosightError
+from robosight.errors import NotFound, RobosightError, StorageFault
 from robosight.models.lesson import Sample
 from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
@@ -87,6 +87,13 @@ class Review:
         """Remove one frame, or all of a model's."""
         self._ask("DELETE FROM frames WHERE model = ? AND id = coalesce(?, id)", model, frame)
 
+    def forget(self, model: str) -> None:
+        """Remove the frames of a model that is gone. A failure here does not undo that, and so is only logged."""
+        try:
+            self.discard(model)
+        except StorageFault as error:
+            _log.error("%s", error.detail)
+
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
@@ -99,10 +106,18 @@ class Review:
         return self._thread.submit(run).result()
 
     def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        with storage_faults(self._path), closing(sqlite3.connect(self._path)) as db, db:
-            db.row_factory = sqlite3.Row
-            db.executescript(_TABLE)
-            return work(db)
+        try:
+            with storage_faults(self._path), closing(sqlite3.connect(self._path)) as db, db:
+                db.row_factory = sqlite3.Row
+                if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                    db.executescript(_TABLE)  # Its PRAGMA is a write, which a full or read-only disk refuses.
+                return work(db)
+        except StorageFault as error:
+            if error.code != "damaged":
+                raise
+            raise StorageFault(
+                f"{self._path} is damaged. Delete it: it holds only frames to review.", code="damaged"
+            ) from error
 
     def _keep(self, source: Picture | bytes, box: Rectangle | None, answer: Answer) -> None:
         def store(db: sqlite3.Connection) -> None:

@@ -6,8 +6,9 @@ import math
 import numpy as np
 
 from robosight.camera.decode import EncodedPicture, encode
-from robosight.camera.picture import fitted
+from robosight.camera.picture import Picture, fitted
 from robosight.errors import NotFound
+from robosight.schemas.base import Rectangle
 from robosight.schemas.teaching import ImageChange, ImageInfo
 from robosight.service.store.images import VECTOR
 from robosight.service.teaching import trimmed
@@ -30,10 +31,14 @@ def thumbnail(worker: Worker, model: str, image: int, side: int) -> bytes:
     info, data = worker.store.images.file(model, image)
     if info.format == VECTOR:
         raise NotFound("A vector has no thumbnail.", code="no_thumbnail")
-    picture = EncodedPicture(data, max_pixels=info.width * info.height)
-    size = (info.box.width, info.box.height) if info.box else picture.size
+    return reduced(worker, EncodedPicture(data, max_pixels=info.width * info.height), info.box, side)
+
+
+def reduced(worker: Worker, picture: Picture, box: Rectangle | None, side: int) -> bytes:
+    """Give a JPEG of a picture, or of a box in it, whose longer side is at most `side`."""
+    size = (box.width, box.height) if box else picture.size
     with worker.turns.decoding(picture.area, patient=True):
-        return encode(picture.rgb(fitted(size, side), info.box))
+        return encode(picture.rgb(fitted(size, side), box))
 
 
 def change_image(worker: Worker, model: str, image: int, change: ImageChange) -> ImageInfo:

@@ -1,6 +1,6 @@
 """Taking uploads in: each file is proved to decode, then stored or named with the reason why not."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
@@ -12,7 +12,7 @@ from robosight.errors import BadInput, RobosightError
 from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER, folder_labels, is_litter
 from robosight.schemas.base import LabelledBox, clean_label
 from robosight.schemas.teaching import Added, Rejected
-from robosight.service.archives import Archive, check_upload, is_zip
+from robosight.service.archives import UNREADABLE, Archive, check_upload, is_zip
 from robosight.service.limits import MB
 from robosight.service.parts import Part
 from robosight.service.store.images import VECTOR, Meaning, NewImage
@@ -38,23 +38,24 @@ class Upload:
 def unpack(worker: Worker, parts: Sequence[Part], meaning: Meaning) -> list[Upload]:
     """List the files in a request and in its ZIPs. An example with no label takes its folder's name."""
     uploads: list[Upload] = []
+    size = 0
     for part in parts:
+        before = len(uploads)
         if is_zip(part):
-            archive = Archive(part, worker.config)
-            by_folder = meaning.label is None and meaning.kind != "background"
-            folders = folder_labels(path for path, _ in archive.files if not _escapes(path)) if by_folder else {}
-            for path, entry in archive.files:
-                means = _in_folder(meaning, path, folders.get(path)) if by_folder else meaning
-                uploads.append(Upload(str(path), entry.file_size, partial(archive.read, entry), means))
-            check_upload(len(uploads), sum(upload.size for upload in uploads), worker.config)
-        elif meaning.kind == "example" and meaning.label is None:
-            raise BadInput(
-                "Say what the picture shows: add ?label=NAME, or ?background=true for a distractor.",
-                code="no_label",
-            )
-        elif len(parts) == 1 or not is_litter(PurePath(part.name)):
-            uploads.append(Upload(part.name, part.size, part.read, meaning))
+            uploads += _unzip(Archive(part, worker.config), meaning)
+        else:
+            check_labelled(meaning)
+            if len(parts) == 1 or not is_litter(PurePath(part.name)):
+                uploads.append(Upload(part.name, part.size, part.read, meaning))
+        size += sum(upload.size for upload in uploads[before:])
+        check_upload(len(uploads), size, worker.config)
     return uploads
+
+
+def check_labelled(meaning: Meaning) -> None:
+    """Refuse an example that has no label, and no folder to take one from."""
+    if meaning.kind == "example" and meaning.label is None:
+        raise BadInput("Say what it shows: add ?label=NAME, or ?background=true for a distractor.", code="no_label")
 
 
 def teach(worker: Worker, model: str, uploads: Iterable[Upload]) -> Added:
@@ -144,6 +145,14 @@ class _Tally:
                 self._ids.append(outcome)
 
 
+def _unzip(archive: Archive, meaning: Meaning) -> Iterator[Upload]:
+    by_folder = meaning.label is None and meaning.kind != "background"
+    folders = folder_labels(path for path, _ in archive.files if not _escapes(path)) if by_folder else {}
+    for path, entry in archive.files:
+        means = _in_folder(meaning, path, folders.get(path)) if by_folder else meaning
+        yield Upload(str(path), entry.file_size, partial(archive.read, entry), means)
+
+
 def _escapes(path: PurePath) -> bool:
     return path.is_absolute() or ".." in path.parts
 
@@ -157,6 +166,12 @@ def _in_folder(meaning: Meaning, path: PurePath, folder: str | None) -> Meaning 
         return BadInput(f"{NO_FOLDER} Or add ?label=NAME.", code="no_label")
     if folder == BACKGROUND_FOLDER:
         return replace(meaning, kind="background")
+    if UNREADABLE in folder:
+        return BadInput(
+            "The ZIP does not say which alphabet its folder's name is in. "
+            "Pack it with UTF-8 names, or teach the folder itself with `robosight teach`.",
+            code="bad_zip",
+        )
     try:
         return replace(meaning, label=clean_label(folder))
     except ValueError as error:

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from robosight.schemas.base import Label
 from robosight.schemas.teaching import Deleted, ImageChange, ImageInfo, ImagePage, Kind, Labels, Rename
+from robosight.service.routes.queries import UNAMBIGUOUS
 from robosight.service.routes.wiring import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel
 from robosight.service.stored_pictures import change_image, original, thumbnail
 
-router = APIRouter(prefix="/v1", tags=["images and labels"])
+router = APIRouter(prefix="/v1", tags=["images and labels"], dependencies=UNAMBIGUOUS)
 
 
 class Listing(ModelQuery):

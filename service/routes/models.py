@@ -9,9 +9,10 @@ from pydantic import model_validator
 from robosight.schemas.base import Name
 from robosight.schemas.teaching import Labels, ModelInfo, Models
 from robosight.schemas.thresholds import Limits, Thresholds, ThresholdsInForce
+from robosight.service.routes.queries import NO_QUERY, UNAMBIGUOUS
 from robosight.service.routes.wiring import TheOwner, WhichModel
 
-router = APIRouter(prefix="/v1", tags=["models"])
+router = APIRouter(prefix="/v1", tags=["models"], dependencies=UNAMBIGUOUS)
 
 
 class NewThresholds(Thresholds):
@@ -36,30 +37,30 @@ class NewThresholds(Thresholds):
         return self
 
 
-@router.get("/models")
+@router.get("/models", dependencies=NO_QUERY)
 def list_models(owner: TheOwner) -> Models:
     """List the models."""
     return Models(models=owner.store.models.all())
 
 
-@router.get("/models/{model}")
+@router.get("/models/{model}", dependencies=NO_QUERY)
 def get_model(owner: TheOwner, model: Name) -> Labels:
     """Describe a model and its objects."""
     return owner.store.labels.all(model)
 
 
-@router.put("/models/{model}")
+@router.put("/models/{model}", dependencies=NO_QUERY)
 def create_model(owner: TheOwner, model: Name) -> ModelInfo:
     """Make an empty model, unless it exists. Teaching makes one too."""
     return owner.store.models.create(model)
 
 
-@router.delete("/models/{model}", status_code=204, response_class=Response)
+@router.delete("/models/{model}", status_code=204, response_class=Response, dependencies=NO_QUERY)
 async def delete_model(owner: TheOwner, model: Name) -> None:
     """Delete a model with all its images and versions."""
     await owner.jobs.cancel_all(model)
     await asyncio.to_thread(owner.store.versions.delete_model, model)
-    await asyncio.to_thread(owner.review.discard, model)
+    await asyncio.to_thread(owner.review.forget, model)
 
 
 @router.get("/thresholds")

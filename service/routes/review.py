@@ -5,17 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from robosight.camera.decode import EncodedPicture, encode
-from robosight.camera.picture import fitted
 from robosight.schemas.review import Doubts
 from robosight.schemas.teaching import Added
 from robosight.service.parts import Part
 from robosight.service.routes.images import ThumbnailQuery
+from robosight.service.routes.queries import UNAMBIGUOUS
 from robosight.service.routes.teach import TaughtAs
 from robosight.service.routes.wiring import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel
+from robosight.service.stored_pictures import reduced
 from robosight.service.teaching import teach, unpack
 
-router = APIRouter(prefix="/v1/review", tags=["review"])
+router = APIRouter(prefix="/v1/review", tags=["review"], dependencies=UNAMBIGUOUS)
 
 
 class ReviewListing(ModelQuery):
@@ -35,10 +35,7 @@ def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> Do
 def get_doubt_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], frame: Id) -> Response:
     """Give an upright JPEG of the frame, or of the region that was asked about."""
     doubt, data = owner.review.file(query.model, frame)
-    picture = EncodedPicture(data)
-    size = (doubt.box.width, doubt.box.height) if doubt.box else picture.size
-    with owner.turns.decoding(picture.area, patient=True):
-        return Response(encode(picture.rgb(fitted(size, query.size), doubt.box)), media_type="image/jpeg")
+    return Response(reduced(owner, owner.decode(data), doubt.box, query.size), media_type="image/jpeg")
 
 
 @router.post("/{frame}/teach")

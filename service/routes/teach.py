@@ -1,9 +1,10 @@
 """Teaching: adding pictures, scenes and vectors."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Self
+from typing import IO, Self
 
 from fastapi import APIRouter, Request
 from pydantic import Field, TypeAdapter, model_validator
@@ -18,7 +19,7 @@ from robosight.service.parts import Part
 from robosight.service.routes.intake import Source
 from robosight.service.routes.wiring import ModelQuery, TheOwner, documented, parse_query, query_parameters
 from robosight.service.store.images import BOXES, Meaning
-from robosight.service.teaching import Upload, teach, teach_vectors, unpack
+from robosight.service.teaching import Upload, check_labelled, teach, teach_vectors, unpack
 
 router = APIRouter(prefix="/v1", tags=["teach"])
 
@@ -61,6 +62,9 @@ class TeachQuery(TaughtAs, Source):
 async def add_images(request: Request, owner: TheOwner) -> Added:
     """Add one or many examples. A ZIP of label folders needs no label. Teaching creates the model."""
     query = parse_query(TeachQuery, request)
+    meaning = query.meaning(query.box)
+    if query.camera:
+        check_labelled(meaning)  # Now, and not once the user has turned the object for a minute.
     async with received(request, owner, query) as body:
         if body.boxes is not None:
             raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
@@ -68,8 +72,7 @@ async def add_images(request: Request, owner: TheOwner) -> Added:
         if query.camera:
             files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds, query.box)
             body.images = [Part.of(name, data) for name, data in files]
-        meaning = query.meaning(query.box)
-        added = await asyncio.to_thread(lambda: teach(owner, query.model, unpack(owner, body.images, meaning)))
+        added = await owner.uploads.run(lambda: teach(owner, query.model, unpack(owner, body.images, meaning)))
     return added.model_copy(update={"skipped": skipped or None})
 
 
@@ -83,9 +86,11 @@ async def add_scene(request: Request, owner: TheOwner) -> Added:
         meaning = Meaning("scene", boxes=validated(BOXES, body.boxes))
         if query.camera:
             picture, _ = await owner.frames.frame(query.camera, query.fresh)
-            body.images = [Part.of(f"{query.camera}.png", await asyncio.to_thread(encode, picture.rgb(), "PNG"))]
+            file = await asyncio.to_thread(lambda: encode(picture.rgb(), "PNG"))
+            body.images = [Part.of(f"{query.camera}.png", file)]
         part = body.only_image()
-        return await asyncio.to_thread(teach, owner, query.model, [Upload(part.name, part.size, part.read, meaning)])
+        upload = Upload(part.name, part.size, part.read, meaning)
+        return await owner.uploads.run(lambda: teach(owner, query.model, [upload]))
 
 
 @router.post(
@@ -102,11 +107,10 @@ async def add_vectors(request: Request, owner: TheOwner) -> Added:
     """Add your own feature vectors as examples, with null where a feature is missing."""
     query = parse_query(TaughtAs, request)
     meaning = query.meaning()
-    if meaning.kind == "example" and meaning.label is None:
-        raise BadInput("Say what the vectors are: add ?label=NAME, or ?background=true.", code="no_label")
+    check_labelled(meaning)
     limit = owner.config.max_image_bytes
     text = b"".join([chunk async for chunk in chunks(request, limit, owner.config.max_stall_seconds)])
-    return await asyncio.to_thread(
+    return await owner.uploads.run(
         lambda: teach_vectors(owner, query.model, validated(_VECTORS, text).vectors, meaning)
     )
 
@@ -116,22 +120,23 @@ async def received(request: Request, owner: Owner, source: Source) -> AsyncItera
     """Take an upload in. Its parts can be read until the block ends."""
     config = owner.config
     await owner.jobs.expect()
-    with owner.store.spool() as spool:
+    async with owner.uploads.spool() as spool:
         reader = BodyReader(request, spool, config.max_upload_files)
-        async for chunk in chunks(request, config.max_upload_bytes, config.max_stall_seconds):
-            reader.write(chunk)
-        body = await asyncio.to_thread(reader.finish, json_limit=0 if source.pixels else config.max_batch_bytes)
+        await owner.uploads.receive(request, reader.write)
+        body = await owner.uploads.run(lambda: reader.finish(json_limit=0 if source.pixels else config.max_batch_bytes))
         if body.mask or body.vector:
             raise BadInput("Vectors are taught with POST /v1/vectors, and a mask goes with a question.")
         if source.camera and body.images:
             raise BadInput("Both an image and a camera were given. Leave one out.", code="two_sources")
         if source.pixels:
-            body.images = [await asyncio.to_thread(_as_png, owner, source, part) for part in body.images]
+            body.images = await owner.uploads.run(lambda: [_as_png(owner, source, part, spool) for part in body.images])
         yield body
 
 
-def _as_png(owner: Owner, source: Source, part: Part) -> Part:
+def _as_png(owner: Owner, source: Source, part: Part, spool: IO[bytes]) -> Part:
+    """The file goes to the end of the spool, since all of an upload's may not fit in memory."""
     owner.check_image_size(part.size)
     picture = source.raw(owner, part.read())
     assert picture
-    return Part.of(f"{part.name}.png", encode(picture.rgb(), "PNG"))
+    start = spool.seek(0, os.SEEK_END)
+    return Part(f"{part.name}.png", spool, start, spool.write(encode(picture.rgb(), "PNG")))

@@ -10,18 +10,18 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.types import Receive, Scope, Send
 
-from robosight.errors import Forbidden
+from robosight.errors import Forbidden, TooLarge
 from robosight.schemas.links import Offer
 from robosight.schemas.versions import Trained
-from robosight.service.bodies import chunks
-from robosight.service.bundle import SUFFIX, Bundle
+from robosight.service.bundle import SUFFIX, Bundle, too_large
 from robosight.service.exporting import export_model
 from robosight.service.importing import import_model, refuse_to_replace
 from robosight.service.limits import MB
 from robosight.service.parts import Part
+from robosight.service.routes.queries import NO_QUERY, UNAMBIGUOUS
 from robosight.service.routes.wiring import ModelQuery, TheOwner
 
-router = APIRouter(prefix="/v1", tags=["export and import"])
+router = APIRouter(prefix="/v1", tags=["export and import"], dependencies=UNAMBIGUOUS)
 
 _MEDIA_TYPE = "application/octet-stream"
 _FILE = {"content": {_MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
@@ -55,8 +55,10 @@ class _Download(StreamingResponse):
             yield piece
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._closing:
+        try:
             await super().__call__(scope, receive, send)
+        finally:
+            await asyncio.to_thread(self._closing.close)
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: _FILE})
@@ -83,16 +85,18 @@ async def import_file(request: Request, owner: TheOwner, query: Annotated[Import
                 refuse_to_replace(connection, query.model)
         return import_model(owner, query.model, bundle, replacing=query.replace)
 
-    with store.spool() as spool:
-        async for chunk in chunks(request, config.max_upload_bytes, config.max_stall_seconds):
-            spool.write(chunk)
-        trained = await asyncio.to_thread(take, Part("model", spool, 0, spool.tell()))
+    async with owner.uploads.spool() as spool:
+        try:
+            await owner.uploads.receive(request, spool.write)
+        except TooLarge:
+            raise too_large(config) from None
+        trained = await owner.uploads.run(lambda: take(Part("model", spool, 0, spool.tell())))
     await owner.jobs.cancel_all(query.model)
-    await asyncio.to_thread(owner.review.discard, query.model)
+    await asyncio.to_thread(owner.review.forget, query.model)
     return trained
 
 
-@router.get("/follow")
+@router.get("/follow", dependencies=NO_QUERY)
 def offer(owner: TheOwner) -> Offer:
     """List each model's active version and thresholds. A follower also tells how current it is."""
     return owner.links.offer()

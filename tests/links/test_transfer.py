@@ -18,10 +18,9 @@ from robosight.schemas.networks import NetworkConfig
 from robosight.service.bundle import Bundle
 from robosight.service.limits import ServiceLimits
 from robosight.service.parts import Part
+from tests.labels import ODD_LABELS
 from tests.links.files import answers, forged, members, zipped
 from tests.running import TAUGHT, Service, command, environment, photo
-
-ODD_LABELS = ["1/4 nut", "Käse", "곽", "007", "a+#", "=1+1", "unknown", "../x"]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import os
 import shlex
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from robosight.errors import StorageFault
+from robosight.service.limits import ServiceLimits
+from robosight.service.store import owning
 from robosight.service.store.cache import DiskCache
 from tests import trials
 from tests.programs import need
@@ -60,10 +63,38 @@ def test_cycles_of_teaching_and_deleting_leave_nothing_behind(tmp_path):
     assert footprints[-1]["threads"] <= footprints[5]["threads"] + 2
 
 
-def test_on_a_full_disk_classify_goes_on_and_writes_say_why_not(original, tmp_path):
-    data = shlex.quote(str(tmp_path / "data"))
+def on_a_small_disk(original, folder, then="true"):
+    """Give a service whose data folder is a copy on a disk of 32 MB."""
+    data = shlex.quote(str(folder / "data"))
     mount = f"mkdir {data}; mount -t tmpfs -o size=32m tmpfs {data}; cp -r {shlex.quote(str(original))}/. {data}"
-    with Service(tmp_path, prefix=after_mounting(mount)) as service:
+    return Service(folder, prefix=after_mounting(f"{mount}; (cd {data}; {then})"))
+
+
+@pytest.mark.parametrize("closed_well", [True, False])
+def test_on_a_disk_that_is_full_already_it_starts_and_answers(data, closed_well):
+    if closed_well:
+        checkpoint(data)
+    fill = "rm -f robosight.sqlite3-shm; cat /dev/zero > ballast || true"
+    with on_a_small_disk(data, data.parent / "full", fill) as service:
+        client = service.client("default")
+        assert client.classify(photo("mug", 0)).version == 2
+        with pytest.raises(StorageFault, match="disk was full"):
+            client.teach("key", photo("key", 0))
+
+
+def test_deleting_needs_little_room_and_gives_it_back(original, tmp_path):
+    with on_a_small_disk(original, tmp_path) as service:
+        client = service.client()
+        disk = f"/proc/{service.process.pid}/root{tmp_path}/data"
+        for seed in range(7):  # There is no room for a second copy of these in the log.
+            client.teach("key", photo("key", seed).ljust(3 << 20))
+        before = shutil.disk_usage(disk).free
+        client.manage.delete_model()
+        assert shutil.disk_usage(disk).free > before + (18 << 20)
+
+
+def test_on_a_full_disk_classify_goes_on_and_writes_say_why_not(original, tmp_path):
+    with on_a_small_disk(original, tmp_path) as service:
         client, ballast = service.client("default"), Path(f"/proc/{service.process.pid}/root{tmp_path}/data/ballast")
         with pytest.raises(OSError, match="No space"):
             ballast.write_bytes(bytes(33 << 20))
@@ -116,6 +147,22 @@ def test_a_damaged_database_is_named_and_left_as_it_is(data, damage):
     assert len(list((data / "versions").iterdir())) == 2
 
 
+@pytest.mark.parametrize("keep", [0, 4096])
+def test_the_log_beside_a_damaged_database_is_left_as_it_is_too(data, tmp_path, keep):
+    checkpoint(data)
+    (damaged := tmp_path / "damaged").mkdir()
+    path, log = damaged / "robosight.sqlite3", damaged / "robosight.sqlite3-wal"
+    with closing(sqlite3.connect(data / path.name, isolation_level=None)) as database:
+        database.execute("INSERT INTO documents VALUES ('only in', '\"the log\"')")
+        log.write_bytes((data / log.name).read_bytes())
+    whole = (data / path.name).read_bytes()
+    path.write_bytes(whole[:keep].ljust(keep and len(whole), b"\0"))
+    before = path.read_bytes(), log.read_bytes()
+    with pytest.raises(StorageFault, match=path.name), owning(damaged, ServiceLimits()):
+        pass
+    assert (path.read_bytes(), log.read_bytes()) == before
+
+
 def test_a_later_format_is_refused(data):
     with closing(sqlite3.connect(data / "robosight.sqlite3")) as database:
         database.execute("PRAGMA user_version = 999")
@@ -149,3 +196,26 @@ def test_a_damaged_feature_cache_only_forgets(tmp_path):
     with closing(DiskCache(path)) as cache:
         cache.put("a", "recipe", b"features")
         assert cache.get("a", "recipe") == b"features"
+
+
+def test_a_stored_picture_that_is_damaged_is_named_and_mended_by_teaching_it_again(data):
+    with closing(sqlite3.connect(data / "robosight.sqlite3")) as database, database:
+        database.execute("UPDATE files SET data = x'00' WHERE data = ?", (photo("mug", 0),))
+    with Service(data.parent) as service:
+        client = service.client("default")
+        with pytest.raises(StorageFault, match="image 1 "):
+            client.manage.image_file(1)
+        assert client.teach("mug", photo("mug", 0)).duplicates == 1
+        assert client.manage.image_file(1) == photo("mug", 0)
+
+
+def test_damaged_frames_for_review_are_named_and_fail_no_other_change(service):
+    client, path = service.client(), service.data / "review.sqlite3"
+    client.teach("mug", photo("mug", 0))
+    path.write_bytes(b"garbage" * 999)
+    try:
+        with pytest.raises(StorageFault, match=r"review\.sqlite3 is damaged\. Delete it"):
+            client.review.frames()
+        client.manage.delete_model()
+    finally:
+        path.unlink()

@@ -14,8 +14,8 @@ from robosight.camera.decode import encode
 from robosight.errors import TooLarge, Unavailable
 from robosight.service.limits import MB, ServiceLimits
 from robosight.service.turns import Turns
+from tests.links.files import zipped
 from tests.running import Service, photo
-from tests.service.test_teaching import zipped
 
 LIMITS = {
     "max_image_bytes": 100_000,

@@ -1,25 +1,19 @@
 import base64
 import io
+import struct
 import unicodedata
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from robosight.camera.rendered import close_up, scene
+from robosight.camera.rendered import OBJECTS, close_up, scene
 from robosight.errors import BadInput, NotFound
+from tests.labels import ODD_LABELS
+from tests.links.files import zipped
 from tests.running import photo
-
-ODD_LABELS = ["1/4 nut", "Käse", "곽", "007", "a+#", "=1+1", "unknown", "../x", "<b>&'\"", "a\nb"]
-
-
-def zipped(files):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return file.getvalue()
 
 
 def counts(client):
@@ -97,14 +91,58 @@ def test_a_truncated_zip_is_called_so(post):
     assert (reply.status_code, reply.json()["code"]) == (422, "bad_zip")
 
 
+@pytest.mark.parametrize(
+    ("label", "code_page", "unicode_path", "read"),
+    [
+        ("Käse", "cp850", False, True),
+        ("곽", "utf-8", False, True),
+        ("곽", "cp949", True, True),
+        ("곽", "cp949", False, False),
+        ("да", "cp866", False, False),
+    ],
+)
+def test_a_zip_that_does_not_name_its_alphabet_gives_the_right_label_or_none(
+    client, post, label, code_page, unicode_path, read
+):
+    written = f"{label}/1.jpg".encode(code_page)
+    entry, file = zipfile.ZipInfo("?" * len(written)), io.BytesIO()
+    if unicode_path:
+        field = struct.pack("<BI", 1, zlib.crc32(written)) + f"{label}/1.jpg".encode()
+        entry.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(entry, photo("mug", 0))
+        archive.writestr("can/1.jpg", photo("can", 0))
+    reply = post(content=file.getvalue().replace(entry.filename.encode(), written)).json()
+    assert set(counts(client)) == ({label, "can"} if read else {"can"})
+    assert ["UTF-8" in item["reason"] for item in reply["rejected"]] == ([] if read else [True])
+
+
 def test_any_text_is_a_label(client):
-    names = ["mug", "can", "ball", "brick", "gear", "bolt", "nut", "key", "die", "cone"]
-    for label, name in zip(ODD_LABELS, names, strict=True):
+    labels = dict(zip([*ODD_LABELS, "<b>&'\"", "a\n\0b"], OBJECTS, strict=True))
+    for label, name in labels.items():
         client.teach(f" {unicodedata.normalize('NFD', label)} ", *(photo(name, seed) for seed in range(2)))
-    assert sorted(client.train(features="luminance").labels) == sorted(ODD_LABELS)
-    for label, name in zip(ODD_LABELS, names, strict=True):
+    assert sorted(client.train(features="luminance").labels) == sorted(labels)
+    client.teach_scene(photo("mug", 9), [{"label": label, "box": [0, 0, 99, 99]} for label in labels])
+    assert {item.label: item.boxes for item in client.manage.labels().labels} == dict.fromkeys(labels, 1)
+    for label, name in labels.items():
         assert client.classify(photo(name, 0)).candidates[0].label == label
-        assert client.manage.delete_label(label) == 2
+        assert client.manage.delete_label(label) == 3
+
+
+@pytest.mark.parametrize(
+    "path", ["models/{0}?label=mug", "labels?model={0}&label=can&label=mug", "labels?model={0}&label=K%E4se"]
+)
+def test_an_unclear_deletion_is_refused(service, client, path):
+    client.teach("mug", photo("mug", 0))
+    assert service.http.delete(f"/v1/{path.format(client.model)}").status_code == 422
+    assert counts(client) == {"mug": 1}
+
+
+def test_several_frames_of_raw_pixels_are_each_kept_whole(client, post):
+    frames = [close_up("mug", seed) for seed in range(3)]
+    query = {"label": "mug", "pixels": "rgb8", "width": 320, "height": 240}
+    ids = post(query=query, files=[("image", frame.tobytes()) for frame in frames]).json()["ids"]
+    assert np.array_equal([Image.open(io.BytesIO(client.manage.image_file(image))) for image in ids], frames)
 
 
 @pytest.mark.parametrize(
