@@ -41,7 +41,7 @@ class Config(NetworkConfig, LiveConfig, LinksConfig, ServiceLimits):
         """The settings that loading and training a version need, and no others."""
         return NetworkConfig(**{name: getattr(self, name) for name in NetworkConfig.model_fields})
 
-    @field_validator("api_key", "robot_key")
+    @field_validator("api_key", "robot_key", "follow_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""

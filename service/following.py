@@ -9,13 +9,12 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from robosight.client.connection import Connection
-from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, TooLarge, Unauthorized, Unavailable
+from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, Unauthorized, Unavailable
 from robosight.schemas.cameras import Fault
 from robosight.schemas.links import ActiveVersion, Following, Offer
-from robosight.service.bundle import Bundle
+from robosight.service.bundle import Bundle, too_large
 from robosight.service.exporting import active_versions
 from robosight.service.importing import mirror_model, mirror_thresholds
-from robosight.service.limits import readable
 from robosight.service.parts import Part
 from robosight.service.problems import problem
 from robosight.service.worker import Worker
@@ -25,6 +24,7 @@ _SOURCES = "followed"
 _SILENCE_SECONDS = 10
 _ROUNDS_AFTER_A_REFUSAL = 20
 """A version that cannot be used is fetched again this seldom. Missing weights, say, may have arrived."""
+_LINK_FAULTS = ("no_connection", "not_robosight", "stopping")
 
 _log = logging.getLogger(__name__)
 
@@ -131,14 +131,15 @@ class Follower:
             return
         if (last := self._refused.get(active.model)) and last[0] == active and self._round < last[2]:
             raise last[1].with_traceback(None)
-        with self._download(active.model) as part, self._using_the_store():
-            try:
+        try:
+            with self._download(active.model) as part, self._using_the_store():
                 bundle = Bundle(part, self._worker.config)
                 mirror_model(self._worker, active.model, bundle)
-            except RobosightError as error:
+                self._worker.library.get(active.model)
+        except RobosightError as error:
+            if error.code not in _LINK_FAULTS:
                 self._refused[active.model] = (active, error, self._round + _ROUNDS_AFTER_A_REFUSAL)
-                raise
-            self._worker.library.get(active.model)
+            raise
         self._refused.pop(active.model, None)
         _log.info('Took version %d of "%s"', bundle.manifest.version, active.model)
 
@@ -153,12 +154,11 @@ class Follower:
 
     @contextmanager
     def _download(self, model: str) -> Iterator[Part]:
-        limit = self._worker.config.max_upload_bytes
         with self._store.spool() as file:
             with self._connection.stream("GET", "/v1/export", {"model": model}) as response:
                 for piece in response.iter_bytes():
-                    if file.tell() + len(piece) > limit:
-                        raise TooLarge(f"It is over max_upload_bytes ({readable(limit)}).")
+                    if file.tell() + len(piece) > self._worker.config.max_upload_bytes:
+                        raise too_large(self._worker.config)
                     file.write(piece)
             yield Part(model, file, 0, file.tell())
 

@@ -99,7 +99,11 @@ class Session:
         if isinstance(connection := self._client.socket(), socket.socket):
             with suppress(OSError):  # paho's thread would wait for ever on a broker that no longer reads.
                 connection.shutdown(socket.SHUT_RDWR)
-        await asyncio.to_thread(self._client.loop_stop)
+        with suppress(AttributeError):  # paho's thread may end, and clear its own name, just as it is being joined.
+            await asyncio.to_thread(self._client.loop_stop)
+        # paho closes two sockets of its own only as the client is freed, which these references would put off.
+        self._client.on_connect = self._client.on_subscribe = self._client.on_disconnect = None
+        self._client.on_message = None
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if reason.is_failure:

@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 
@@ -105,6 +106,23 @@ def test_a_follower_answers_alone_across_restarts_and_outlives_a_teacher_that_lo
 
     anew = teacher.taught("kept", objects=("nut", "key"), pictures=2)  # Version 1 again, and another.
     eventually(lambda: answers(copy) == answers(anew))
+
+
+def test_a_version_that_is_too_large_is_not_fetched_again_each_round(pair, tmp_path):
+    def requests(route):
+        found = re.search(rf'requests_total{{code="200",route="/v1/{route}"}} (\S+)', teacher.http.get("/metrics").text)
+        return float(found[1]) if found else 0
+
+    teacher, other = pair
+    other.stop()
+    teacher.taught("large", pictures=2)
+    settings = {"follow_key": "look-secret", "follow_models": '["large"]', "follow_seconds": 0.02}
+    exports, rounds = requests("export"), requests("follow")
+    with Service(tmp_path, "--follow", teacher.url, max_upload_bytes=1000, **settings) as follower:
+        assert fault_of(follower.client()).code == "too_large"
+        eventually(lambda: requests("follow") > rounds + 10)
+    other.start()
+    assert 5 * (requests("export") - exports) < requests("follow") - rounds
 
 
 def test_a_follower_never_offers_its_own_key(pair, tmp_path):

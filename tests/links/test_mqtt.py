@@ -1,13 +1,22 @@
+import asyncio
 import base64
+import gc
 import json
 import signal
 import subprocess
+import unicodedata
+from collections import Counter
 
+import psutil
 import pytest
 
 from robosight.camera.decode import encode
-from robosight.camera.rendered import close_up, scene
+from robosight.camera.rendered import OBJECTS, close_up, scene
+from robosight.schemas.links import LinksConfig
+from robosight.service.bridges.mqtt_session import Session
+from tests.labels import KAESE, KAESE_DECOMPOSED, ODD_LABELS
 from tests.links.broker import Broker
+from tests.links.files import zipped
 from tests.links.scenery import PATIENT, SURE, show
 from tests.programs import need
 from tests.running import TAUGHT, Service, command, eventually, photo
@@ -69,6 +78,32 @@ def test_a_request_in_any_form_is_answered_as_over_http(linked, peer):
     for reply, tag in zip(replies, ("x", 7, None), strict=True):
         assert (expected | {"id": tag}).items() <= json.loads(reply.payload).items()
     assert json.loads(peer.ask("classify", {"camera": "top"}).payload)["frame"]["camera"] == "top"
+
+
+def test_odd_labels_come_whole_through_the_api_a_zip_an_export_an_import_and_mqtt(linked, peer, tmp_path):
+    source, copy = linked[1].client(), linked[1].client()
+    objects = dict(zip(ODD_LABELS, OBJECTS, strict=False))
+
+    def upload(files, **query):
+        query["model"] = source.model
+        assert linked[1].http.post("/v1/images", params=query, content=zipped(files)).json()["added"] == len(files)
+
+    for label, name in objects.items():
+        source.teach(label, photo(name, 0))
+    source.teach(KAESE_DECOMPOSED, photo(objects[KAESE], 2))
+    folders = {unicodedata.normalize("NFD", label): name for label, name in objects.items() if "/" not in label}
+    upload({f"{folder}/1.jpg": photo(name, 1) for folder, name in folders.items()})
+    for label in ("1/4 nut", "../x"):  # No folder can have these names.
+        upload({"1.jpg": photo(objects[label], 1)}, label=label)
+    source.train(**SURE)
+    source.manage.set_thresholds(labels={label: {"accept": 0.25} for label in ODD_LABELS})
+    copy.transfer.import_from(source.transfer.export_to(tmp_path / "m", examples=True))
+
+    assert Counter(image.label for image in copy.manage.images().images) == Counter([*ODD_LABELS * 2, KAESE])
+    assert sorted(copy.manage.thresholds().user.labels) == sorted(ODD_LABELS)
+    for label, name in objects.items():
+        reply = json.loads(peer.ask("classify", photo(name, 1), UserProperty=[("model", copy.model)]).payload)
+        assert (reply["status"], reply["label"]) == ("match", label)
 
 
 def test_detect_is_answered_on_the_requests_own_topic(linked, peer):
@@ -150,6 +185,27 @@ def test_no_old_state_outlives_a_broker_restart_a_stop_or_a_kill(tmp_path):
             service.stop(signal.SIGKILL)
             peer.wait_for_status(b"offline")
             eventually(lambda: retained(broker) is None)
+
+
+def test_a_session_that_was_refused_leaves_no_socket_open(tmp_path):
+    async def sockets_after_each_try(url):
+        counts = []
+        for _ in range(4):
+            session = Session(LinksConfig(mqtt=url), None, print)
+            with pytest.raises(ConnectionError, match="Not authorized"):
+                await session.open()
+            await session.close()
+            counts.append(len(psutil.Process().net_connections()))
+        return counts
+
+    gc.collect()
+    gc.disable()  # In an idle service the collector may not run for minutes.
+    try:
+        with Broker(tmp_path, "allow_anonymous false") as broker:
+            counts = asyncio.run(sockets_after_each_try(broker.url))
+    finally:
+        gc.enable()
+    assert counts[-1] <= counts[0] + 2
 
 
 def certificate(folder, name):

@@ -49,6 +49,13 @@ def test_an_unknown_key_or_variable_is_named_and_its_value_is_not(file, monkeypa
         load_config()
 
 
+@pytest.mark.parametrize("name", ["api_key", "robot_key", "follow_key"])
+def test_a_key_that_no_header_can_hold_is_refused_and_not_repeated(name):
+    with pytest.raises(BadInput, match=name) as caught:
+        load_config(**{name: "hunter2\nmore"})
+    assert "hunter2" not in caught.value.detail
+
+
 def test_every_setting_is_documented():
     page = (ROOT / "docs/settings.md").read_text()
     assert [name for name in Config.model_fields if f"`{name}`" not in page] == []
