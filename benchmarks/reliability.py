@@ -1,7 +1,6 @@
-"""The long trials of docs/reliability.md: `python -m benchmarks.reliability kills|crowd|cycles|soak|giants [COUNT]`."""
+"""The long trials of docs/reliability.md: `python -m benchmarks.reliability NAME [COUNT]`."""
 
 import itertools
-import re
 import sys
 import tempfile
 import time
@@ -12,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import workload
-from benchmarks.load import Wrk
+from benchmarks.limits import limits, peak_mb
 from robosight.camera.decode import encode
 from tests import trials
+from tests.power import Disk
 from tests.running import Service
 
 _SOAKED = ("embedding", "luminance")
@@ -22,6 +22,11 @@ _SOAKED = ("embedding", "luminance")
 
 def kills(folder: Path, count: int = 200) -> None:
     print("Nothing was lost. Killed in:", dict(trials.kills(folder, count)))
+
+
+def power(folder: Path, count: int = 50) -> None:
+    with Disk(folder) as disk:
+        print("Nothing was lost. The power was cut in:", dict(trials.kills(disk.path, count, disk.cut)))
 
 
 def crowd(folder: Path, trainings: int = 60) -> None:
@@ -36,6 +41,8 @@ def cycles(folder: Path, count: int = 500) -> None:
 
 
 def soak(folder: Path, count: int = 200_000) -> None:
+    from benchmarks.load import Wrk  # It needs two cores, and the other trials do not.
+
     work, done = workload.rendered(), 0
     wrk = Wrk(folder / "bodies", work.questions)
     with Service(folder) as service:
@@ -60,11 +67,11 @@ def giants(folder: Path, count: int = 12) -> None:
         paths = itertools.islice(itertools.cycle(["/v1/images?model=big&label=a", "/v1/classify"]), count)
         started = time.perf_counter()
         codes = Counter(pool.map(lambda path: service.http.post(path, content=giant).status_code, paths))
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.process.pid}/status").read_text())[1]
-        print(f"{dict(codes)} in {time.perf_counter() - started:.0f} s, with a peak of {int(peak) / 1000:.0f} MB.")
+        seconds = time.perf_counter() - started
+        print(f"{dict(codes)} in {seconds:.0f} s, with a peak of {peak_mb(service.process.pid)} MB.")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        trial = {trial.__name__: trial for trial in (kills, crowd, cycles, soak, giants)}[sys.argv[1]]
+        trial = {trial.__name__: trial for trial in (kills, power, crowd, cycles, soak, giants, limits)}[sys.argv[1]]
         trial(Path(temporary), *map(int, sys.argv[2:]))

@@ -88,8 +88,8 @@ class Ledger:
         self.images, self.active = stored, answer.version
 
 
-def kills(folder, count):
-    """SIGKILL the service at random moments of each kind of change. Count what it was doing."""
+def kills(folder, count, also=lambda: None, **options):
+    """SIGKILL the service, and `also` cut its power, say, at random moments. Count what it was doing."""
     actions, killed_in = ("upload", "train", "activate", "delete", "replace"), Counter()
 
     def work(action, choices, begun):
@@ -102,7 +102,7 @@ def kills(folder, count):
                     ledger.act("upload", choices)
                 ledger.act(action, choices)
 
-    with Service(folder) as service, ThreadPoolExecutor() as pool:
+    with Service(folder, **options) as service, ThreadPoolExecutor() as pool:
         ledger = Ledger(service)
         for number, action in zip(range(count), itertools.cycle(actions)):
             begun = threading.Event()
@@ -110,6 +110,7 @@ def kills(folder, count):
             assert begun.wait(120), working.result(0)
             time.sleep(random.Random(number).uniform(0, 0.6 if action == "train" else 0.1))
             service.process.kill()
+            also()
             working.result()
             killed_in[ledger.doing] += 1
             service.stop(signal.SIGKILL)
