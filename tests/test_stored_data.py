@@ -9,7 +9,8 @@ import pytest
 import robosight
 from tests.running import Service
 
-RELEASES = sorted(path for path in (Path(__file__).parent / "fixtures").iterdir() if path.is_dir())
+FIXTURES = Path(__file__).parent / "fixtures"
+RELEASES = sorted(path for path in FIXTURES.iterdir() if path.is_dir())
 
 
 def assert_same(answer, expected):
@@ -38,3 +39,31 @@ def test_a_data_folder_and_an_export_answer_as_they_did(release, tmp_path):
         assert_same(copy.classify(probe), expected["exported"])
         assert copy.manage.images().total == expected["images"]["total"]
     assert_same(robosight.load(release / "model.robosight").classify(probe), expected["exported"])
+
+
+def assert_holds(reply, expected):
+    """A later release may add fields."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(reply[key], value)
+    elif isinstance(expected, list):
+        for pair in zip(reply, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert reply == (pytest.approx(expected, abs=1e-4, rel=1e-4) if isinstance(expected, float) else expected)
+
+
+@pytest.mark.parametrize("kinds", sorted(FIXTURES.glob("*/kinds")), ids=lambda path: path.parent.name)
+def test_the_other_methods_vectors_scenes_regions_and_table_points_are_as_they_were(kinds, tmp_path):
+    shutil.copytree(kinds / "data", tmp_path / "data")
+    with Service(tmp_path, "--camera", f"top={kinds / 'scene.png'}") as service:
+        for asked in json.loads((kinds / "requests.json").read_text()):
+            body = {"content": (kinds / asked["file"]).read_bytes()} if "file" in asked else {"json": asked.get("json")}
+            assert_holds(service.http.request(asked["method"], asked["path"], **body).json(), asked["reply"])
+
+        best = service.client("table").detect(kinds / "scene.png", table="top").objects[0]
+        # The gear was drawn around the pixel (193.5, 40). The stored points give two units a pixel, with y upwards.
+        assert best.label == "gear"
+        assert (best.table.x, best.table.y) == pytest.approx((387, -80), abs=4)
+        for model in ("table", "vectors"):
+            assert len(service.client(model).train().labels) == 2
