@@ -68,13 +68,14 @@ class Turns:
             return
         began = now = time.perf_counter()
         begun: _Begun = defaultdict(dict)
-        while self._waiting and now - began < _STRETCH_SECONDS:
-            if not self._begin_next(begun, now):
-                continue
-            started, now = now, time.perf_counter()
-            self._typical_seconds += (now - started - self._typical_seconds) / 32
+        count = 0
+        # The clock does not show the cost of finishing yet. The typical time does.
+        while self._waiting and max(now - began, count * self._typical_seconds) < _STRETCH_SECONDS:
+            count += self._begin_next(begun, now)
+            now = time.perf_counter()
         for finish, values in begun.items():
             _finish(finish, values)
+        self._typical_seconds += (time.perf_counter() - began - count * self._typical_seconds) / max(count, 32)
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._work_a_while)
 

@@ -1,9 +1,10 @@
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from robosight.errors import BadInput, RobosightError
+from robosight.errors import BadInput, RobosightError, Unavailable
 from robosight.service.limits import ServiceLimits
 from robosight.service.turns import Turns
 from tests.running import TAUGHT, photo
@@ -26,6 +27,27 @@ def test_work_that_waits_together_is_finished_together_and_fails_alone(monkeypat
     outcomes = [type(outcome) if isinstance(outcome, Exception) else outcome for outcome in asyncio.run(rush())]
     assert outcomes == [12, ZeroDivisionError, 6, "other", ZeroDivisionError]
     assert calls == [[6, 3]]
+
+
+def test_the_cost_of_finishing_counts_towards_the_wait(monkeypatch):
+    clock, sizes = [0.0], []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+
+    def costly(values):
+        clock[0] += 0.1 * len(values)
+        sizes.append(len(values))
+        return values
+
+    async def rush():
+        turns = Turns(ServiceLimits(max_wait_seconds=1))
+        await asyncio.gather(*(turns.quick(int, costly) for _ in range(32)))
+        admitted = [turns.quick(int, costly) for _ in range(10)]
+        with pytest.raises(Unavailable):
+            admitted += [turns.quick(int, costly) for _ in range(3)]
+        await asyncio.gather(*admitted, return_exceptions=True)
+
+    asyncio.run(rush())
+    assert set(sizes[1:]) == {1}
 
 
 @pytest.mark.parametrize("settings", [{"features": "embedding"}, {"features": "luminance"}], ids=str)
