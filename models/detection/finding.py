@@ -26,7 +26,7 @@ ANY_SIZE: Sizes = (0.05, 1.0)
 
 _STEEPNESS = math.log2(9)
 _WITHIN = 0.7
-_EVIDENCE = np.linspace(0.05, 1, 96)
+_EVIDENCE = np.linspace(0.05, 2, 196)
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,14 @@ def stored_sizes(state: State) -> Sizes:
 def recognised(pipeline: "Pipeline", views: Sequence[Pixels]) -> tuple[int, float]:
     """Give the label that the model's recogniser sees best in any of some pictures, and its level.
 
-    A level is proportional to the evidence, and is 1 where classify begins to name an object.
+    A level is proportional to the evidence, and is 1 where classify begins to name an object. It is 0 where
+    classify would be uncertain between two labels.
     """
     x = np.array([pipeline.features.extract(ArrayPicture(v), Rectangle(0, 0, *v.shape[1::-1])) for v in views])
-    measured = pipeline.metric[1](pipeline.metric[0](x)) if pipeline.metric else x
-    evidence = pipeline.scale.evidence(pipeline.recognizer.outputs(measured)).max(axis=0)
+    evidence = pipeline.scale.evidence(pipeline.recognizer.outputs(pipeline.measured(x))).max(axis=0)
     label = int(evidence.argmax())
+    if np.sum(evidence > evidence[label] - pipeline.scale.margin) > 1:
+        return label, 0
     accept, _ = pipeline.thresholds.for_label(pipeline.labels[label], ACCEPT, 0)
     return label, float(evidence[label] / np.interp(accept, pipeline.scale.score(_EVIDENCE, label), _EVIDENCE))
 

@@ -10,7 +10,7 @@ from robosight.schemas.base import Box, Name, Rectangle, Reply, Score, Strict, o
 SMALLEST_SIZE = 0.02
 
 Share = Annotated[float, Field(ge=SMALLEST_SIZE, le=1)]
-"""An object's longer side, as a share of the frame's width."""
+"""An object's longer side, as a share of the frame's longer side."""
 Point = tuple[float, float]
 
 
@@ -20,7 +20,7 @@ class DetectAsk(Strict):
     accept: Score | None = Field(None, description="Report objects with at least this score.")
     box: Box | None = Field(None, description="Search only this region: x,y,width,height.")
     min_size: Share | None = Field(
-        None, description="The smallest object to search for: its longer side over the frame's width."
+        None, description="The smallest object to search for: its longer side over the frame's."
     )
     max_size: Share | None = Field(None, description="The largest. Both default to what was taught.")
     table: Name | None = Field(None, description="Use this camera's table points for an uploaded picture.")

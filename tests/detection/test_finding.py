@@ -135,6 +135,13 @@ def test_a_scene_with_no_boxes_is_checked_against_the_close_ups():
     assert_found(report.detection.unboxed, scene.objects[:1])
 
 
+def test_an_object_that_may_be_either_of_two_labels_is_not_given_one_by_chance():
+    twins = [replace(example, label="cup") for example in close_ups(["mug"])]
+    settings = TrainSettings(groups={"drinks": ["mug", "cup"]})
+    pipeline, _ = train(Lesson([*close_ups(TAUGHT), *twins]), settings, BENCH)
+    assert_found(detect_objects(pipeline, PICTURE, NARROW), [one for one in WANTED if one.label != "mug"])
+
+
 @pytest.mark.parametrize(("settings", "remedy"), [({"features": "luminance"}, "sdfn"), ({"detect": False}, "without")])
 def test_a_model_that_cannot_detect_says_what_to_do(settings, remedy):
     pipeline, report = train(Lesson(close_ups(TAUGHT)), TrainSettings(**settings), BENCH)
