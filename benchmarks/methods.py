@@ -74,11 +74,11 @@ def measure(settings, lesson, tests, bench):
 
     cells = [error(pictures), error(ArrayPicture(stressed(rgb, "moved", 12, random)) for rgb in small), error(held)]
     cells.append(error(held, ArrayPicture(gripper)) if pipeline.settings.features == "luminance" else "    -")
-    features = [pipeline.features.extract(picture) for picture in pictures]
+    looks = [pipeline.look(picture) for picture in pictures]
     start = time.process_time()
-    for row in features:
-        pipeline.read_features(row)
-    read_ms = 1000 * (time.process_time() - start) / len(features)
+    for look in looks:
+        pipeline.read_all([look])
+    read_ms = 1000 * (time.process_time() - start) / len(looks)
     return "   ".join([*cells, f"{seconds:5.1f}", f"{read_ms:5.2f}", json.dumps(settings), str(report.chosen)])
 
 

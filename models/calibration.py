@@ -53,6 +53,8 @@ _SITE_OBJECTS = 5
 _BLANK_CLEARANCE = 0.05
 _WRONG_RATE = 0.01
 _MARGINS = (0.08, 0.3)
+_TIE = 1e-3
+"""The paper has no margin, but nor can it choose between equal outputs."""
 
 
 def calibrate(
@@ -60,7 +62,7 @@ def calibrate(
 ) -> tuple[Scale, Thresholds]:
     """Give the fitted scale, and the thresholds on it."""
     if settings.preset:
-        return scale, _paper_thresholds(evidence, labels, settings.per_label_thresholds)
+        return replace(scale, margin=_TIE), _paper_thresholds(evidence, labels, settings.per_label_thresholds)
     rate, untaught, floors = settings.false_accept_rate, _untaught(evidence), _floors(evidence, len(labels))
     middles = np.maximum(_prior(evidence, scale, settings), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
     usual = next((np.median(part.evidence) for part in (*untaught, evidence.stock) if len(part)), 0)

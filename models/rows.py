@@ -135,10 +135,11 @@ def _near_duplicates(x: Features, y: Indices, examples: Sequence[Example], setti
     Each joins the first of a group, never just any member: otherwise all frames of a video would be one chain.
     """
     group = np.arange(len(x))
+    spread = _spread(x) if settings.features == "vector" else None
     for rows in members(y):
         own = np.nan_to_num(x[rows])
         if settings.features in _NEARLY_IDENTICAL:
-            size = np.linalg.norm(own, axis=1) if settings.features != "vector" else _spread(x)
+            size = np.linalg.norm(own, axis=1) if spread is None else spread
             radii = np.broadcast_to(_NEARLY_IDENTICAL[settings.features] * size, len(own))
         else:
             radii = _NEARLY_IDENTICAL_PIXELS * own.std(axis=1) * np.sqrt(own.shape[1])

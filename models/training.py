@@ -86,7 +86,7 @@ def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettin
     try:
         if vectors and settings.features == "embedding":
             return TrainSettings.model_validate(settings.model_dump() | {"features": "vector"})
-        settings.refuse_unread(settings.method, vectors=vectors)
+        settings.refuse_unread(settings.method, settings.features)
     except ValueError as error:
         cause = describe(error) if isinstance(error, ValidationError) else str(error)
         raise BadInput(f"The settings do not suit what was taught: {cause}.", code="bad_settings") from error

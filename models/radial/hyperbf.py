@@ -10,7 +10,7 @@ from robosight.models.radial.widths import fade
 from robosight.models.rbf import squared_distances
 from robosight.models.recognizer import Features, Fit, Floats, Method, State, TrainingSet
 from robosight.models.selection import balanced, best_of, medoids, spaced
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 _CENTRES = 3
 _RIDGES = (1e-3, 1e-5)
@@ -49,9 +49,10 @@ def _projection(data: TrainingSet, settings: TrainSettings) -> dict[str, Floats]
     # Through the rows' own products, which for pictures takes a tenth of the time of an SVD.
     centred = filled(x, 0) - mean
     variances, mixes = (part[..., -settings.rank :] for part in np.linalg.eigh(centred @ centred.T))
-    real = variances > 1e-10 * variances[-1]
+    # An embedding's unit rows differ by rounding even for one picture, and the search would magnify that.
+    real = variances > 1e-10 * max(variances[-1], settings.features in EMBEDDINGS)
     axes = (mixes[:, real] / np.sqrt(variances[real])).T @ centred
-    return {"mean": mean, "axes": axes if len(axes) else np.eye(1, len(mean))}
+    return {"mean": mean, "axes": axes if len(axes) else np.zeros((1, len(mean)))}
 
 
 class HyperBF:
@@ -80,7 +81,7 @@ def _module(positives: Floats, negatives: Floats, count: int, settings: TrainSet
     """Fit one module of `count` centres, which start on typical positive examples."""
     points = filled(positives, 0)
     centres = points[medoids(squared_distances(points, points), count)]
-    reach = squared_distances(np.nan_to_num(negatives), centres).min(axis=1)
+    reach = squared_distances(Inputs.of(negatives).values, centres).min(axis=1)
     order = np.argsort(reach, kind="stable")
     # The nearest negatives shape the metric. A spread of the rest keeps it from opening in other directions.
     kept = np.r_[order[: _NEGATIVES // 2], spaced(order[_NEGATIVES // 2 :], _NEGATIVES // 2)]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from robosight.errors import BadInput
 from robosight.models.missing import masked_squared_distances
-from robosight.models.recognizer import Features, Floats, Indices, Recognizer, State, TrainingSet
+from robosight.models.recognizer import DISTRACTOR, Features, Floats, Recognizer, State, TrainingSet
 from robosight.schemas.methods import MethodOptions
 
 MOST_PLACEMENTS = 2000
@@ -149,11 +149,12 @@ class Matching:
 
 def fit_matching(data: TrainingSet, options: MethodOptions, fit: Callable[[Metric], Recognizer]) -> Matching:
     """Fit whichever networks the strategy needs."""
-    counts: Indices = visible(data.x, options.point_size).sum(axis=1)
     placed = fit(Metric.of(options))
     if options.missing in ("known", "exhaustive"):
         return Matching(options, placed)
-    has_module = np.equal.outer(np.arange(data.x.shape[1] // options.point_size + 1), counts) @ data.targets > 0
+    seen, taught = visible(data.x, options.point_size), data.y != DISTRACTOR
+    has_module = np.zeros((seen.shape[1] + 1, data.labels), np.bool_)
+    has_module[seen.sum(axis=1)[taught], data.y[taught]] = True
     return Matching(options, placed, fit(Metric.of(options, by_count=True)), has_module)
 
 

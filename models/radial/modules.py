@@ -19,7 +19,7 @@ from robosight.models.radial.widths import fade, mean_width, neighbour_distances
 from robosight.models.rbf import gaussian, members, regularised_inverse
 from robosight.models.recognizer import DISTRACTOR, Features, Fit, Floats, Indices, Method, State, TrainingSet
 from robosight.models.selection import best_of, medoids, spaced
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 _FACTORS = (2.0, 1.0, 4.0, 0.5, 8.0)
 _RIDGES = (1e-2, 1e-4, 1e-1)
@@ -95,7 +95,8 @@ def widths_for(data: TrainingSet, rows: Indices, settings: TrainSettings) -> Flo
     if settings.width_rule == "per-centre":
         # Neighbours of any label count, so that a centre beside another object stays narrow.
         widths = np.nan_to_num(neighbour_distances(x, size, count=_NEIGHBOURS), nan=overall)
-    elif settings.scheme in ("pcpi", "pcpni-n"):
+    # An embedding's metric was fitted to shrink each label's own distances, and what is left of them is chance.
+    elif settings.scheme in ("pcpi", "pcpni-n") and settings.features not in EMBEDDINGS:
         for own in members(owners):
             widths[own] = mean_width(neighbour_distances(x[own], size), overall)
     return np.asarray(widths * (settings.width_factor or 1.0))
@@ -154,7 +155,12 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
         choices = [chosen | {name: value} for value in values]
         return best_of(choices, data, lambda part, choice: network(part, settings.model_copy(update=choice)))
 
-    if not (settings.width or settings.width_factor or settings.width_rule == "nearest-neighbour"):
+    # The rows that a metric was fitted to are ranked right by any width. With no negatives to hold the outputs
+    # down, a wide one then gives every label about 1.
+    by_rule = settings.width_rule == "nearest-neighbour" or (
+        settings.scheme == "pcpi" and settings.features in EMBEDDINGS
+    )
+    if not (settings.width or settings.width_factor or by_rule):
         chosen = best("width_factor", _FACTORS)
     if settings.ridge is None:
         chosen = best("ridge", _RIDGES)

@@ -94,8 +94,8 @@ class MethodOptions(Strict):
         fields = MethodOptions.model_fields
         return [name for name, field in fields.items() if getattr(self, name) != field.default]
 
-    def refuse_unread(self, method: str, *, vectors: bool = True) -> None:
-        """Raise a ValueError for an option that would have no effect. `vectors`: may the input be vectors?"""
+    def refuse_unread(self, method: str, features: str) -> None:
+        """Raise a ValueError for an option that would have no effect."""
         given = self.method_options
         for name in given:
             if name not in _READ_BY[method]:
@@ -111,6 +111,8 @@ class MethodOptions(Strict):
                 "noise_correlation" in given and self.filter not in ("mvsdf", "otsdf"),
                 f'the filter "{self.filter}" has no noise model: leave out noise_correlation',
             ),
+            ("noise_correlation" in given and self.tradeoff == 0, "a tradeoff of 0 leaves the noise model out"),
+            ("spectrum_weight" in given and self.sdfn_weight == 1, "an sdfn_weight of 1 leaves the spectrum no weight"),
             ("exponent" in given and not multiquadric, 'exponent belongs to the basis "multiquadric"'),
             (self.exponent == 0, "an exponent of 0 makes the basis a constant: choose another"),
             (
@@ -119,8 +121,16 @@ class MethodOptions(Strict):
                 "choose another scheme, or a negative exponent",
             ),
             (
-                not vectors and bool({"missing", *_VERTICES} & set(given)),
+                features != "vector" and bool({"missing", *_VERTICES} & set(given)),
                 "missing, point_size and both_orders are for feature vectors, not for pictures",
+            ),
+            (
+                "missing_metric" in given and features not in ("vector", "luminance"),
+                f'missing_metric is for nulls and hidden pixels, and the features "{features}" have neither',
+            ),
+            (
+                "missing_metric" in given and self.missing == "modules",
+                '"modules" compares vectors with equally many values, so it has no missing_metric',
             ),
         ]
         for broken, reason in rules:

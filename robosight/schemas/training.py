@@ -13,6 +13,7 @@ MethodName = Literal["rbfn", "sdfn", "hyperbf", "hybrid", "nearest"]
 
 EMBEDDINGS = ("embedding", "embedding-large", "custom")
 _PIXEL_METHODS = ("sdfn", "hybrid")
+_USUAL_RATE = 0.05
 
 
 class TrainSettings(MethodOptions, DetectionOptions):
@@ -36,7 +37,7 @@ class TrainSettings(MethodOptions, DetectionOptions):
     )
     any_rotation: bool = Field(False, description="Parts may lie at any angle, as on a belt seen from above.")
     false_accept_rate: float = Field(
-        0.05, ge=0.0001, le=0.5, description="The highest share of untaught objects that may get a label."
+        _USUAL_RATE, ge=0.0001, le=0.5, description="The highest share of untaught objects that may get a label."
     )
     per_label_thresholds: bool = Field(False, description="Tune one `accept` for each label on held-out examples.")
     width: float | None = Field(
@@ -63,7 +64,8 @@ class TrainSettings(MethodOptions, DetectionOptions):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        self.refuse_unread(self.method, vectors=self.features in ("embedding", "vector"))
+        # The default features give way to "vector" if that is what was taught, which only training finds out.
+        self.refuse_unread(self.method, "vector" if self.features == "embedding" else self.features)
         for broken, reason in self._rules():
             if broken:
                 raise ValueError(reason)
@@ -82,6 +84,10 @@ class TrainSettings(MethodOptions, DetectionOptions):
             ),
             (self.preset and self.crop, 'the "paper" preset has its own crop: leave out crop'),
             (
+                self.preset and self.false_accept_rate != _USUAL_RATE,
+                'the "paper" preset has fixed thresholds: leave out false_accept_rate, or set thresholds of your own',
+            ),
+            (
                 self.input_size and self.features not in ("embedding", "embedding-large"),
                 f'input_size belongs to the built-in embeddings, and the features are "{self.features}"',
             ),
@@ -94,6 +100,10 @@ class TrainSettings(MethodOptions, DetectionOptions):
                 "width_rule and width_factor work the width out, so leave out either them or width",
             ),
             (self.width and self.method in ("sdfn", "hyperbf"), f'"{self.method}" has no width to set'),
+            (
+                (self.width or self.ridge is not None) and 1 in (self.sdfn_weight, self.spectrum_weight),
+                "width and ridge belong to the hybrid's luminance RBFN, which these weights leave out",
+            ),
             (self.ridge is not None and self.method == "nearest", '"nearest" fits nothing, so it has no ridge'),
             (
                 self.ridge is not None and self.method == "sdfn" and self.filter not in CONSTRAINED_FILTERS,

@@ -10,7 +10,7 @@ from robosight.schemas.training import TrainSettings
 
 
 def fitted(x, y, **settings):
-    settings = TrainSettings(features="vector", method="hyperbf", **{"ridge": 1e-4} | settings)
+    settings = TrainSettings(method="hyperbf", **{"features": "vector", "ridge": 1e-4} | settings)
     return hyperbf.METHOD.fit(TrainingSet.of(x, y), settings).recognizer
 
 
@@ -80,6 +80,12 @@ def test_long_vectors_are_projected_and_still_read_with_features_missing():
     assert network.state()["metric"].shape == (3, 4, 4)
     half = np.where(np.arange(500) < 250, np.nan, x)
     np.testing.assert_allclose(network.outputs(half), y[:, None] == range(3), atol=0.15)
+
+
+def test_embeddings_that_differ_only_by_rounding_are_not_told_apart():
+    row = np.random.default_rng(0).standard_normal(100, np.float32) / 10
+    x = np.array([row, np.nextafter(row, np.float32(9))])
+    np.testing.assert_allclose(fitted(x, np.arange(2), features="embedding").outputs(x), 0.5, atol=0.01)
 
 
 def test_a_metric_is_not_learned_without_negatives():

@@ -118,6 +118,15 @@ def test_it_answers_the_same_after_saving_and_loading(given):
     assert [reading.peak for reading in readings(loaded)] == [reading.peak for reading in readings(usual(given))]
 
 
+def test_samples_read_together_get_what_each_gets_alone(given):
+    pipeline = usual(given)
+    vectors = pipeline.settings.features == "vector"
+    together = pipeline.read_all([pipeline.look(as_sample(array(vectors, n, t))) for n in OBJECTS for t in (10, 11)])
+    for shared, alone in zip(together, readings(pipeline), strict=True):
+        np.testing.assert_allclose(shared.scores, alone.scores, atol=1e-4)
+        assert (shared.ranking[0], shared.peak) == (alone.ranking[0], alone.peak)
+
+
 def test_a_blank_is_not_named(given):
     pipeline = usual(given)
     for shade in (0, 128, 255):

@@ -181,6 +181,12 @@ def test_too_many_placements_and_broken_vertices_are_refused():
         ({"basis": "multiquadric", "exponent": 0}, "constant"),
         ({"basis": "multiquadric", "scheme": "pcpi"}, "grows with distance"),
         ({"features": "luminance", "both_orders": True}, "for feature vectors"),
+        ({"preset": "paper", "false_accept_rate": 0.01}, "fixed thresholds"),
+        ({"features": "spectrum", "missing_metric": "masked"}, "have neither"),
+        ({"missing": "modules", "missing_metric": "masked"}, "equally many"),
+        ({"method": "sdfn", "tradeoff": 0, "noise_correlation": 0.5}, "noise model out"),
+        ({"method": "hybrid", "sdfn_weight": 1, "spectrum_weight": 0.5}, "no weight"),
+        ({"method": "hybrid", "spectrum_weight": 1, "ridge": 0}, "leave out"),
     ],
 )
 def test_an_option_that_cannot_work_is_refused_with_the_reason(settings, reason):
