@@ -3,19 +3,25 @@
 robosight serve --camera belt=/dev/video0
 python examples/sorter.py belt
 
-Edit BINS, and name your model with Client(model=...). If the parts were taught in a box, pass that `box=`, or
-`task="detect"`, to `watch`.
+Edit BINS. If the parts were taught in a box, give the same --box, or --detect.
 """
 
-import sys
+import argparse
 
 from robosight import Client
 
 BINS = {"gear": 1, "can": 2}
 OTHERS = 0
 
-with Client() as robot:
-    for event in robot.cameras.watch(sys.argv[1]):
+parser = argparse.ArgumentParser()
+parser.add_argument("camera")
+parser.add_argument("--model", default="default")
+parser.add_argument("--box", type=lambda text: [float(number) for number in text.split(",")], metavar="X,Y,W,H")
+parser.add_argument("--detect", action="store_const", const="detect", dest="task")
+options = parser.parse_args()
+
+with Client(model=options.model) as robot:
+    for event in robot.cameras.watch(options.camera, box=options.box, task=options.task):
         if event.type in ("appeared", "changed") and event.label:
             print(f"{event.label} -> bin {BINS.get(event.label, OTHERS)}", flush=True)
         elif event.type == "fault" and event.state.fault:

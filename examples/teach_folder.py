@@ -3,13 +3,18 @@
 python examples/teach_folder.py pictures/ parts.robosight
 """
 
-import sys
+import argparse
 
 from robosight import Client
 
-folder, file = sys.argv[1:]
-with Client() as robot:  # The service is at ROBOSIGHT_URL, and its key in ROBOSIGHT_API_KEY.
-    added = robot.teach_folder(folder)
+parser = argparse.ArgumentParser()
+parser.add_argument("folder")
+parser.add_argument("file")
+parser.add_argument("--model", default="default")
+options = parser.parse_args()
+
+with Client(model=options.model) as robot:  # The service is at ROBOSIGHT_URL, and its key in ROBOSIGHT_API_KEY.
+    added = robot.teach_folder(options.folder)
     print(f"Added {added.added} pictures.")
     for rejected in added.rejected:
         print(f"Passed over {rejected.name}: {rejected.reason}")
@@ -19,4 +24,4 @@ with Client() as robot:  # The service is at ROBOSIGHT_URL, and its key in ROBOS
     for advice in trained.report.advice:
         print(advice)
 
-    robot.transfer.export_to(file)
+    robot.transfer.export_to(options.file)

@@ -46,15 +46,15 @@ class Steady:
 
     def update(self, answer: Answer, moment: float) -> list[Change]:
         held, seen = self.label, answer.label
-        self._same.add(seen, moment)
+        # A score that hovers at the threshold is one object, and not a row of them.
+        doubted = answer.status == "uncertain" and answer.candidates[0].label == held
+        self._same.add((seen, doubted), moment)
         self._absent.add(seen != held, moment)
         if seen == held:
             return []
         if seen is not None and self._same.length >= self._frames:
             self.label, self._absent = seen, Run()
             return [Change("changed" if held else "appeared", seen, held, answer.score)]
-        # A score that hovers at the threshold is one object, and not a row of them.
-        doubted = answer.status == "uncertain" and answer.candidates[0].label == held
         empty = seen is None and not doubted and self._same.length >= self._frames
         expired = self._absent.length >= self._frames and moment - self._absent.since >= PATIENCE_S
         if held is None or not (empty or expired):

@@ -28,6 +28,8 @@ def answer(letter):
         ("..AAAAA...AAA", "appeared A, gone A, appeared A"),
         ("AA.AA.aaaa.B", ""),
         ("AAA.AABAA..AAaaaAaaaaA", "appeared A"),
+        ("AAAaa.aAAA", "appeared A"),
+        ("AAAaa...", "appeared A, gone A"),
         ("AAA.BBB", "appeared A, changed B"),
         ("AAA" + "a" * 20, "appeared A, gone A"),
         ("AAA" + "BC" * 10, "appeared A, gone A"),
