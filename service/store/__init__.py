@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from robosight.errors import Conflict, StorageFault
 from robosight.service.limits import MB, ServiceLimits
 from robosight.service.store.catalogue import Catalogue
-from robosight.service.store.database import Access, Database, Documents, storage_faults
+from robosight.service.store.database import Access, Database, Documents, log_of, storage_faults
 from robosight.service.store.disk import make_folder
 from robosight.service.store.images import Images
 from robosight.service.store.labels import LabelBook
@@ -69,14 +69,10 @@ def owning(folder: Path, limits: ServiceLimits) -> Iterator[Store]:
         yield store
 
 
-def _log_of(database: Path) -> Path:
-    return database.with_name(f"{database.name}-wal")
-
-
 def _access(database: Path, writer: bool) -> Access:
     if not os.access(database.parent, os.W_OK):
         # A log left by a power cut holds acknowledged commits, and a frozen database would not read it.
-        return "read" if _log_of(database).exists() else "frozen"
+        return "read" if log_of(database).exists() else "frozen"
     try:
         with closing(Database(database, "read")) as trial:
             trial.format()
@@ -92,11 +88,11 @@ def _refuse_damage(folder: Path) -> None:
     found = 0
     if path.exists() and path.stat().st_size:
         # With no log, a first start may have been cut short, which only a writer can roll back.
-        with closing(Database(path, _access(path, writer=not _log_of(path).exists()))) as database:
+        with closing(Database(path, _access(path, writer=not log_of(path).exists()))) as database:
             found = database.format()
             database.check()
-    elif _log_of(path).exists() and _log_of(path).stat().st_size:
-        raise _emptied(path, f"its log {_log_of(path).name} is not")
+    elif log_of(path).exists() and log_of(path).stat().st_size:
+        raise _emptied(path, f"its log {log_of(path).name} is not")
     if not found and any((folder / _VERSIONS).glob("*")):
         raise _emptied(path, f"{folder / _VERSIONS} holds versions")
 

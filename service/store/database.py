@@ -78,11 +78,11 @@ Access = Literal["write", "read", "frozen", "no room"]
 With `no room` it reads, and keeps in memory the log's index, which otherwise is a file."""
 _OPTIONS = {"write": "rwc", "read": "ro", "frozen": "ro&immutable=1", "no room": "ro&readonly_shm=1"}
 
-# FULL syncs the log at each commit: what was acknowledged survives a power cut.
+# FULL syncs the log at each commit: what was acknowledged survives a power cut. On macOS that takes fullfsync.
 # Debian's SQLite overwrites what is deleted, so deleting a model would first take as much space again.
-_PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;
-              PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000"""
-_SLACK_BYTES = 1 << 20
+_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST; PRAGMA foreign_keys = ON"
+_SIZE = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+_SLACK_BYTES = 8 << 20
 
 READ_ONLY = "The data folder is read-only, or its disk was full as the service started. Mend that, and restart it"
 _DAMAGED = "The database is damaged. Restore the data folder from a backup"
@@ -101,6 +101,11 @@ _CODES: dict[int | None, str] = {errno.ENOSPC: "disk_full", errno.EDQUOT: "disk_
 def now() -> str:
     """Give the time as it is stored."""
     return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def log_of(database: Path) -> Path:
+    """Give the file in which SQLite logs a database's newest commits."""
+    return database.with_name(f"{database.name}-wal")
 
 
 @contextmanager
@@ -178,10 +183,12 @@ class Database:
     def write(self) -> Iterator[sqlite3.Connection]:
         """Give a connection whose changes are all on disk after the block, or none of them."""
         with self._writer:
-            with self._transaction("BEGIN IMMEDIATE") as connection:
-                yield connection
-            with suppress(StorageFault):  # The change stands, and the next one tries again.
-                self._give_space_back()
+            try:
+                with self._transaction("BEGIN IMMEDIATE") as connection:
+                    yield connection
+            finally:
+                with suppress(StorageFault):  # The next change tries again.
+                    self._give_space_back()
 
     def close(self) -> None:
         """Close the connections that are not in use."""
@@ -189,13 +196,14 @@ class Database:
             self._idle.get().close()
 
     def _give_space_back(self) -> None:
-        """The file shrinks only as the log is copied into it, and deleting gigabytes may add little to the log."""
-        with self._transaction("") as connection:
-            (needed,) = connection.execute(
-                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            ).fetchone()
-            if self.path.stat().st_size > needed + _SLACK_BYTES:
-                connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        """SQLite keeps the room of what was deleted, and of a change that filled the disk, until its log is emptied."""
+        with self.read() as connection:
+            (needed,) = connection.execute(_SIZE).fetchone()
+            taken = self.path.stat().st_size + log_of(self.path).stat().st_size
+        if taken > needed + _SLACK_BYTES:
+            with closing(self.connect()) as connection, storage_faults(self.path):
+                # With no timeout it does what it can, and does not wait for a training to finish reading.
+                connection.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:

@@ -82,7 +82,7 @@ def test_on_a_disk_that_is_full_already_it_starts_and_answers(data, closed_well)
             client.teach("key", photo("key", 0))
 
 
-def test_deleting_needs_little_room_and_gives_it_back(original, tmp_path):
+def test_deleting_needs_little_room_and_gives_it_back_as_does_a_change_that_filled_the_disk(original, tmp_path):
     with on_a_small_disk(original, tmp_path) as service:
         client = service.client()
         disk = f"/proc/{service.process.pid}/root{tmp_path}/data"
@@ -90,6 +90,9 @@ def test_deleting_needs_little_room_and_gives_it_back(original, tmp_path):
             client.teach("key", photo("key", seed).ljust(3 << 20))
         before = shutil.disk_usage(disk).free
         client.manage.delete_model()
+        assert shutil.disk_usage(disk).free > before + (18 << 20)
+        with pytest.raises(StorageFault, match="disk is full"):
+            client.teach("key", photo("key", 0).ljust(17 << 20))  # It fits as it arrives, but not twice.
         assert shutil.disk_usage(disk).free > before + (18 << 20)
 
 
