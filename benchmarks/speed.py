@@ -39,8 +39,9 @@ from benchmarks.load import (
     say_ratio,
 )
 from benchmarks.overload import flood
-from robosight.models.embedding import SIDE
-from robosight.service.config import Config
+from robosight.camera.decode import EncodedPicture
+from robosight.models.embedding import SIDE, MobileEmbedding
+from robosight.service.config import Config, load_config
 from tests.running import Service, environment, eventually
 
 CONNECTIONS = 8
@@ -115,12 +116,15 @@ class Bench:
             server.wait()
 
     def peer(self) -> None:
-        network = peers.network(SIDE)
+        network, embedding = peers.network(SIDE), MobileEmbedding(load_config().networks)
 
         def limit(data: bytes) -> None:
             image = Image.open(io.BytesIO(data))
             image.draft("RGB", (SIDE, SIDE))
             network(np.asarray(image)[None, :SIDE, :SIDE].transpose(0, 3, 1, 2).astype(np.float32, order="C"))
+
+        def features(data: bytes) -> None:
+            embedding(EncodedPicture(data).rgb(embedding.size))
 
         with self.peer_server("peer") as load_peer:
             runs = alternate(
@@ -129,12 +133,14 @@ class Bench:
                     "ours": self.rate(self.url),
                     "peer": lambda: load_peer(CONNECTIONS).rate,
                     "limit": partial(self.loop, SERVER_CORE, limit),
+                    "features": partial(self.loop, SERVER_CORE, features),
                     "ours alone": partial(self.raw, self.url, 1, self.seconds),
                     "peer alone": partial(load_peer, 1),
                 },
             )
         say_ratio("default classify, to the peer", runs["ours"], runs["peer"], "/s", "at least 2.6")
         say_ratio("default classify, to its limit", runs["ours"], runs["limit"], "/s", "at least 0.8")
+        say_ratio("default classify, to its features alone", runs["ours"], runs["features"], "/s", "at least 0.8")
         for figure in ("median", "p99"):
             ours, theirs = ([getattr(run, f"{figure}_ms") for run in runs[f"{who} alone"]] for who in ("ours", "peer"))
             say_ratio(f"{figure} latency of one client, to the peer's", ours, theirs, "ms", "at most 0.4")
