@@ -16,7 +16,7 @@ from starlette.types import Scope
 from robosight.errors import Forbidden, Unauthorized
 from robosight.service.config import Config
 from robosight.service.store.database import storage_faults
-from robosight.service.store.versions import write_durably
+from robosight.service.store.disk import write_durably
 
 Role = Literal["admin", "robot"]
 

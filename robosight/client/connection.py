@@ -49,17 +49,18 @@ class Connection:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise BadInput(f"The service's URL or key cannot be used: {type(error).__name__}.") from None
         self._base = str(self.http.base_url).rstrip("/")
-        self._timeouts = {"timeout": self.http.timeout.as_dict()}
+        self._timeouts = self.http.timeout.as_dict()
 
     def call(self, reply: type[R], method: str, path: str, query: dict[str, Any] | None = None, **request: Any) -> R:
         """Send a request and read its JSON reply. Options of the query that are None are left out."""
         return reply.model_validate_json(self.send(method, path, query, **request).content)
 
-    def ask(self, reply: type[R], path: str, query: dict[str, Any], **body: Any) -> R:
+    def ask(self, reply: type[R], path: str, query: dict[str, Any], timeout: float | None = None, **body: Any) -> R:
         """Post a question. It changes nothing, so it may be asked again if the service was unavailable."""
         # `build_request` would cost a robot's loop a third of a millisecond, in merging and in needless headers.
         url = _parsed(f"{self._base}{path}?{_given(query)}")
-        request = httpx.Request("POST", url, headers=self._headers, extensions=self._timeouts, **body)
+        timeouts = self._timeouts if timeout is None else self._timeouts | {"read": timeout}
+        request = httpx.Request("POST", url, headers=self._headers, extensions={"timeout": timeouts}, **body)
         for attempt in range(self._retries):
             try:
                 return reply.model_validate_json(self._read(request).content)

@@ -19,7 +19,7 @@ from robosight.schemas.report import Report
 from robosight.schemas.versions import Trained, VersionInfo
 from robosight.service.store.catalogue import find_model
 from robosight.service.store.database import Database, now
-from robosight.service.store.disk import write_durably as write_durably
+from robosight.service.store.disk import write_durably
 
 
 @dataclass(frozen=True)
