@@ -10,7 +10,7 @@ BACKGROUND_FOLDER = "_background"
 """Pictures in a folder of this name are distractors."""
 NO_FOLDER = "It is not in a label's folder. Put each object's pictures in a folder named after it."
 
-_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir"}
+_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "lost+found", "$recycle.bin"}
 _PICTURE = re.compile(r"\.(jpe?g|jfif|mpo|png|bmp|tiff?|webp|gif|hei[cf]|p[bgnp]m)", re.IGNORECASE)
 
 

@@ -29,6 +29,6 @@ def test_two_levels_of_folders_are_not_guessed_at():
 
 
 def test_only_what_file_managers_leave_is_litter():
-    litter = ["__MACOSX/mug/._1.jpg", "mug/.DS_Store", "mug/Thumbs.db", ".git/x.png"]
+    litter = ["__MACOSX/mug/._1.jpg", "mug/.DS_Store", "mug/Thumbs.db", ".git/x.png", "lost+found/1"]
     assert all(is_litter(PurePosixPath(path)) for path in litter)
     assert not any(is_litter(PurePosixPath(path)) for path in ["mug/1.jpg", "../1.jpg", "mug/notes.txt"])

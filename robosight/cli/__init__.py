@@ -84,3 +84,6 @@ def main() -> None:
     except RobosightError as error:
         warn(f"Error: {error.detail}")
         sys.exit(FAILED)
+    except UnicodeEncodeError as error:
+        warn(f"Error: {error.object[:200]} is not valid text. Set your terminal or script to UTF-8.")
+        sys.exit(FAILED)

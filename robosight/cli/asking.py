@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
-from robosight.cli.options import FAILED, warn
+from robosight.cli.options import FAILED, refuse_videos, warn
 from robosight.cli.sheets import Row, write_csv
 from robosight.errors import BadInput, TooLarge, Unsupported
 from robosight.folders import files_among
@@ -23,6 +23,7 @@ class Questions:
     def __init__(self, paths: list[Path] | None, camera: str | None, csv: Path | None) -> None:
         if bool(paths) == bool(camera):
             raise typer.BadParameter("give either pictures or --camera")
+        refuse_videos(paths)
         self.files: Sequence[Path | None] = [file for file in files_among(paths) if file != csv] if paths else [None]
         if not self.files:
             raise BadInput(f"There are no pictures in {', '.join(map(str, paths or ()))}.", code="no_pictures")

@@ -101,6 +101,17 @@ def writing(file: Path) -> Iterator[None]:
         raise BadInput(f"{file} cannot be written: {error.strerror}.", code="unwritable_file") from None
 
 
+def refuse_videos(paths: list[Path] | None) -> None:
+    """Tell the way in for a video, which the service would only call no image."""
+    import mimetypes
+
+    for path in paths or ():
+        if path.is_file() and (mimetypes.guess_type(path)[0] or "").startswith("video/"):
+            raise typer.BadParameter(
+                f"{path} is a video. Play it with `robosight serve --camera clip=FILE`, then give --camera clip"
+            )
+
+
 def parse_box(text: str | None) -> list[float] | None:
     """Read a --box option."""
     try:

@@ -19,6 +19,7 @@ from robosight.cli.options import (
     connect,
     parse_box,
     progress_bar,
+    refuse_videos,
     say,
     say_json,
     warn,
@@ -59,9 +60,10 @@ def teach(
         raise typer.BadParameter("give either --label or --background")
     if (camera or box) and not named:
         raise typer.BadParameter("--camera and --box need --label or --background")
+    refuse_videos(paths)
     with connect(url, model) as client:
         if camera:
-            warn(f"Turn the object slowly in front of {camera} for {seconds:g} s.")
+            warn(f"Recording {camera} for {seconds:g} s.{'' if background else ' Turn the object slowly.'}")
             added = client.cameras.teach(camera, label, frames=frames, seconds=seconds, box=parse_box(box))
         elif named:
             added = _teach_files(client, files_among(paths or ()), label, parse_box(box))

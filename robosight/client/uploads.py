@@ -8,6 +8,7 @@ from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, Outgoing, file_name, outgoing
 from robosight.errors import BadInput, RobosightError
 from robosight.folders import files_in, folder_labels
+from robosight.schemas.base import clean_label
 from robosight.schemas.teaching import Added, Rejected
 
 _REQUEST_BYTES = 16 << 20
@@ -33,6 +34,13 @@ def upload(
     progress: Progress,
 ) -> Added:
     """Send images to /v1/images. A file that cannot be used is listed in the result, and stops nothing."""
+    try:
+        if query["label"] is not None:
+            clean_label(query["label"])
+    except ValueError as error:  # A folder's name, from an old archive perhaps, must not stop the other folders.
+        names = [file_name(Path(image)) if isinstance(image, str | Path) else "image" for image in images]
+        progress(len(names))
+        return Added(rejected=[Rejected(name=name, reason=f"Its label cannot be used: {error}.") for name in names])
     total = Added()
     for batch in _batches(images, order):
         total += Added(rejected=[batch]) if isinstance(batch, Rejected) else _send(connection, batch, query)

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,8 @@ import pytest
 
 from tests.running import TAUGHT, command, environment, photo
 from tests.service.test_teaching import zipped
+
+LATIN_1 = os.fsdecode(b"K\xe4se")
 
 
 @pytest.fixture
@@ -44,10 +47,9 @@ def test_a_folder_is_taught_trained_and_asked_about(run, tmp_path):
 
 
 def test_an_unusable_file_is_named_and_the_rest_are_taught(run, tmp_path):
-    result = run(
-        "teach", write(tmp_path, {"mug/0.jpg": photo("mug", 0), "mug/notes.txt": b"x", "loose.jpg": photo("can", 0)})
-    )
-    assert (result.returncode, result.stdout) == (1, "Added 1, 2 not usable.\n")
+    write(tmp_path, {"mug/0.jpg": photo("mug", 0), "mug/notes.txt": b"x", "loose.jpg": photo("can", 0)})
+    result = run("teach", write(tmp_path, {f"{LATIN_1}/0.jpg": photo("gear", 0)}))
+    assert (result.returncode, result.stdout) == (1, "Added 1, 3 not usable.\n")
     assert "notes.txt" in result.stderr
     assert "loose.jpg" in result.stderr
 
@@ -73,10 +75,12 @@ def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_p
 
 def test_errors_are_one_line_with_an_exit_code(run, service, tmp_path):
     assert run("teach", "--camera", "a", "--label", "mug", "--background").returncode == 2
+    assert "--camera" in run("teach", write(tmp_path, {".belt.MP4": b"x"}) / ".belt.MP4", "--label", "mug").stderr
     assert run("teach").returncode == run("train", "--set", "replace=true").returncode == 2
     for result, words in (
         (run("train"), "There is no model"),
         (run("classify", tmp_path), "no pictures"),
+        (run("labels", "--delete", LATIN_1), "UTF-8"),
         (run("classify", __file__, __file__, "--accept", "2"), "accept"),
         (command("serve", "--data", service.data, port=0), "Another robosight"),
     ):

@@ -1,6 +1,6 @@
 // Which object each dropped file belongs to. The rules are those that the service applies inside a ZIP.
 
-const LITTER = /^(\..*|__macosx|thumbs\.db|desktop\.ini|ehthumbs\.db|@eadir)$/i;
+const LITTER = /^(\..*|__macosx|thumbs\.db|desktop\.ini|ehthumbs\.db|@eadir|lost\+found|\$recycle\.bin)$/i;
 const PICTURE = /\.(jpe?g|jfif|mpo|png|bmp|tiff?|webp|gif|hei[cf]|p[bgnp]m)$/i;
 
 export const isLitter = (path) => path.some((part) => LITTER.test(part));
