@@ -1,6 +1,6 @@
 """A version's detector: its ways of finding objects, and how their boxes become one answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import Picture
 from robosight.errors import Conflict
-from robosight.models.detection.boxes import overlaps, rounded
+from robosight.models.detection.boxes import as_array, covered, overlaps, rounded
 from robosight.models.detection.cells import Sizes
 from robosight.models.detection.close_ups import CloseUpFinder
 from robosight.models.detection.finding import ACCEPT, Finder, Found, section, sections
@@ -31,6 +31,7 @@ _FINDERS: dict[str, Callable[[State, "Pipeline"], Finder]] = {
     "filters": SlidingFinder.restore,
 }
 _SAME_OBJECT = 0.5
+_NESTED = 0.8
 _SLACK = 1.15
 
 
@@ -69,16 +70,30 @@ def detect_objects(
         for finder in pipeline.detector.finders.values()
         for one in finder.find(pipeline, picture, region, _sizes(finder.sizes, ask))
     ]
-    kept: list[Found] = []
-    for one in sorted(found, key=lambda one: -one.score):
-        if all(overlaps(one.box[None], better.box[None]).item() < _SAME_OBJECT for better in kept):
-            kept.append(one)
     least, most = (ask.min_size or 0) / _SLACK, (ask.max_size or 1) * _SLACK
     return [
         _described(one, pipeline.labels[one.label], picture)
-        for one in kept
+        for one in once_each(found)
         if one.score >= accept(pipeline.labels[one.label]) and least <= max(one.box[2:]) / max(picture.size) <= most
     ]
+
+
+def once_each(found: Iterable[Found]) -> list[Found]:
+    """Keep the best box of each object, best first.
+
+    Two boxes show one object if they overlap much. So do two of one label if one lies within the other and over its
+    middle, as when two scales each find the object.
+    """
+    ranked = sorted(found, key=lambda one: -one.score)
+    boxes, labels = as_array(one.box for one in ranked), np.array([one.label for one in ranked])
+    off_middle = np.abs((middles := boxes[:, :2] + boxes[:, 2:] / 2)[:, None] - middles)
+    nested = (covered(boxes, boxes) >= _NESTED) & (off_middle <= boxes[:, None, 2:] / 2).all(axis=2)
+    same = (overlaps(boxes, boxes) >= _SAME_OBJECT) | ((nested | nested.T) & np.equal.outer(labels, labels))
+    kept: list[int] = []
+    for row in range(len(ranked)):
+        if not same[row, kept].any():
+            kept.append(row)
+    return [ranked[row] for row in kept]
 
 
 def _sizes(taught: Sizes, ask: DetectAsk) -> Sizes:

@@ -12,7 +12,8 @@ from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, Conflict
 from robosight.models.detection.boxes import as_array, overlaps
 from robosight.models.detection.cells import CellReader
-from robosight.models.detection.detector import detect_objects
+from robosight.models.detection.detector import detect_objects, once_each
+from robosight.models.detection.finding import Found
 from robosight.models.detection.generic import fit_generic
 from robosight.models.lesson import Example, Lesson, Scene, Workbench
 from robosight.models.saving import from_bytes, to_bytes
@@ -133,6 +134,17 @@ def test_a_scene_with_no_boxes_is_checked_against_the_close_ups():
     (scene,) = scenes(["mug", "ball"], 1)
     _, report = train(Lesson(close_ups(TAUGHT), [replace(scene, objects=[])]), TrainSettings(), BENCH)
     assert_found(report.detection.unboxed, scene.objects[:1])
+
+
+@pytest.mark.parametrize(
+    ("label", "box", "objects"),
+    [(0, (25, 25, 50, 200), 1), (1, (25, 25, 50, 200), 2), (0, (0, 0, 40, 100), 2), (1, (5, 5, 100, 250), 1)],
+    ids=["a tighter box", "another label", "in a corner", "nearly the same box"],
+)
+def test_a_box_within_another_is_the_same_object_only_if_it_has_its_label_and_its_middle(label, box, objects):
+    for scores in ((0.9, 0.8), (0.8, 0.9)):
+        pair = Found(0, scores[0], np.array([0.0, 0, 100, 250])), Found(label, scores[1], np.array(box, float))
+        assert [one.score for one in once_each(pair)] == [0.9, 0.8][:objects]
 
 
 def test_an_object_that_may_be_either_of_two_labels_is_not_given_one_by_chance():
