@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from robosight.schemas.base import Box, Label
 from robosight.schemas.detector import DetectionOptions
@@ -54,6 +54,14 @@ class TrainSettings(MethodOptions, DetectionOptions):
     def default_method(self) -> bool:
         """Whether the method is the RBFN with none of the papers' options."""
         return self.method == "rbfn" and not self.method_options
+
+    @field_validator("crop", mode="wrap")
+    @classmethod
+    def _either_crop(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(given)
+        except ValidationError:  # Pydantic would give a fault for each of the two forms, under its own names for them.
+            raise ValueError("a crop is [x, y, width, height], or the side of a central square, from 8 up") from None
 
     @model_validator(mode="before")
     @classmethod

@@ -182,6 +182,7 @@ def test_too_many_placements_and_broken_vertices_are_refused():
         ({"basis": "multiquadric", "scheme": "pcpi"}, "grows with distance"),
         ({"features": "luminance", "both_orders": True}, "for feature vectors"),
         ({"preset": "paper", "false_accept_rate": 0.01}, "fixed thresholds"),
+        ({"crop": 4}, "side of a central square"),
         ({"features": "spectrum", "missing_metric": "masked"}, "have neither"),
         ({"missing": "modules", "missing_metric": "masked"}, "equally many"),
         ({"method": "sdfn", "tradeoff": 0, "noise_correlation": 0.5}, "noise model out"),
