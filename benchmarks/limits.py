@@ -1,4 +1,4 @@
-"""Each limit at its default, just under and just over. It needs about 10 GB of disk and 4 GB of memory."""
+"""Each limit at its default, just under and just over. Have 10 GB of disk and 8 GB of memory free."""
 
 import base64
 import io

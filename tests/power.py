@@ -26,6 +26,8 @@ class Disk:
 
     def __exit__(self, *error):
         eventually(lambda: subprocess.run([need("umount"), self.path], capture_output=True).returncode == 0)
+        # A mount namespace that began meanwhile has a copy of the mount, and mounting again would only join it.
+        eventually(lambda: not subprocess.check_output([need("losetup"), "--associated", self._image]), 300)
 
     def cut(self):
         """Drop all that has not reached the device. Once nothing uses the disk, mount it again, as at a boot."""
