@@ -97,6 +97,11 @@ class _Workers(Multiprocess):
 
     handle_int = handle_break = handle_term
 
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            process.child_conn.close()  # Or a ping to a worker that has just died waits out its whole timeout.
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         self.before_stopping()
         super().terminate_all()

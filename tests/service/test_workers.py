@@ -1,5 +1,6 @@
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -77,9 +78,11 @@ def test_a_worker_passes_on_no_more_rights_than_the_caller_has(pair):
 def test_a_killed_worker_is_replaced(pair):
     model = pair.taught().model
     victims = workers(pair)
+    victims[0].suspend()  # So that it dies while the supervisor waits for its answer to a ping.
+    time.sleep(1.5)
     for worker in victims:
         worker.kill()
-    eventually(lambda: len(found := workers(pair)) == 2 and not set(found) & set(victims))
+    eventually(lambda: len(found := workers(pair)) == 2 and not set(found) & set(victims), 40)
     assert pair.client(model).classify(photo("mug", 0)).label == "mug"
 
 
