@@ -15,7 +15,6 @@ from benchmarks.peers import Peer
 from robosight.camera.decode import EncodedPicture
 from robosight.folders import files_in
 from robosight.models.decision import decide, thresholds_in_force
-from robosight.models.features import Look
 from robosight.models.lesson import Example, Lesson, Workbench
 from robosight.models.pipeline import Pipeline
 from robosight.models.rows import FeatureSource
@@ -90,7 +89,7 @@ def ours(taught: Sequence[Shot], settings: TrainSettings, calibration: Sequence[
 
 
 def _trial(pipeline: Pipeline, truth: str | None, features: np.ndarray) -> Trial:
-    reading = pipeline.read_all([Look(features, None)])[0]
+    reading = pipeline.read_features(features[None], [None])[0]
     best = pipeline.labels[reading.ranking[0]]
     decision = decide(reading, pipeline.labels, thresholds_in_force(pipeline.thresholds, Thresholds(), best), {})
     return Trial(truth, best, float(reading.scores.max()), decision.status == "match")

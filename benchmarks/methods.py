@@ -74,11 +74,11 @@ def measure(settings, lesson, tests, bench):
 
     cells = [error(pictures), error(ArrayPicture(stressed(rgb, "moved", 12, random)) for rgb in small), error(held)]
     cells.append(error(held, ArrayPicture(gripper)) if pipeline.settings.features == "luminance" else "    -")
-    looks = [pipeline.look(picture) for picture in pictures]
+    rows = [pipeline.features.extract(picture)[None] for picture in pictures]
     start = time.process_time()
-    for look in looks:
-        pipeline.read_all([look])
-    read_ms = 1000 * (time.process_time() - start) / len(looks)
+    for row in rows:
+        pipeline.read_features(row, [None])
+    read_ms = 1000 * (time.process_time() - start) / len(rows)
     return "   ".join([*cells, f"{seconds:5.1f}", f"{read_ms:5.2f}", json.dumps(settings), str(report.chosen)])
 
 

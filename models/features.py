@@ -2,9 +2,10 @@
 
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robosight.camera import luminance
 from robosight.camera.picture import ArrayPicture, Picture, Pixels
@@ -25,10 +26,14 @@ _LARGEST_VALUE = 1e15
 
 
 class Look(NamedTuple):
-    """What is taken from one sample. A vector has no crop."""
+    """What is seen of one sample, checked and decoded."""
 
-    features: Features
-    crop: Rectangle | None
+    seen: NDArray[Any]
+    """The pixels that the features are made from, or a vector."""
+    crop: Rectangle | None = None
+    """None for a vector."""
+    hidden: NDArray[np.bool_] | None = None
+    """(d,): the features that a mask hides."""
 
 
 class Extractor:
@@ -62,22 +67,26 @@ class Extractor:
 
     def extract(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Features:
         """Give the (d,) features, with NaN for a missing value or a hidden pixel."""
-        return self.look(sample, box, hidden).features
+        return self.of(self.look(sample, box, hidden))
 
     def look(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Look:
-        """Give the features, and the crop that they were made from."""
+        """Do the part of `extract` in which something can be wrong with the sample."""
         if hidden and self._settings.features != "luminance":
             raise BadInput(
                 f'A mask of hidden pixels needs the features "luminance", not "{self._settings.features}".',
                 code="mask_unsupported",
             )
         if not isinstance(sample, Picture):
-            return Look(self._vector(sample, box), None)
+            return Look(self._vector(sample, box))
         crop = self.crop(self._picture(sample), box)
-        features = self._features(self._seen(sample, crop))
-        if hidden:
-            features[_hidden_cells(hidden, sample, crop)] = np.nan
-        return Look(features, crop)
+        return Look(self._seen(sample, crop), crop, _hidden_cells(hidden, sample, crop) if hidden else None)
+
+    def of(self, look: Look) -> Features:
+        """Do the rest of `extract`."""
+        features = look.seen if look.crop is None else self._features(look.seen)
+        if look.hidden is not None:
+            features[look.hidden] = np.nan
+        return features
 
     def with_variants(self, sample: Sample, box: Rectangle | None, count: int, digest: str) -> Features:
         """(1 + count, d): the sample's features, then its variants'. Fewer are the first rows of more."""
@@ -137,7 +146,7 @@ def _embedding(settings: TrainSettings, networks: NetworkConfig) -> Embedding | 
     return CustomEmbedding(networks) if settings.features == "custom" else None
 
 
-def _hidden_cells(mask: Picture, picture: Picture, crop: Rectangle) -> np.ndarray:
+def _hidden_cells(mask: Picture, picture: Picture, crop: Rectangle) -> NDArray[np.bool_]:
     """(4096,): whether a hidden pixel has a part in each luminance value."""
     if mask.size != picture.size:
         raise BadInput(

@@ -64,17 +64,21 @@ class Pipeline:
     def look(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Look:
         """Do the part of `read` that is one sample's own. Whatever is wrong with the sample is raised here."""
         look = self.features.look(sample, box, hidden)
-        if len(look.features) != self.length:
+        if look.crop is None and len(look.seen) != self.length:
             raise BadInput(
-                f"This model takes vectors of {self.length} values, and this has {len(look.features)}. "
+                f"This model takes vectors of {self.length} values, and this has {len(look.seen)}. "
                 "Use null for a missing value.",
                 code="wrong_length",
             )
         return look
 
     def read_all(self, looks: Sequence[Look]) -> list[Reading]:
-        """Do the rest of `read`, which costs little more for several samples than for one."""
-        x = self.measured(np.array([look.features for look in looks]))
+        """Do the rest of `read`, a step at a time for all the samples, which finds each step's code in the caches."""
+        return self.read_features(np.array([*map(self.features.of, looks)]), [look.crop for look in looks])
+
+    def read_features(self, features: Features, crops: Sequence[Rectangle | None]) -> list[Reading]:
+        """Score (n, d) features, which were made from these crops."""
+        x = self.measured(features)
         peaks: Sequence[Peak | None]
         if self._correlator:
             outputs, peaks = self._correlator.locate(x)
@@ -85,7 +89,7 @@ class Pipeline:
         scores = self.scale.score(self.scale.evidence(outputs), rankings[:, :1])
         return [
             Reading(scores[n], rankings[n], max(close[n] - 1, 0), crop, _in_source_pixels(peaks[n], crop))
-            for n, (_, crop) in enumerate(looks)
+            for n, crop in enumerate(crops)
         ]
 
     def measured(self, x: Features) -> Features:
@@ -94,7 +98,7 @@ class Pipeline:
 
     def nearest(self, look: Look, count: int) -> list[Nearest]:
         """Give the taught examples that are most like a sample, nearest first."""
-        return self.neighbours.nearest(self.measured(look.features[None])[0], count)
+        return self.neighbours.nearest(self.measured(self.features.of(look)[None])[0], count)
 
     def view(self, picture: Picture, box: Rectangle | None = None) -> Pixels:
         """Give what the recognizer sees of a picture."""

@@ -5,7 +5,7 @@ import binascii
 import io
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
-from typing import IO, Annotated, Any, TypeVar, cast
+from typing import IO, Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from starlette.requests import Request
@@ -88,7 +88,11 @@ def validated(adapter: TypeAdapter[T], value: Any) -> T:
 
 def header(request: Request, name: bytes) -> bytes:
     """Give a header by its name in lower case, or nothing. It is several times quicker than `request.headers`."""
-    return cast("bytes", dict(request.scope["headers"]).get(name, b""))
+    headers: list[tuple[bytes, bytes]] = request.scope["headers"]
+    for key, value in headers:
+        if key == name:
+            return value
+    return b""
 
 
 async def chunks(request: Request, limit: int, stall_seconds: float, wrapping: int = 0) -> AsyncIterator[bytes]:

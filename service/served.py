@@ -20,7 +20,7 @@ _NEAREST = 5
 
 
 class Begun(NamedTuple):
-    """A question whose features have been made."""
+    """A question whose sample has been checked and decoded."""
 
     look: Look
     ask: Ask

@@ -36,7 +36,7 @@ class Turns:
         self.listener: socket.socket | None = None
         """The socket on which this process's requests arrive."""
         self._waiting: deque[tuple[Callable[[], Any], Finish[Any], asyncio.Future[Any], float]] = deque()
-        self._typical_seconds = 0.0
+        self._typical_seconds = _STRETCH_SECONDS / 4
         self._slow = asyncio.Semaphore(_SLOW_THREADS)
         self._threads = ThreadPoolExecutor(_SLOW_THREADS, "slow")
         self._pixels = threading.Condition()

@@ -17,7 +17,6 @@ from robosight.camera.picture import ArrayPicture, Pixels
 from robosight.errors import BadInput, RobosightError
 from robosight.experiments.results import Figures, Progress, Results
 from robosight.models.decision import thresholds_in_force
-from robosight.models.features import Look
 from robosight.models.lesson import Example, Lesson, Workbench
 from robosight.models.pipeline import Pipeline
 from robosight.models.recognizer import Features, Floats
@@ -91,9 +90,8 @@ class _Detector:
         return [self.pipeline.features.extract(ArrayPicture(rgb)) for rgb in pictures]
 
     def scores(self, features: Sequence[Features]) -> Floats:
-        return np.array(
-            [reading.scores[0] for reading in self.pipeline.read_all([Look(row, None) for row in features])]
-        )
+        readings = self.pipeline.read_features(np.array(features), [None] * len(features))
+        return np.array([reading.scores[0] for reading in readings])
 
 
 class _Seed:
