@@ -40,14 +40,15 @@ def test_the_cost_of_finishing_counts_towards_the_wait(monkeypatch):
 
     async def rush():
         turns = Turns(ServiceLimits(max_wait_seconds=1))
-        await asyncio.gather(*(turns.quick(int, costly) for _ in range(32)))
+        for _ in range(200):
+            await turns.quick(int, costly)
         admitted = [turns.quick(int, costly) for _ in range(10)]
         with pytest.raises(Unavailable):
             admitted += [turns.quick(int, costly) for _ in range(3)]
         await asyncio.gather(*admitted, return_exceptions=True)
 
     asyncio.run(rush())
-    assert set(sizes[1:]) == {1}
+    assert set(sizes) == {1}
 
 
 @pytest.mark.parametrize("settings", [{"features": "embedding"}, {"features": "luminance"}], ids=str)
