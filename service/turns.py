@@ -21,6 +21,8 @@ _Begun = defaultdict[Finish[Any], dict[asyncio.Future[Any], Any]]
 _SLOW_THREADS = 2
 _STRETCH_SECONDS = 0.015
 _MOST_ROUNDS = 64
+_PAUSE_SECONDS = 0.001
+_MOST_TIME_PAUSED = 0.03
 
 
 def overloaded() -> Unavailable:
@@ -37,6 +39,7 @@ class Turns:
         """The socket on which this process's requests arrive."""
         self._waiting: deque[tuple[Callable[[], Any], Finish[Any], asyncio.Future[Any], float]] = deque()
         self._typical_seconds = _STRETCH_SECONDS / 4
+        self._pauses_paid_until = 0.0
         self._slow = asyncio.Semaphore(_SLOW_THREADS)
         self._threads = ThreadPoolExecutor(_SLOW_THREADS, "slow")
         self._pixels = threading.Condition()
@@ -93,6 +96,17 @@ class Turns:
             result.set_exception(error)
             del result  # The error's traceback holds this frame: a cycle, which would keep the picture in memory.
         return True
+
+    def leave_some_to_others(self) -> None:
+        """Pause after accepting a connection, so that another worker takes the next.
+
+        Connections last, and the worker that wakes first would take all that a client opens at once.
+        """
+        now = time.perf_counter()
+        due = max(self._pauses_paid_until, now - 1) + _PAUSE_SECONDS / _MOST_TIME_PAUSED
+        if due <= now:
+            self._pauses_paid_until = due
+            time.sleep(_PAUSE_SECONDS)
 
     def _someone_connecting(self) -> bool:
         if self.listener is None or self.listener.fileno() < 0:  # A shutdown closes it first.

@@ -68,3 +68,17 @@ def test_each_of_many_questions_at_once_gets_the_very_answer_that_it_gets_alone(
     assert alone.count(BadInput) == 4
     with ThreadPoolExecutor(16) as pool:
         assert [*pool.map(ask, questions * 8)] == alone * 8
+
+
+def test_a_worker_pauses_through_a_burst_of_connections_but_little_under_a_flood(monkeypatch):
+    clock, paused = [100.0], []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(time, "sleep", paused.append)
+    turns = Turns(ServiceLimits())
+    for _ in range(16):
+        turns.leave_some_to_others()
+    assert len(paused) == 16
+    for _ in range(10_000):
+        clock[0] += 0.001
+        turns.leave_some_to_others()
+    assert sum(paused) < 0.04 * 10
