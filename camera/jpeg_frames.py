@@ -28,7 +28,8 @@ class FrameHeader:
         """Give what `draft` and `load` would, at a `reduction` of 1, 2, 4 or 8, without their Python."""
         width, height = -(-self.size[0] // reduction), -(-self.size[1] // reduction)
         mode, shape = ("RGB", (height, width, 3)) if self._colour and not grey else ("L", (height, width))
-        image = Image.frombytes(mode, (width, height), data, "jpeg", mode, "", reduction)
+        image = Image.new(mode, (width, height), None)
+        image.frombytes(data, "jpeg", mode, "", reduction)
         return np.ndarray(shape, np.uint8, image.tobytes())
 
 

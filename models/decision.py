@@ -26,10 +26,10 @@ class Decision(NamedTuple):
 def decide(reading: Reading, labels: Sequence[str], pair: Pair, group_of: Mapping[str, str]) -> Decision:
     """Judge a reading by its best label's thresholds."""
     accept, reject = pair
-    best = reading.ranking[0]
-    if reading.scores[best] < accept:
-        return Decision("unknown" if reading.scores[best] < reject else "uncertain", None)
-    groups = {group_of.get(labels[index]) for index in reading.ranking[: reading.rivals + 1]}
+    score = reading.scores.item(reading.ranking.item(0))
+    if score < accept:
+        return Decision("unknown" if score < reject else "uncertain", None)
+    groups = {group_of.get(labels[index]) for index in reading.ranking[: reading.rivals + 1].tolist()}
     return Decision("uncertain" if reading.rivals else "match", groups.pop() if len(groups) == 1 else None)
 
 

@@ -42,7 +42,6 @@ _FOLLOWER_TAKES = re.compile(
 _log = logging.getLogger(__name__)
 
 
-@lru_cache(64)
 def is_loopback(host: str) -> bool:
     """Tell whether a host name or address can only mean this machine."""
     try:
@@ -84,7 +83,7 @@ class Access:
 
     def _role(self, action: str, headers: dict[bytes, bytes]) -> Role | None:
         if self._key is None:
-            _check_host(headers)
+            _check_host(headers.get(b"host", b"localhost"))
             _check_origin(headers, link=action in ("GET /", "GET /docs"))
             return "admin"
         if _PUBLIC.fullmatch(action):
@@ -116,9 +115,10 @@ class Access:
         return hmac.compare_digest(cookie.encode(), self._signed(expiry).encode()) and int(expiry) > time.time()
 
 
-def _check_host(headers: dict[bytes, bytes]) -> None:
+@lru_cache(64)
+def _check_host(header: bytes) -> None:
     """Stop a page whose own name has been pointed at this machine (DNS rebinding)."""
-    host = headers.get(b"host", b"localhost").decode("latin-1")
+    host = header.decode("latin-1")
     name, colon, port = host.rpartition(":")
     if not is_loopback(name if colon and port.isdigit() else host):
         raise Forbidden(

@@ -97,11 +97,11 @@ def header(request: Request, name: bytes) -> bytes:
 
 async def chunks(request: Request, limit: int, stall_seconds: float, wrapping: int = 0) -> AsyncIterator[bytes]:
     """Give a body piece by piece, and refuse it once it is past `limit` bytes and their `wrapping`, or stalls."""
-    _check_length(int(header(request, b"content-length") or 0) - wrapping, limit)
-    received, more = 0, True
+    state, received, more = request.scope["state"], 0, True
+    if ARRIVED not in state:
+        _check_length(int(header(request, b"content-length") or 0) - wrapping, limit)
     while more:
-        whole = ARRIVED in request.scope["state"]
-        message = await (request.receive() if whole else _unless_stalled(request, stall_seconds))
+        message = await (request.receive() if ARRIVED in state else _unless_stalled(request, stall_seconds))
         if message["type"] != "http.request":
             raise BadInput("The connection closed before the body was complete.", code="disconnected")
         more = message.get("more_body", False)

@@ -57,23 +57,22 @@ class Served:
     def _answer(self, question: Begun, reading: Reading) -> Answer:
         look, ask, frame, started = question
         labels = self.pipeline.labels
-        best = reading.ranking[: ask.top]
-        scores = reading.scores[best].tolist()
-        names = [labels[index] for index in best.tolist()]
-        decision = decide(reading, labels, self.pair(names[0], ask), self._group_of)
-        return Answer.model_validate(
-            {
-                "status": decision.status,
-                "label": names[0] if decision.status == "match" else None,
-                "score": scores[0],
-                "candidates": [{"label": name, "score": score} for name, score in zip(names, scores, strict=True)],
-                "group": decision.group,
-                "offset": reading.peak and reading.peak.offset,
-                "psr": reading.peak and reading.peak.psr,
-                "explanation": self._explain(look, ask, reading, names) if ask.explain else None,
-                **self.outcome(started, frame),
-            }
+        best, score = reading.ranking[: ask.top].tolist(), reading.scores.item
+        label = labels[best[0]]
+        status, group = decide(reading, labels, self.pair(label, ask), self._group_of)
+        fields = self.outcome(started, frame)
+        fields.update(
+            status=status,
+            label=label if status == "match" else None,
+            score=score(best[0]),
+            candidates=[{"label": labels[index], "score": score(index)} for index in best],
+            group=group,
         )
+        if reading.peak:
+            fields.update(offset=reading.peak.offset, psr=reading.peak.psr)
+        if ask.explain:
+            fields["explanation"] = self._explain(look, ask, reading, [labels[index] for index in best])
+        return Answer(**fields)
 
     def pair(self, label: str, request: Limits) -> Pair:
         """Give a label's accept and reject: the request wins, then the user's, then calibration's."""
