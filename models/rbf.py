@@ -6,16 +6,15 @@ import numpy as np
 
 from robosight.models.recognizer import Floats, Indices
 
-_FEW = 64
+_FEW = 4
 
 
 def products(x: Floats, matrix: Floats) -> Floats:
-    """(m, d), (d, n) -> x @ matrix.
+    """(m, d), (d, n) -> x @ matrix, in the way that is quickest for the few rows that are waiting.
 
-    A few rows are multiplied one by one. That is as quick, and an answer's last digits then do not depend on which
-    other questions were waiting with it.
+    A matrix product first repacks the matrix, which costs as much as multiplying several rows one by one.
     """
-    return np.vecmat(x, matrix) if len(x) <= _FEW else x @ matrix
+    return np.vecmat(x, matrix) if len(x) <= _FEW else (matrix.T @ x.T).T
 
 
 def squared_distances(x: Floats, centres: Floats) -> Floats:

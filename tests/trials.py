@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import psutil
+import pytest
 
 from robosight.errors import Conflict, NotFound, Unavailable
 from tests.running import TAUGHT, Service, photo
@@ -161,11 +162,14 @@ def crowd(folder, trainings):
         for results in pool.map(repeat, [classify] * 10 + [teach] * 3 + [train] * 2 + [roll_back]):
             seen += results
         del seen[None]
-        for answer in seen:
-            assert sorted(item.label for item in answer[2]) == sorted(first.manage.roll_back(answer[0]).labels)
-            assert classify(first) == answer
+        for version, status, candidates in seen:
+            scores = {item.label: item.score for item in candidates}
+            assert sorted(scores) == sorted(first.manage.roll_back(version).labels)
+            alone = first.classify(PROBE, top=100)
+            assert (alone.version, alone.status) == (version, status)
+            assert scores == pytest.approx({item.label: item.score for item in alone.candidates}, abs=1e-4)
     assert "Traceback" not in service.log
-    return seen.total(), len(seen)
+    return seen.total(), len({version for version, _, _ in seen})
 
 
 def footprint(service):
