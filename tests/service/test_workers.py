@@ -1,5 +1,7 @@
 import signal
 import socket
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +9,7 @@ import httpx
 import pytest
 
 from robosight.errors import NotFound
-from tests.running import Service, all_ended, eventually, photo
+from tests.running import Service, all_ended, environment, eventually, photo
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +111,12 @@ def test_workers_end_with_a_killed_owner(tmp_path):
         service.stop(signal.SIGKILL)
     assert children
     eventually(lambda: all_ended(children))
+
+
+@pytest.mark.parametrize("count", ["1", "2"])
+def test_an_owner_that_cannot_start_ends_the_service_with_a_failure(tmp_path, count):
+    script = "import robosight.cli as cli, robosight.service.owner as owner; owner.Owner.start = None; cli.main()"
+    flags = ["--workers", count, "--port", "0", "--data", tmp_path]
+    ended = subprocess.run([sys.executable, "-c", script, "serve", *flags], env=environment(), capture_output=True)
+    assert b"'NoneType' object is not callable" in ended.stderr
+    assert ended.returncode > 0
