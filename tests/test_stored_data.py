@@ -41,16 +41,18 @@ def test_a_data_folder_and_an_export_answer_as_they_did(release, tmp_path):
     assert_same(robosight.load(release / "model.robosight").classify(probe), expected["exported"])
 
 
-def assert_holds(reply, expected):
+def assert_holds(reply, expected, tolerance=1e-4):
     """A later release may add fields."""
     if isinstance(expected, dict):
         for key, value in expected.items():
-            assert_holds(reply[key], value)
+            assert_holds(reply[key], value, tolerance)
     elif isinstance(expected, list):
         for pair in zip(reply, expected, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, tolerance)
     else:
-        assert reply == (pytest.approx(expected, abs=1e-4, rel=1e-4) if isinstance(expected, float) else expected)
+        assert reply == (
+            pytest.approx(expected, abs=tolerance, rel=tolerance) if isinstance(expected, float) else expected
+        )
 
 
 @pytest.mark.parametrize("kinds", sorted(FIXTURES.glob("*/kinds")), ids=lambda path: path.parent.name)
@@ -67,3 +69,22 @@ def test_the_other_methods_vectors_scenes_regions_and_table_points_are_as_they_w
         assert (best.table.x, best.table.y) == pytest.approx((387, -80), abs=4)
         for model in ("table", "vectors"):
             assert len(service.client(model).train().labels) == 2
+
+
+NETWORKS = FIXTURES / "0.1.0" / "networks"
+EXPORTS = json.loads((NETWORKS / "expected.json").read_text())
+
+
+def assert_answers_as_before(model, name):
+    for asked in EXPORTS[name]:
+        reply = getattr(model, asked["task"])(NETWORKS / asked["file"], **asked["options"])
+        assert_holds(reply.model_dump(mode="json"), asked["reply"], 1e-3 if asked["task"] == "detect" else 1e-4)
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_detectors_and_the_large_embedding_answer_as_they_did(name, service):
+    file = NETWORKS / f"{name}.robosight"
+    assert_answers_as_before(robosight.load(file), name)
+    # An import writes the version anew, in today's format.
+    service.http.post(f"/v1/import?model={name}", content=file.read_bytes()).raise_for_status()
+    assert_answers_as_before(service.client(name), name)
