@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.accuracy_suites import Judge, Shot, Suite, nameless, ours, theirs
 from robosight.camera.decode import EncodedPicture, encode
-from robosight.models.variants import varied, warped
+from robosight.models.features.augment import varied, warped
 from robosight.schemas.evaluation import Evaluation
 from robosight.schemas.training import TrainSettings
 

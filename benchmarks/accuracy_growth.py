@@ -13,18 +13,18 @@ import time
 import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Picture
-from robosight.models import stock
-from robosight.models.lesson import Example, Lesson, Workbench
-from robosight.models.pipeline import Pipeline
-from robosight.models.saving import to_bytes
-from robosight.models.training import train
-from robosight.models.variants import varied
+from robosight.models.classifier import Pipeline
+from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.features.augment import varied
+from robosight.models.serialization import to_bytes
+from robosight.models.synthetic import negatives
+from robosight.models.train import train
 from robosight.schemas.training import TrainSettings
 
 
 def shot(label: int, take: int) -> Picture:
     """Give one picture of an object that is not among the stock pictures that training uses."""
-    drawing = stock.stock_picture(stock.COUNT + label)
+    drawing = negatives.stock_picture(negatives.COUNT + label)
     return ArrayPicture(varied(drawing, (160, 160), np.random.default_rng([label, take])))
 
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from benchmarks.peers import Peer
 from robosight.camera.decode import EncodedPicture
-from robosight.folders import files_in
+from robosight.files.folders import files_in
+from robosight.models.classifier import Pipeline
+from robosight.models.dataset import Example, Lesson, Workbench
 from robosight.models.decision import decide, thresholds_in_force
-from robosight.models.lesson import Example, Lesson, Workbench
-from robosight.models.pipeline import Pipeline
-from robosight.models.rows import FeatureSource
-from robosight.models.training import train
+from robosight.models.train import train
+from robosight.models.training.feature_matrix import FeatureSource
 from robosight.schemas.evaluation import Trial
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings

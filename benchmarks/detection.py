@@ -21,12 +21,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.detection_scenes import PARTS, cut_out, parts_close_up, parts_scene, pasted
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.client.annotations import read_annotations
-from robosight.models.detection.boxes import as_array, overlaps
+from robosight.models.classifier import Pipeline
+from robosight.models.dataset import Example, Lesson, Scene, Workbench
 from robosight.models.detection.detector import detect_objects
-from robosight.models.detection.tally import Trial
-from robosight.models.lesson import Example, Lesson, Scene, Workbench
-from robosight.models.pipeline import Pipeline
-from robosight.models.training import train
+from robosight.models.detection.evaluation import Trial
+from robosight.models.maths.boxes import as_array, overlaps
+from robosight.models.train import train
 from robosight.schemas.base import LabelledBox
 from robosight.schemas.detection import SMALLEST_SIZE, DetectAsk, DetectedObject
 from robosight.schemas.training import TrainSettings

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from robosight.camera import rendered
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import Pixels, scaled
-from robosight.models.detection.boxes import as_array, intersections
-from robosight.models.detection.things import paste
+from robosight.models.maths.boxes import as_array, intersections
+from robosight.models.synthetic.tabletop import paste
 from robosight.schemas.base import LabelledBox, Rectangle
 
 PARTS = ("bar", "clip")

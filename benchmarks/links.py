@@ -33,8 +33,8 @@ from robosight import Client
 from robosight.camera.decode import EncodedPicture
 from robosight.service.bridges import ros_messages as ros
 from robosight.service.bridges.ros import NEWEST_ONLY, RELIABLE
-from tests.links.broker import Broker
-from tests.links.isolation import is_isolated, isolated
+from tests.integrations.broker import Broker
+from tests.integrations.isolation import is_isolated, isolated
 from tests.running import Service, environment, eventually
 
 Route = Callable[[bytes], bool]

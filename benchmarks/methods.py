@@ -20,8 +20,8 @@ import numpy as np
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import ArrayPicture
 from robosight.experiments.maciel_peters import stressed
-from robosight.models.lesson import Example, Lesson, Workbench
-from robosight.models.training import train
+from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.train import train
 from robosight.schemas.methods import Filter
 from robosight.schemas.training import TrainSettings
 

@@ -8,10 +8,10 @@ from onnx import TensorProto
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
-from robosight.models.networks import dinov2, mobilenet
-from robosight.models.networks.graph import IMAGENET_DEVIATION, IMAGENET_MEAN, INPUT, Graph
-from robosight.models.networks.runtime import Network
-from robosight.models.weights import DINOV2, MOBILENET, locate
+from robosight.models.features.networks import dinov2, mobilenet
+from robosight.models.features.networks.graph import IMAGENET_DEVIATION, IMAGENET_MEAN, INPUT, Graph
+from robosight.models.features.networks.runtime import Network
+from robosight.models.features.weights import DINOV2, MOBILENET, locate
 from robosight.service.config import load_config
 
 SIDE = 224

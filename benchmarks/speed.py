@@ -40,7 +40,7 @@ from benchmarks.load import (
 )
 from benchmarks.overload import flood
 from robosight.camera.decode import EncodedPicture
-from robosight.models.embedding import SIDE, MobileEmbedding
+from robosight.models.features.embedding import SIDE, MobileEmbedding
 from robosight.service.config import Config, load_config
 from tests.running import Service, environment, eventually
 

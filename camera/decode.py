@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from robosight.camera.eight_bit import Levels
+from robosight.camera.bit_depth import Levels
 from robosight.camera.jpeg_frames import frame_header
 from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported

@@ -11,7 +11,7 @@ from contextlib import closing
 
 from robosight.camera.frame import Frame
 from robosight.camera.sources import device, files, mjpeg, rtsp
-from robosight.camera.sources.link import Frames, Link, lost, stalled
+from robosight.camera.sources.base import Frames, Link, lost, stalled
 from robosight.errors import Unavailable
 from robosight.schemas.cameras import CameraState, Fault, FrameInfo, Kind, Setting
 

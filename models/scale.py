@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.recognizer import Floats, Indices
+from robosight.models.methods.base import Floats, Indices
 
 MIDDLE_RATE = 0.05
 """A score of 0.5 is the level that at most this share of untaught objects reaches."""

@@ -8,21 +8,21 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from robosight.bundle import Bundle
 from robosight.camera.decode import EncodedPicture, raw_picture
 from robosight.camera.picture import Picture
 from robosight.client import Box
 from robosight.client.images import Image, Order, outgoing
 from robosight.errors import BadInput, RobosightError
+from robosight.files.part import Part
+from robosight.models.predictor import Served
 from robosight.schemas.answers import Answer, Ask
 from robosight.schemas.base import describe
 from robosight.schemas.detection import DetectAsk, Detections
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.teaching import Vectors
-from robosight.service.bundle import Bundle
-from robosight.service.detecting import detect
+from robosight.service.inference.dispatch import detect
 from robosight.service.limits import ServiceLimits
-from robosight.service.parts import Part
-from robosight.service.served import Served
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -14,10 +14,8 @@ from starlette.types import ASGIApp
 from robosight import __version__
 from robosight.errors import RobosightError
 from robosight.schemas.answers import Problem
-from robosight.service.front import Front
-from robosight.service.owner import Owner
-from robosight.service.problems import MEDIA_TYPE, problem_response
-from robosight.service.routes import (
+from robosight.service.http.middleware import Front
+from robosight.service.http.routes import (
     cameras,
     classify,
     console,
@@ -33,7 +31,9 @@ from robosight.service.routes import (
     transfer,
     watching,
 )
-from robosight.service.worker import Worker
+from robosight.service.problems import MEDIA_TYPE, problem_response
+from robosight.service.processes.owner import Owner
+from robosight.service.processes.worker import Worker
 
 QUESTIONS = (classify.router, detect.router, stream.router, health.probes)
 """Served by every worker."""

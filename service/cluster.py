@@ -29,7 +29,7 @@ class Replica:
 
     async def __serve_build_asgi_app__(self) -> "ASGIApp":
         from robosight.service.app import owner_app
-        from robosight.service.owner import Owner
+        from robosight.service.processes.owner import Owner
         from robosight.service.serve import prepare_process
 
         config = _config(self._settings)

@@ -18,14 +18,14 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from robosight.errors import Conflict, RobosightError
-from robosight.service.protocol import Http
+from robosight.service.http.protocol import Http
 
 # prometheus_client reads the environment as it is imported, so `serve` sets it first.
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from robosight.service.config import Config
-    from robosight.service.owner import Owner
+    from robosight.service.processes.owner import Owner
 
 _GRACE_SECONDS = 30
 _log = logging.getLogger("robosight")
@@ -43,9 +43,9 @@ def serve(config: "Config", listening: Callable[[str], None] = lambda url: None)
 
 
 def _serve(config: "Config", private: Path, listening: Callable[[str], None]) -> None:
-    from robosight.service.access import with_key
     from robosight.service.app import owner_app
-    from robosight.service.owner import Owner
+    from robosight.service.http.access import with_key
+    from robosight.service.processes.owner import Owner
     from robosight.service.store import owning
 
     prepare_process(config)
@@ -135,7 +135,7 @@ def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, ow
 
 def _worker_app(config: "Config", public: socket.socket, owner_socket: str) -> "ASGIApp":
     from robosight.service.app import worker_app
-    from robosight.service.relay import RelayWorker
+    from robosight.service.http.relay import RelayWorker
 
     prepare_process(config)
     worker = RelayWorker(config, owner_socket)

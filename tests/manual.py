@@ -19,9 +19,9 @@ from robosight.camera.rendered import scene
 from robosight.errors import RobosightError
 from robosight.service.config import load_config
 from tests.cli.test_commands import write
-from tests.links.broker import Broker
-from tests.links.isolation import isolated
-from tests.links.scenery import PATIENT
+from tests.integrations.broker import Broker
+from tests.integrations.isolation import isolated
+from tests.integrations.scenery import PATIENT
 from tests.programs import need
 from tests.running import TAUGHT, Service, environment, eventually, photo
 

@@ -7,7 +7,7 @@ import pytest
 import typer
 
 from robosight.cli import app
-from tests.links.scenery import SURE
+from tests.integrations.scenery import SURE
 from tests.manual import NOT_RUN, SLOW, Reader, start_desk, steps
 from tests.programs import ROOT
 from tests.running import eventually

@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from robosight.errors import BadInput
-from robosight.folders import folder_labels, is_litter
+from robosight.files.folders import folder_labels, is_litter
 
 
 @pytest.mark.parametrize(

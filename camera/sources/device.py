@@ -15,7 +15,7 @@ import cv2
 from robosight.camera.correction import Correction
 from robosight.camera.frame import Frame, Shot
 from robosight.camera.picture import Pixels, Size
-from robosight.camera.sources.link import Arrivals, Frames, Link, lost, missing, stalled
+from robosight.camera.sources.base import Arrivals, Frames, Link, lost, missing, stalled
 from robosight.camera.sources.v4l2 import Node, four_letters, open_node, text
 from robosight.camera.sources.video import opened, retrieve
 from robosight.errors import Unavailable

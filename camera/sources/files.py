@@ -10,10 +10,10 @@ import cv2
 from robosight.camera.correction import Correction
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.frame import Frame, Shot
-from robosight.camera.sources.link import Frames, Link, missing
+from robosight.camera.sources.base import Frames, Link, missing
 from robosight.camera.sources.video import opened, video_shot
 from robosight.errors import RobosightError
-from robosight.folders import files_in, is_picture
+from robosight.files.folders import files_in, is_picture
 
 _PICTURES_A_SECOND = 2
 _LEAST_FRAME_RATE = 20

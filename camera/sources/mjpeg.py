@@ -8,7 +8,7 @@ import httpx
 
 from robosight.camera.correction import Correction
 from robosight.camera.frame import Frame, Shot
-from robosight.camera.sources.link import Arrivals, Frames, Link, lost, missing, stalled
+from robosight.camera.sources.base import Arrivals, Frames, Link, lost, missing, stalled
 from robosight.errors import RobosightError
 
 _START, _END = b"\xff\xd8\xff", b"\xff\xd9"

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import cv2
 
 from robosight.camera.frame import Frame
-from robosight.camera.sources.link import Frames, Link, lost, missing, stalled
+from robosight.camera.sources.base import Frames, Link, lost, missing, stalled
 from robosight.camera.sources.video import opened, video_shot
 
 _PATIENCE_S = 12

@@ -10,7 +10,7 @@ import cv2
 from robosight.camera.correction import Correction
 from robosight.camera.frame import Shot
 from robosight.camera.picture import Pixels
-from robosight.camera.sources.link import lost
+from robosight.camera.sources.base import lost
 from robosight.schemas.cameras import CameraConfig
 
 

@@ -8,20 +8,20 @@ import numpy as np
 
 from robosight.camera.picture import Picture
 from robosight.errors import Conflict
-from robosight.models.detection.boxes import as_array, covered, overlaps, rounded
-from robosight.models.detection.cells import Sizes
-from robosight.models.detection.close_ups import CloseUpFinder
-from robosight.models.detection.finding import ACCEPT, Finder, Found, section, sections
-from robosight.models.detection.outline import outline
-from robosight.models.detection.scenes import SceneFinder
-from robosight.models.detection.sliding import SlidingFinder
-from robosight.models.recognizer import State
+from robosight.models.detection.base import ACCEPT, Finder, Found, section, sections
+from robosight.models.detection.from_boxes.head import SceneFinder
+from robosight.models.detection.from_close_ups.head import CloseUpFinder
+from robosight.models.detection.proposals.feature_grid import Sizes
+from robosight.models.detection.segmentation import outline
+from robosight.models.detection.sliding.head import SlidingFinder
+from robosight.models.maths.boxes import as_array, covered, overlaps, rounded
+from robosight.models.methods.base import State
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectAsk, DetectedObject
 from robosight.schemas.training import TrainSettings
 
 if TYPE_CHECKING:
-    from robosight.models.pipeline import Pipeline
+    from robosight.models.classifier import Pipeline
 
 __all__ = ["ACCEPT", "Detector", "detect_objects"]
 

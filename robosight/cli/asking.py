@@ -9,7 +9,7 @@ import typer
 from robosight.cli.options import FAILED, refuse_videos, warn
 from robosight.cli.sheets import Row, write_csv
 from robosight.errors import BadInput, TooLarge, Unsupported
-from robosight.folders import files_among
+from robosight.files.folders import files_among
 
 if TYPE_CHECKING:
     from robosight.schemas.answers import Outcome

@@ -15,7 +15,7 @@ from robosight.cli.report import say_evaluation, say_report
 from robosight.cli.teach import teach_labelled
 from robosight.cli.train import parse_setting, train_with_progress
 from robosight.errors import NotFound
-from robosight.folders import files_in
+from robosight.files.folders import files_in
 
 if TYPE_CHECKING:
     from robosight.client import Client

@@ -22,7 +22,7 @@ def fetch(
     as_json: Json = False,
 ) -> None:
     """Download the pretrained weights now, for use where there is no network."""
-    from robosight.models import weights
+    from robosight.models.features import weights
 
     try:
         paths = weights.fetch([weights.MOBILENET, *[weights.DINOV2] * large], to)

@@ -26,7 +26,7 @@ from robosight.cli.options import (
 )
 from robosight.cli.train import train
 from robosight.errors import BadInput, TooLarge, Unsupported
-from robosight.folders import BACKGROUND_FOLDER, files_among, files_in, folder_labels
+from robosight.files.folders import BACKGROUND_FOLDER, files_among, files_in, folder_labels
 
 if TYPE_CHECKING:
     from robosight.client import Client

@@ -18,7 +18,7 @@ from robosight.client.stream import Stream
 from robosight.client.transfer import Transfer
 from robosight.client.uploads import Progress, label_folders, upload
 from robosight.errors import BadInput, Conflict
-from robosight.folders import BACKGROUND_FOLDER, NO_FOLDER
+from robosight.files.folders import BACKGROUND_FOLDER, NO_FOLDER
 from robosight.schemas.answers import Answer, Batch
 from robosight.schemas.base import DEFAULT_MODEL, LabelledBox
 from robosight.schemas.detection import Detections

@@ -7,7 +7,7 @@ from typing import Any
 from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, Outgoing, file_name, outgoing
 from robosight.errors import BadInput, RobosightError
-from robosight.folders import files_in, folder_labels
+from robosight.files.folders import files_in, folder_labels
 from robosight.schemas.base import clean_label
 from robosight.schemas.teaching import Added, Rejected
 

@@ -9,13 +9,13 @@ import numpy as np
 from robosight.experiments.clips.views import CLIPS, Photographs, Views, photograph
 from robosight.experiments.clips.wire import Points, segment_angles
 from robosight.experiments.results import Figures, Progress, Results
-from robosight.models.methods import method_for
-from robosight.models.missing import about_centroid
-from robosight.models.radial import modules
-from robosight.models.radial.matching import Metric
-from robosight.models.radial.widths import overall_width
-from robosight.models.rbf import gaussian, regularised_inverse, squared_distances
-from robosight.models.recognizer import DISTRACTOR, Features, Floats, Recognizer, TrainingSet
+from robosight.models.maths.kernels import gaussian, regularised_inverse, squared_distances
+from robosight.models.maths.missing import about_centroid
+from robosight.models.methods.base import DISTRACTOR, Features, Floats, Recognizer, TrainingSet
+from robosight.models.methods.radial import modules
+from robosight.models.methods.radial.matching import Metric
+from robosight.models.methods.radial.widths import overall_width
+from robosight.models.methods.registry import method_for
 from robosight.schemas.training import TrainSettings
 
 _TESTS = 10

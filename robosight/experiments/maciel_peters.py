@@ -16,11 +16,11 @@ from robosight.camera.luminance import WINDOW, paper_crop
 from robosight.camera.picture import ArrayPicture, Pixels
 from robosight.errors import BadInput, RobosightError
 from robosight.experiments.results import Figures, Progress, Results
+from robosight.models.classifier import Pipeline
+from robosight.models.dataset import Example, Lesson, Workbench
 from robosight.models.decision import thresholds_in_force
-from robosight.models.lesson import Example, Lesson, Workbench
-from robosight.models.pipeline import Pipeline
-from robosight.models.recognizer import Features, Floats
-from robosight.models.training import train
+from robosight.models.methods.base import Features, Floats
+from robosight.models.train import train
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
 

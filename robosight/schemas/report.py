@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from robosight.schemas.base import Reply
-from robosight.schemas.detector import DetectionReport
+from robosight.schemas.detector_training import DetectionReport
 from robosight.schemas.thresholds import Thresholds
 
 _MOST_SCORES = 500

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from robosight.schemas.base import Box, Label
-from robosight.schemas.detector import DetectionOptions
+from robosight.schemas.detector_training import DetectionOptions
 from robosight.schemas.methods import CONSTRAINED_FILTERS, MethodOptions
 
 FeatureKind = Literal["embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]

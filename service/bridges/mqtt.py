@@ -14,7 +14,7 @@ from robosight.service.bridges.mqtt_session import Session, tls_context
 from robosight.service.problems import problem
 
 if TYPE_CHECKING:
-    from robosight.service.owner import Owner
+    from robosight.service.processes.owner import Owner
 
 STATE_SECONDS = 3
 """A retained state expires this soon, because a service that has died cannot take it back."""

@@ -8,15 +8,15 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
 from robosight.errors import BadInput, NotFound
+from robosight.files.part import Part
 from robosight.schemas.answers import Ask
 from robosight.schemas.base import Reply
 from robosight.schemas.detection import DetectAsk
-from robosight.service.bodies import ENVELOPE, Base64, Body, validated
-from robosight.service.live.looking import question
-from robosight.service.parts import Part
+from robosight.service.http.bodies import ENVELOPE, Base64, Body, validated
+from robosight.service.http.uploads import Source, the_picture
+from robosight.service.live.stable_answers import question
 from robosight.service.problems import problem
-from robosight.service.routes.intake import Source, the_picture
-from robosight.service.worker import Worker
+from robosight.service.processes.worker import Worker
 
 
 class _Tagged(Reply):

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from robosight.camera.frame import Frame
+from robosight.camera.frame_selection import Take
 from robosight.camera.picture import Picture, Size
 from robosight.camera.reader import Reader
-from robosight.camera.sources.link import Link
-from robosight.camera.takes import Take
+from robosight.camera.sources.base import Link
 from robosight.errors import NotFound, Unavailable
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo, WatchSettings
-from robosight.service.live.listening import Listener
+from robosight.service.live.event_queue import Listener
 from robosight.service.live.metrics import CameraMetrics
 from robosight.service.live.regions import regions_for
 from robosight.service.live.watcher import Watcher
-from robosight.service.worker import Worker
+from robosight.service.processes.worker import Worker
 
 _TRIES_A_STRETCH = 4
 _SECONDS_A_FRAME = 0.5

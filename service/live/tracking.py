@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from robosight.schemas.detection import DetectedObject
-from robosight.service.live.steady import PATIENCE_S, Change, Run
+from robosight.service.live.debounce import PATIENCE_S, Change, Run
 
 _REACH = 0.8
 """How far from where it was expected an object may be found, in its own lengths."""

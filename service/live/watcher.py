@@ -12,12 +12,12 @@ from robosight.schemas.answers import Answer, Ask
 from robosight.schemas.cameras import Fault, WatchSettings
 from robosight.schemas.detection import DetectAsk, Detections
 from robosight.schemas.events import Event, View, WatchState
-from robosight.service.live.listening import Listener
-from robosight.service.live.looking import Looker
-from robosight.service.live.steady import Steady
+from robosight.service.live.debounce import Steady
+from robosight.service.live.event_queue import Listener
+from robosight.service.live.stable_answers import Looker
 from robosight.service.live.tracking import Tracker
 from robosight.service.problems import problem
-from robosight.service.worker import Worker
+from robosight.service.processes.worker import Worker
 
 
 class Watcher:

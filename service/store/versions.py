@@ -12,8 +12,8 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from robosight.errors import Conflict, NotFound, StorageFault
-from robosight.models.pipeline import Pipeline
-from robosight.models.saving import from_bytes
+from robosight.models.classifier import Pipeline
+from robosight.models.serialization import from_bytes
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
 from robosight.schemas.versions import Trained, VersionInfo

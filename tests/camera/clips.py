@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager, suppress
 
 from robosight.camera.reader import Reader
-from robosight.camera.sources.link import Link
+from robosight.camera.sources.base import Link
 from robosight.errors import Unavailable
 from robosight.schemas.cameras import CameraConfig
 from tests.programs import need

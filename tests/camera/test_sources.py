@@ -12,7 +12,7 @@ from PIL import Image
 
 from robosight.camera.decode import encode
 from robosight.camera.sources import files, v4l2
-from robosight.camera.sources.link import Link
+from robosight.camera.sources.base import Link
 from robosight.camera.sources.mjpeg import Splitter
 from robosight.camera.sources.rtsp import StreamClock
 from robosight.errors import Unavailable

@@ -11,8 +11,8 @@ from robosight.camera.decode import encode
 from robosight.camera.rendered import OBJECTS, scene
 from robosight.cli.sheets import as_text
 from tests.cli.test_commands import write
+from tests.integrations.scenery import SURE
 from tests.labels import KAESE, KAESE_DECOMPOSED, ODD_LABELS
-from tests.links.scenery import SURE
 from tests.running import command, photo
 
 SHOWN_BY = dict(zip(ODD_LABELS, OBJECTS, strict=False))

@@ -11,8 +11,8 @@ from robosight.camera.decode import EncodedPicture, encode
 from robosight.camera.rendered import OBJECTS, close_up
 from tests.cli.test_commands import write
 from tests.console.browsing import files
+from tests.integrations.scenery import PATIENT, SURE
 from tests.labels import KAESE, KAESE_DECOMPOSED, ODD_LABELS
-from tests.links.scenery import PATIENT, SURE
 from tests.running import Service, photo
 
 

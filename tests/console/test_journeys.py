@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from robosight.camera.decode import encode
 from robosight.camera.rendered import scene
 from robosight.errors import BadInput
-from robosight.folders import folder_labels
+from robosight.files.folders import folder_labels
 from tests.console.browsing import ROBOT, files
 from tests.programs import need
 from tests.running import Service, environment, eventually, photo

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from robosight.camera.picture import ArrayPicture
-from robosight.models.variants import varied, warped
-from tests.models.lessons import (
+from robosight.models.features.augment import varied, warped
+from tests.models.datasets import (
     TAUGHT,
     UNTAUGHT,
     clusters,

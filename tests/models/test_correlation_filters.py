@@ -6,8 +6,8 @@ import scipy.linalg
 from sklearn.kernel_ridge import KernelRidge
 
 from robosight.errors import BadInput
-from robosight.models.correlation import filters
-from robosight.models.correlation.filters import Design
+from robosight.models.methods.correlation import filters
+from robosight.models.methods.correlation.filters import Design
 
 SIDE = 8
 LABELS = np.array([0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, -1, -1])

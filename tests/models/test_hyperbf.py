@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from robosight.errors import BadInput
-from robosight.models.radial import hyperbf
-from robosight.models.radial.descent import Inputs, Module, Objective, forward, random_minimum
-from robosight.models.recognizer import TrainingSet
+from robosight.models.methods.base import TrainingSet
+from robosight.models.methods.radial import hyperbf
+from robosight.models.methods.radial.descent import Inputs, Module, Objective, forward, random_minimum
 from robosight.schemas.training import TrainSettings
 
 

@@ -11,11 +11,11 @@ import pytest
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
 from robosight.errors import BadInput
-from robosight.models.lesson import Example, Lesson, MemoryCache, Workbench
-from robosight.models.methods import method_for
-from robosight.models.recognizer import TrainingSet
-from robosight.models.saving import from_bytes, to_bytes
-from robosight.models.training import train
+from robosight.models.dataset import Example, Lesson, MemoryCache, Workbench
+from robosight.models.methods.base import TrainingSet
+from robosight.models.methods.registry import method_for
+from robosight.models.serialization import from_bytes, to_bytes
+from robosight.models.train import train
 from robosight.schemas.methods import Filter, Missing, Scheme
 from robosight.schemas.training import MethodName, TrainSettings
 

@@ -8,15 +8,15 @@ import pytest
 from onnx import TensorProto, helper
 
 from robosight.errors import BadInput, Unavailable
-from robosight.models import embedding, weights
-from robosight.models.lesson import Workbench
-from robosight.models.networks import dinov2, mobilenet
-from robosight.models.networks.backbone import CHANNELS, STRIDES, StageMaps
-from robosight.models.networks.graph import INPUT, Graph
-from robosight.models.networks.runtime import Network
-from robosight.models.saving import from_bytes, to_bytes
+from robosight.models.dataset import Workbench
+from robosight.models.features import embedding, weights
+from robosight.models.features.networks import dinov2, mobilenet
+from robosight.models.features.networks.graph import INPUT, Graph
+from robosight.models.features.networks.runtime import Network
+from robosight.models.features.networks.stage_maps import CHANNELS, STRIDES, StageMaps
+from robosight.models.serialization import from_bytes, to_bytes
 from robosight.schemas.networks import NetworkConfig
-from tests.models.lessons import NETWORKS, named, picture, pixels, shots, taught, usual
+from tests.models.datasets import NETWORKS, named, picture, pixels, shots, taught, usual
 from tests.running import command, environment
 
 # What the publishers' own code gives for the input of `wave`.
@@ -95,8 +95,8 @@ def test_a_provider_that_is_not_there_is_an_error():
 def test_serving_loads_no_builder_once_the_graph_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path):
     (tmp_path / "model").write_bytes(to_bytes(usual()[0]))
     script = (
-        "import os, sys, pathlib, robosight.models.networks.runtime as runtime\n"
-        "from robosight.models.saving import NetworkConfig, from_bytes\n"
+        "import os, sys, pathlib, robosight.models.features.networks.runtime as runtime\n"
+        "from robosight.models.serialization import NetworkConfig, from_bytes\n"
         "runtime.user_cache_path = lambda name: pathlib.Path('cache')\n"
         "from_bytes(pathlib.Path('model').read_bytes(), NetworkConfig(weights=os.environ.get('ROBOSIGHT_WEIGHTS')))\n"
         "print(*sorted({'onnx', 'scipy', 'huggingface_hub'} & set(sys.modules)))"

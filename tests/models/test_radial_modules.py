@@ -9,9 +9,9 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.neighbors import KNeighborsClassifier
 
 from robosight.errors import BadInput
-from robosight.models.methods import method_for
-from robosight.models.missing import masked_squared_distances
-from robosight.models.recognizer import TrainingSet
+from robosight.models.maths.missing import masked_squared_distances
+from robosight.models.methods.base import TrainingSet
+from robosight.models.methods.registry import method_for
 from robosight.schemas.training import TrainSettings
 
 RANDOM = np.random.default_rng(0)

@@ -8,12 +8,13 @@ from sklearn.kernel_ridge import KernelRidge
 from robosight.camera import luminance
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
-from robosight.models import rbf, rbfn
-from robosight.models.metric import fit_projection, fit_whitening
-from robosight.models.networks.blocks import Block
-from robosight.models.recognizer import TrainingSet
+from robosight.models.features.metric import fit_projection, fit_whitening
+from robosight.models.features.networks.blocks import Block
+from robosight.models.maths import kernels
+from robosight.models.methods import rbfn
+from robosight.models.methods.base import TrainingSet
 from robosight.schemas.training import TrainSettings
-from tests.models.lessons import clusters, example, taught
+from tests.models.datasets import clusters, example, taught
 
 seeds = st.integers(0, 10_000)
 
@@ -53,8 +54,8 @@ def test_outputs_are_kernel_ridges_faded_with_the_distance_from_the_nearest_exam
 @given(seeds)
 def test_leaving_groups_out_in_closed_form_equals_fitting_again(seed):
     data, group = labelled(clusters(seed, 3, 4)), np.random.default_rng(seed).permutation(12) % 5
-    inverse = rbf.regularised_inverse(rbf.gaussian(cdist(data.x, data.x, "sqeuclidean"), 3), 0.05)
-    outputs = rbf.leave_groups_out(inverse, data.targets, group)
+    inverse = kernels.regularised_inverse(kernels.gaussian(cdist(data.x, data.x, "sqeuclidean"), 3), 0.05)
+    outputs = kernels.leave_groups_out(inverse, data.targets, group)
     for left in (group == number for number in range(5)):
         wanted = kernel_ridge(data.x[~left], data.targets[~left], 3, 0.05).predict(data.x[left])
         assert outputs[left] == pytest.approx(wanted, abs=1e-6)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.models.lessons import (
+from tests.models.datasets import (
     TAUGHT,
     clusters,
     example,

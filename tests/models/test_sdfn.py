@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from robosight.models.correlation import planes, sdfn
-from robosight.models.recognizer import TrainingSet
-from robosight.models.spectrum import magnitude
+from robosight.models.features.spectrum import magnitude
+from robosight.models.methods.base import TrainingSet
+from robosight.models.methods.correlation import planes, sdfn
 from robosight.schemas.methods import Filter
 from robosight.schemas.training import TrainSettings
 

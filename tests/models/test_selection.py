@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from robosight.models.recognizer import TrainingSet
-from robosight.models.selection import medoids, sample, shortfall
+from robosight.models.methods.base import TrainingSet
+from robosight.models.methods.selection import medoids, sample, shortfall
 
 
 def test_the_shortfall_is_the_error_plus_the_area_over_the_curve():

@@ -9,7 +9,7 @@ import pytest
 
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput
-from tests.models.lessons import TAUGHT, UNTAUGHT, clusters, example, named, picture, shots, taught, vector_examples
+from tests.models.datasets import TAUGHT, UNTAUGHT, clusters, example, named, picture, shots, taught, vector_examples
 
 VECTOR = {"features": "vector", "ridge": 0.01}
 MODULES = VECTOR | {"width_rule": "nearest-neighbour"}

@@ -8,7 +8,7 @@ import tomllib
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from robosight.models import weights
+from robosight.models.features import weights
 from tests.programs import ROOT, need
 from tests.rigs.debian import debian_base
 

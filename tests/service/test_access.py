@@ -6,8 +6,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from robosight.service.access import with_key
 from robosight.service.config import Config
+from robosight.service.http.access import with_key
 from tests.running import Service, photo
 
 KEY, ROBOT_KEY = "the-full-key", "the-robot-key"

@@ -12,9 +12,9 @@ import pytest
 
 from robosight.camera.decode import encode
 from robosight.errors import TooLarge, Unavailable
+from robosight.service.inference.scheduler import Turns
 from robosight.service.limits import MB, ServiceLimits
-from robosight.service.turns import Turns
-from tests.links.files import zipped
+from tests.integrations.files import zipped
 from tests.running import Service, photo
 
 LIMITS = {

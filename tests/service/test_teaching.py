@@ -11,8 +11,8 @@ from PIL import Image
 
 from robosight.camera.rendered import OBJECTS, close_up, scene
 from robosight.errors import BadInput, NotFound
+from tests.integrations.files import zipped
 from tests.labels import ODD_LABELS
-from tests.links.files import zipped
 from tests.running import photo
 
 

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 from pydantic import ValidationError
 
 from robosight.errors import BadInput
-from robosight.folders import files_in, is_picture
+from robosight.files.folders import files_in, is_picture
 from robosight.schemas.base import LabelledBox, describe
 
 Corners = tuple[float, float, float, float]

@@ -4,7 +4,7 @@ import pytest
 from robosight.schemas.answers import Answer, Candidate
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
-from robosight.service.live.steady import Steady
+from robosight.service.live.debounce import Steady
 from robosight.service.live.tracking import Tracker
 
 

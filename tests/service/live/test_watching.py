@@ -7,7 +7,7 @@ import pytest
 from robosight.camera.decode import encode
 from robosight.camera.rendered import close_up, scene
 from robosight.errors import BadInput, NotFound, TimedOut, Unavailable
-from robosight.service.live.listening import BACKLOG, Listener
+from robosight.service.live.event_queue import BACKLOG, Listener
 from tests.running import Service, command, eventually, photo
 
 STRANGE = np.tile(np.repeat(np.uint8([0, 255]), 40), (240, 4))[..., None].repeat(3, axis=2)

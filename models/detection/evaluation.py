@@ -1,0 +1,56 @@
+"""Counting hits on held-out pictures, and choosing the cut by them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.maths.boxes import hits
+from robosight.models.methods.base import Floats, Indices
+from robosight.schemas.detector_training import Tally
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Every box that was found in some pictures, whatever its score, and the labels of the true ones."""
+
+    scores: Floats
+    labels: Indices
+    hit: NDArray[np.bool_]
+    present: Indices
+
+    @classmethod
+    def of(cls, boxes: Floats, scores: Floats, labels: Indices, truth: Floats, present: Indices) -> Self:
+        """Judge the boxes of one picture."""
+        order = np.argsort(-scores, kind="stable")
+        return cls(scores[order], labels[order], hits(boxes[order], labels[order], truth, present), present)
+
+    @classmethod
+    def joined(cls, trials: Sequence[Self]) -> Self:
+        """Put several pictures together."""
+        return cls(*map(np.concatenate, zip(*(vars(trial).values() for trial in trials), strict=True)))
+
+    def tally(self, cut: float, label: int | None = None) -> Tally:
+        """Count at a cut, for one label or for all."""
+        reported = (self.scores >= cut) & (label is None or self.labels == label)
+        objects = len(self.present) if label is None else int(np.sum(self.present == label))
+        right, count = int(self.hit[reported].sum()), int(reported.sum())
+        return Tally(
+            objects=objects,
+            precision=right / max(count, 1),
+            recall=right / max(objects, 1),
+            f1=2 * right / max(count + objects, 1),
+        )
+
+    def best_f1(self) -> float:
+        """Give the F1 of the luckiest cut, by which two trials can be compared."""
+        right = self.hit[np.argsort(-self.scores)].cumsum()
+        return float(np.max(2 * right / (np.arange(len(right)) + 1 + len(self.present)), initial=0))
+
+    def best_cut(self, least: float, most: float) -> float:
+        """Give the middle of the cuts whose F1 is about the best. The very best is mostly luck."""
+        cuts = np.geomspace(least, most, 50)
+        f1 = np.array([self.tally(cut).f1 for cut in cuts])
+        return float(np.median(cuts[f1 >= f1.max() - 0.02]))

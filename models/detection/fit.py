@@ -1,0 +1,73 @@
+"""Giving a trained pipeline its detector, in whichever way suits what was taught."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robosight.models.dataset import Lesson, Workbench
+from robosight.models.detection.annotated import marked_pictures
+from robosight.models.detection.base import ACCEPT, Finder
+from robosight.models.detection.detector import Detector
+from robosight.models.detection.from_boxes.fit import fit_scenes
+from robosight.models.detection.from_close_ups.fit import fit_close_ups
+from robosight.models.detection.sliding.fit import fit_sliding
+from robosight.models.training.feature_matrix import Rows
+from robosight.schemas.detection import SMALLEST_SIZE
+from robosight.schemas.detector_training import DetectionReport, Place
+
+if TYPE_CHECKING:
+    from robosight.models.classifier import Pipeline
+
+_WEAK_F1 = 0.8
+
+
+def fit_detector(
+    pipeline: "Pipeline", lesson: Lesson, rows: Rows, bench: Workbench
+) -> tuple[Detector, DetectionReport] | tuple[None, None]:
+    """Give None for a model that cannot detect."""
+    labelled = [example for example in rows.examples if example.label is not None]
+    filters = getattr(getattr(pipeline.recognizer, "correlating", pipeline.recognizer), "filters", None)
+    if pipeline.settings.detect and filters is not None:
+        sliding = fit_sliding(pipeline, filters, labelled, bench)
+        return Detector({"filters": sliding}), DetectionReport(
+            taught_from="filters", sizes=sliding.sizes, accept=ACCEPT
+        )
+    if not (pipeline.settings.detect and pipeline.features.embedding):
+        return None, None
+    finders: dict[str, Finder] = {}
+    trial, cut, unboxed = None, 0.0, list[Place]()
+    if pictures := marked_pictures(lesson, pipeline.labels):
+        fit = fit_scenes(pipeline, pictures, bench)
+        finders["boxes"], trial, cut, unboxed = fit.finder, fit.trial, fit.finder.cut, fit.unboxed
+    in_scenes = {marked.label for scene in lesson.scenes for marked in scene.objects}
+    if close_ups := [example for example in labelled if example.label not in in_scenes]:
+        finders["close-ups"], places = fit_close_ups(pipeline, close_ups, lesson.scenes, bench)
+        unboxed = unboxed + places
+    least, most = zip(*(finder.sizes for finder in finders.values()), strict=True)
+    tried = np.unique(trial.present) if trial else ()
+    report = DetectionReport(
+        taught_from="boxes" if pictures else "close-ups",
+        sizes=(min(least), max(most)),
+        accept=ACCEPT,
+        held_out=trial and trial.tally(cut),
+        labels={pipeline.labels[index]: trial.tally(cut, index) for index in tried} if trial else {},
+        unboxed=unboxed,
+    )
+    return Detector(finders), report.model_copy(update={"advice": list(_advice(report))})
+
+
+def _advice(report: DetectionReport) -> Iterator[str]:
+    for label, tally in sorted(report.labels.items(), key=lambda item: item[1].f1)[:5]:
+        if tally.f1 < _WEAK_F1:
+            yield f'"{label}" has an F1 of {tally.f1:.2f} in held-out scenes: teach more scenes with it.'
+    if report.taught_from == "boxes" and report.held_out is None:
+        yield "Detection could not be tried on held-out pictures: box each object in at least two, and better five."
+    if report.sizes[0] <= SMALLEST_SIZE:
+        yield f"Objects under {SMALLEST_SIZE:.0%} of the frame's longer side may be missed: move the camera closer."
+    if report.unboxed:
+        first = report.unboxed[0]
+        yield (
+            f'Places with no box that look like a taught object: {len(report.unboxed)}, such as "{first.label}" at '
+            f"{first.box} in {first.name}. Box them, or if they are something else, teach them as background."
+        )

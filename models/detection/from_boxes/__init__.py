@@ -1,0 +1,1 @@
+"""Detection that was taught by boxed objects."""

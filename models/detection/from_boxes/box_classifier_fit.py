@@ -1,0 +1,100 @@
+"""Fitting the checker: to variants of the boxed objects, and to what a locator proposed in pictures new to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.detection.evaluation import Trial
+from robosight.models.detection.from_boxes.box_classifier import Checker
+from robosight.models.detection.from_boxes.head import raw_scores
+from robosight.models.detection.from_boxes.views import Studied
+from robosight.models.detection.proposals.proposer import Proposals
+from robosight.models.features.metric import fit_projection
+from robosight.models.features.networks.blocks import Block
+from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices, TrainingSet
+from robosight.models.methods.selection import spaced
+from robosight.schemas.detector_training import Place
+
+NEVER_HELD_OUT = -1
+_MOST_PROPOSALS = 2000
+_UPRIGHT_GAIN = 0.1
+
+
+@dataclass(frozen=True)
+class Searched:
+    """A picture's proposals, and what each really is."""
+
+    studied: Studied
+    fold: int
+    proposals: Proposals
+    features: Features
+    """(n, d)"""
+    truth: Indices
+    """The label, or DISTRACTOR."""
+    clear: NDArray[np.bool_]
+    """Whether it is plainly the one or the other, and so fit to learn from."""
+    unboxed: dict[int, Place]
+
+
+HeldOut = dict[int, Floats]
+"""By a picture's index, the (n, labels) outputs for its proposals from a checker that never saw it."""
+
+
+def trial_of(searched: Sequence[Searched], outputs: HeldOut) -> Trial:
+    """Judge the proposals, less those of objects that the teacher left out."""
+    trials = []
+    for index, own in outputs.items():
+        one = searched[index]
+        rows = [row for row in range(len(own)) if row not in one.unboxed]
+        scores, labels = raw_scores(one.proposals.heat, own)[rows], own[rows].argmax(axis=1)
+        trials.append(Trial.of(one.proposals.boxes[rows], scores, labels, one.studied.boxes, one.studied.labels))
+    return Trial.joined(trials)
+
+
+def fit_checker(
+    searched: Sequence[Searched], held_out: Sequence[int], others: Features, blocks: Sequence[Block], labels: int
+) -> tuple[Checker, HeldOut]:
+    """Give the checker, and its outputs on the `held_out` folds. `others` are features of untaught things."""
+    data, fold, turned = _rows(searched, others, labels)
+    projection = fit_projection(data, others[:0], blocks)
+    data = replace(data, x=projection(data.x))
+    # A picture can be tried only if each of its labels is left in the fit.
+    known = {part: set(data.y[fold != part].tolist()) for part in held_out}
+    triable = {i: s for i, s in enumerate(searched) if held_out and known[s.fold] >= set(s.studied.labels.tolist())}
+
+    def tried(usable: NDArray[np.bool_]) -> HeldOut:
+        checkers = {part: Checker.fit(projection, data, usable & (fold != part)) for part in held_out}
+        return {
+            index: checkers[one.fold].outputs(one.features) if len(one.features) else np.zeros((0, labels))
+            for index, one in triable.items()
+        }
+
+    usable = np.ones_like(turned)
+    outputs = tried(usable) if any(len(one.studied.labels) for one in triable.values()) else {}
+    # Parts may lie at any angle, unless that is what tells two labels apart, as with a 6 and a 9.
+    if outputs and (needed := trial_of(searched, outputs).best_f1() + _UPRIGHT_GAIN) < 1:
+        upright = tried(~turned)
+        if trial_of(searched, upright).best_f1() > needed:
+            usable, outputs = ~turned, upright
+    return Checker.fit(projection, data, usable), outputs
+
+
+def _rows(
+    searched: Sequence[Searched], others: Features, labels: int
+) -> tuple[TrainingSet, Indices, NDArray[np.bool_]]:
+    """Give the rows, the fold of each, and whether it is turned. An object has one centre for each quarter turn."""
+    x = [others]
+    facts: list[tuple[object, ...]] = [(DISTRACTOR, NEVER_HELD_OUT, 0, -1, -1 - row) for row in range(len(others))]
+    for number, one in enumerate(searched):
+        studied = one.studied
+        owners = np.arange(len(studied.labels)).repeat(len(studied.turns) // max(len(studied.labels), 1))
+        rows = spaced(np.flatnonzero(one.clear), max(2 * len(studied.labels), _MOST_PROPOSALS // len(searched), 1))
+        x += [*studied.crops[:, None], *one.features[rows, None]]
+        facts += [(studied.labels[o], one.fold, t, number, o) for o, t in zip(owners, studied.turns, strict=True)]
+        facts += [(one.truth[row], one.fold, 0, number, -1 - row) for row in rows.tolist()]
+    table = np.array(facts, np.intp)
+    group = np.unique(table[:, 2:], axis=0, return_inverse=True)[1]
+    data = TrainingSet(np.concatenate(x), table[:, 0], labels, group, np.ones(len(table), bool))
+    return data, table[:, 1], table[:, 2] > 0

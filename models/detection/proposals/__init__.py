@@ -1,0 +1,1 @@
+"""Proposing boxes that may hold an object."""

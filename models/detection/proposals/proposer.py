@@ -1,0 +1,131 @@
+"""Where objects may be: one RBF layer run over every cell, which predicts a centre's heat and a box.
+
+A cell's x is its projected features with the differences and sums of its neighbours, at unit length. Then
+
+    φ(x) = [exp(-|x - c_k|² / 2σ²) for each centre c_k,  x,  1]      heat = φ·w      box = φ W
+
+where a box is the offset to the object's middle and the logarithms of its sides, in units of the nominal size.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.camera.picture import Picture
+from robosight.models.detection.proposals.feature_grid import DEPTH, CellReader, Grid, Sizes, positions
+from robosight.models.maths.boxes import clipped, overlaps, suppress
+from robosight.models.maths.kernels import gaussian, squared_distances
+from robosight.models.methods.base import Features, Floats, State
+from robosight.schemas.base import Rectangle
+
+NOMINALS = (52, 88)
+"""Objects that touch are told apart better when larger, and the cost of a search grows with the square."""
+COMPONENTS = 128
+_NEIGHBOURS = ((1, 48), (2, 32))
+"""How many cells away, and how many of the leading components are taken from there."""
+_INPUTS = COMPONENTS + 3 * sum(count for _, count in _NEIGHBOURS)
+_WIDTH = 0.8
+_LINEAR = 0.3
+_FAINTEST = 0.2
+_MOST_PEAKS = 1500
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Places that may hold an object, best first."""
+
+    boxes: Floats
+    """(n, 4) in source pixels."""
+    heat: Floats
+    """(n,): about 0.8 for a clear object, and 0 for none."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    """From the backbone's channels to the inputs of the RBF layer."""
+
+    mean: Features
+    """(DEPTH,)"""
+    axes: Features
+    """(DEPTH, COMPONENTS)"""
+    nominal: float
+    """The longer side, in pixels, at which the network is shown an object."""
+
+    def inputs(self, cells: Features) -> Features:
+        """(rows, columns, DEPTH) -> (rows, columns, inputs)."""
+        own = ((cells.reshape(-1, DEPTH) - self.mean) @ self.axes).reshape(*cells.shape[:2], -1)
+        parts = [own]
+        for step, count in _NEIGHBOURS:
+            around = np.pad(0.7 * own[..., :count], ((step, step), (step, step), (0, 0)), mode="edge")
+            left, right = around[step:-step, : -2 * step], around[step:-step, 2 * step :]
+            above, below = around[: -2 * step, step:-step], around[2 * step :, step:-step]
+            parts += [right - left, below - above, (left + right + above + below) / 2]
+        x: Features = np.concatenate(parts, axis=2)
+        x /= np.sqrt(np.einsum("ijk,ijk->ij", x, x))[..., None] + 1e-9
+        return x
+
+
+def basis(x: Features, centres: Features) -> Features:
+    """(n, inputs), (k, inputs) -> φ, (n, k + inputs + 1)."""
+    bumps = gaussian(squared_distances(x, centres), _WIDTH)
+    return np.hstack([bumps, _LINEAR * x, np.ones((len(x), 1), np.float32)], dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Locator:
+    """A fitted layer."""
+
+    projection: Projection
+    centres: Features
+    """(k, inputs)"""
+    weights: Features
+    """(k + inputs + 1, 5): heat, then the box."""
+
+    def propose(self, reader: CellReader, picture: Picture, region: Rectangle, sizes: Sizes, most: int) -> Proposals:
+        """Give the peaks of heat, each with the mean of the boxes that its neighbours agree on."""
+        grids = reader.grids(picture, region, sizes, self.projection.nominal)
+        boxes, heat, peak = map(np.concatenate, zip(*map(self._votes, grids), strict=True))
+        boxes = clipped(boxes, region)
+        peaks = np.flatnonzero(peak & (heat > _FAINTEST))
+        peaks = peaks[np.argsort(-heat[peaks], kind="stable")[:_MOST_PEAKS]]
+        peaks = peaks[suppress(boxes[peaks], heat[peaks], 0.6)[: 2 * most]]
+        agreement = np.clip((overlaps(boxes[peaks], boxes) - 0.45) * 5, 0, 1) * heat**2
+        agreed = agreement @ boxes / agreement.sum(axis=1, keepdims=True)
+        keep = suppress(agreed, heat[peaks], 0.45)[:most]
+        return Proposals(agreed[keep], heat[peaks][keep].astype(np.float64))
+
+    def _votes(self, grid: Grid) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """Give the box and the heat of each warm cell, and whether it is at or near a peak."""
+        x = self.projection.inputs(grid.cells)[grid.own]
+        outputs = basis(x.reshape(-1, _INPUTS), self.centres) @ self.weights
+        outputs = outputs.reshape(*x.shape[:2], 5)
+        heat = np.ascontiguousarray(outputs[..., 0])
+        # Touching objects can have their middles in neighbouring cells, so a peak need not be strict.
+        peak = heat >= 0.85 * cv2.dilate(heat, np.ones((3, 3), np.uint8))
+        warm = heat > _FAINTEST / 2
+        sides = self.projection.nominal * np.exp(np.clip(outputs[warm, 3:], -3, 2))
+        middles = positions(*grid.cells.shape[:2])[grid.own][warm] + self.projection.nominal * outputs[warm, 1:3]
+        boxes = np.hstack([grid.origin + (middles - sides / 2) / grid.scale, sides / grid.scale])
+        return boxes, heat[warm], peak[warm]
+
+    def state(self) -> State:
+        """Give the arrays to save."""
+        # Fitting rounds the centres to half precision, so nothing is lost here.
+        projection = {name: np.asarray(value) for name, value in vars(self.projection).items()}
+        return projection | {"centres": self.centres.astype(np.float16), "weights": self.weights}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        """Rebuild from `state`. Raises KeyError or ValueError if it is malformed."""
+        count = len(state["centres"])
+        shapes = {
+            "mean": (DEPTH,),
+            "axes": (DEPTH, COMPONENTS),
+            "centres": (count, _INPUTS),
+            "weights": (count + _INPUTS + 1, 5),
+        }
+        mean, axes, centres, weights = (state[name].astype(np.float32).reshape(shapes[name]) for name in shapes)
+        return cls(Projection(mean, axes, float(np.clip(state["nominal"], *NOMINALS))), centres, weights)

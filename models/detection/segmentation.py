@@ -1,0 +1,131 @@
+"""An object's silhouette within a rough box, and from it a tight box, a centre and the long axis."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import cv2
+import numpy as np
+
+from robosight.camera.picture import Picture, Pixels, Size
+from robosight.models.maths.boxes import overlaps, rounded
+from robosight.models.methods.base import Features, Floats
+from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import Point
+
+MASK_SIDE = 80
+_BINS = 16
+_GROWTH_STEPS = 4
+_ROUND = 1.15
+"""An object that is less than this much longer than it is wide has no long axis."""
+_CHROMA = np.clip((np.arange(256) - 128 + 4) // 9 + _BINS // 2, 0, _BINS - 1)
+_BIN_OF = np.stack([np.arange(256) // _BINS, _CHROMA, _CHROMA], axis=1).astype(np.uint8)[None]
+_STEPS = np.arange(_BINS)
+_SMOOTH = np.exp(-np.square(_STEPS[:, None] - _STEPS) / 0.72).astype(np.float32)
+_SHADE = (_STEPS[:, None] < _STEPS) * np.clip((_STEPS[:, None] + 0.5) / (_STEPS + 0.5) - 0.62, 0, 1)
+"""From each brightness to those that it takes on in a shadow."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A silhouette, at low resolution."""
+
+    mask: Pixels
+    """(side, side): 1 on the object, holes included."""
+    window: Rectangle
+    """The part of the picture that the mask covers."""
+    contrast: float
+    """From 0, if the object has the colours of its surroundings, to 1 if it shares none."""
+
+    @property
+    def _step(self) -> Floats:
+        return np.array(self.window[2:], np.float64) / np.float64(MASK_SIDE)
+
+    @cached_property
+    def box(self) -> Floats:
+        """(4,): the tight box in source pixels."""
+        x, y, width, height = cv2.boundingRect(self.mask)
+        return np.concatenate([self.window[:2] + self._step * (x, y), self._step * (width, height)])
+
+    def cover(self, move: Floats, size: Size) -> Features:
+        """Give the mask, from 0 to 1, in the view of `size` to which the (2, 3) `move` takes the picture."""
+        linear = move[:, :2] * self._step
+        offset = move @ (self.window.x, self.window.y, 1) + linear.sum(axis=1) / 2 - 0.5
+        return cast("Features", cv2.warpAffine(self.mask.astype(np.float32), np.c_[linear, offset], size))
+
+    def pose(self) -> tuple[Point, float | None]:
+        """Give the centroid, and the principal axis θ = ½ atan2(2 μ11, μ20 - μ02), anticlockwise as seen."""
+        # Closing makes a body of a thing that is made of wire.
+        room = np.pad(self.mask, 4)
+        body = _filled(cast("Pixels", cv2.morphologyEx(room, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))))
+        moments = cv2.moments(body[4:-4, 4:-4], binaryImage=True)
+        across, down = self._step
+        x = self.window.x + across * (moments["m10"] / moments["m00"] + 0.5)
+        y = self.window.y + down * (moments["m01"] / moments["m00"] + 0.5)
+        xx, yy, xy = moments["mu20"] * across**2, moments["mu02"] * down**2, moments["mu11"] * across * down
+        gap = math.hypot(xx - yy, 2 * xy)
+        has_axis = xx + yy + gap > _ROUND**2 * (xx + yy - gap)
+        angle = round(math.degrees(math.atan2(-2 * xy, xx - yy)) / 2 % 180, 2) % 180
+        return (round(float(x), 2), round(float(y), 2)), angle if has_axis else None
+
+
+def outline(picture: Picture, box: Floats) -> Outline | None:
+    """Tell the colours in a (4,) box from those around it. None when they do not differ."""
+    found = segment(picture, box)
+    if found and overlaps(found.box[None], box[None]).item() < 0.6:
+        # The box was far out, so some of the object may have been taken for its surroundings.
+        found = segment(picture, (found.box + box) / 2)
+    return found if found and overlaps(found.box[None], box[None]).item() > 0.25 else None
+
+
+def grown(picture: Picture, shape: Outline) -> Outline:
+    """Follow an object's colours outwards, as from the bow of a key along its blade."""
+    for _ in range(_GROWTH_STEPS):
+        wider = segment(picture, shape.box + 0.1 * shape.box[2:].max() * np.array([-1, -1, 2, 2]))
+        if wider is None or wider.box[2:].prod() < 1.1 * shape.box[2:].prod():
+            break
+        shape = wider
+    return shape
+
+
+def segment(picture: Picture, box: Floats) -> Outline | None:
+    """Weigh each pixel's place by how much likelier its colour is inside than outside, and then do so again."""
+    middle, sides = box[:2] + box[2:] / 2, box[2:]
+    span = 1.6 * (sides + (sides.max() - sides) / 4)
+    window = rounded(np.concatenate([middle - span / 2, span]), picture.size)
+    binned = cv2.LUT(cv2.cvtColor(picture.rgb((MASK_SIDE, MASK_SIDE), window), cv2.COLOR_RGB2YCrCb), _BIN_OF)
+    colour: Any = (binned[..., 0].astype(np.intp) * _BINS + binned[..., 1]) * _BINS + binned[..., 2]
+    steps = (np.arange(MASK_SIDE) + 0.5) / MASK_SIDE
+    x, y = ((window[i] + steps * window[i + 2] - middle[i]) * 2 / sides[i] for i in (0, 1))
+    radius = np.sqrt(np.sqrt(np.add.outer(y**4, x**4, dtype=np.float32)))
+    inside: Any = np.maximum(1 - radius, 0)
+    outside: Any = np.clip((radius - min(1, 0.9 * radius.max())) * 3, 0, 1)
+    # A thin object's box is mostly background, so at first a colour must be likelier inside to count.
+    for trust in (0.42, 0.65):
+        prior = trust * np.clip((1.6 - radius) * 1.3, 0, 1)
+        on, off = _histogram(colour, inside), _histogram(colour, outside)
+        off = off + (_SHADE @ off.reshape(_BINS, -1)).ravel()
+        odds = (on / off).astype(np.float32)[colour] * prior
+        mask = _filled((cv2.GaussianBlur(odds / (odds + 1 - prior), (5, 5), 0.8) > 0.5).astype(np.uint8))
+        if not mask.any() or mask.all():
+            return None
+        inside, outside = mask, 1 - mask
+    # With like colours on both sides the prior alone drew the mask, and its shape says nothing.
+    contrast = 1 - float(np.minimum(on / on.sum(), off / off.sum()).sum())
+    return Outline(mask, window, contrast) if contrast > 0.2 else None
+
+
+def _histogram(colour: Any, weights: Any) -> Floats:
+    counts = np.bincount(colour.ravel(), weights.ravel(), _BINS**3).astype(np.float32).reshape((_BINS,) * 3)
+    smooth = (_SMOOTH @ (_SMOOTH @ counts @ _SMOOTH).reshape(_BINS, -1)).ravel()
+    return np.asarray(smooth / (smooth.sum() + 1e-9) + 1e-5)
+
+
+def _filled(mask: Pixels) -> Pixels:
+    """Fill holes, and drop specks."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    sizes = [cv2.contourArea(contour) + len(contour) / 2 for contour in contours]
+    least = 0.2 * max(sizes, default=0)
+    kept = [contour for contour, size in zip(contours, sizes, strict=True) if size >= least]
+    return cast("Pixels", cv2.drawContours(np.zeros_like(mask), kept, -1, (1,), cv2.FILLED))

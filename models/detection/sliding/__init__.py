@@ -1,0 +1,1 @@
+"""Detection by sliding correlation filters."""

@@ -1,0 +1,67 @@
+"""DINOv2-Small (Oquab et al. 2023) as an ONNX graph, from the tensors of its publisher's checkpoint."""
+
+import cv2
+import numpy as np
+
+from robosight.models.features.networks.graph import Graph
+
+PATCH = 14
+_WIDTH = 384
+_HEADS = 6
+_LAYERS = 12
+_TRAINED_GRID = 37
+
+
+def layers(graph: Graph, planes: str, side: int) -> list[str]:
+    """Add the network on normalised (1, 3, side, side) planes, and name each layer's (tokens, 384) output.
+
+    The class token is the first row, and the patches follow row by row. The last layer is normalised.
+    """
+    tensors, grid = graph.weights, side // PATCH
+    name = "embeddings.patch_embeddings.projection"
+    patches = graph.op("Conv", planes, tensors[f"{name}.weight"], tensors[f"{name}.bias"], strides=[PATCH] * 2)
+    patches = graph.op("Transpose", graph.op("Reshape", patches, [_WIDTH, -1]))
+    places = tensors["embeddings.position_embeddings"][0]
+    trained = places[1:].T.reshape(_WIDTH, _TRAINED_GRID, _TRAINED_GRID)
+    resized = np.array([cv2.resize(plane, (grid, grid), interpolation=cv2.INTER_CUBIC) for plane in trained])
+    x = graph.op(
+        "Concat",
+        tensors["embeddings.cls_token"][0] + places[:1],
+        graph.op("Add", patches, resized.reshape(_WIDTH, -1).T),
+        axis=0,
+    )
+    outputs = []
+    for layer in range(_LAYERS):
+        x = _layer(graph, x, f"encoder.layer.{layer}")
+        outputs.append(x)
+    return [*outputs[:-1], _normalise(graph, x, "layernorm")]
+
+
+def _layer(graph: Graph, x: str, name: str) -> str:
+    attended = _attend(graph, _normalise(graph, x, f"{name}.norm1"), f"{name}.attention.attention")
+    gain = graph.weights[f"{name}.layer_scale1.lambda1"]
+    x = graph.op("Add", x, _linear(graph, attended, f"{name}.attention.output.dense", gain))
+    hidden = graph.op("Gelu", _linear(graph, _normalise(graph, x, f"{name}.norm2"), f"{name}.mlp.fc1"))
+    gain = graph.weights[f"{name}.layer_scale2.lambda1"]
+    return graph.op("Add", x, _linear(graph, hidden, f"{name}.mlp.fc2", gain))
+
+
+def _attend(graph: Graph, x: str, name: str) -> str:
+    size = _WIDTH // _HEADS
+
+    def heads(part: str, order: list[int], gain: float = 1) -> str:
+        split = graph.op("Reshape", _linear(graph, x, f"{name}.{part}", gain), [-1, _HEADS, size])
+        return graph.op("Transpose", split, perm=order)
+
+    likeness = graph.op("MatMul", heads("query", [1, 0, 2], size**-0.5), heads("key", [1, 2, 0]))
+    mixed = graph.op("MatMul", graph.op("Softmax", likeness, axis=-1), heads("value", [1, 0, 2]))
+    return graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), [-1, _WIDTH])
+
+
+def _linear(graph: Graph, x: str, name: str, gain: float | np.ndarray = 1) -> str:
+    return graph.op("Gemm", x, graph.weights[f"{name}.weight"].T * gain, graph.weights[f"{name}.bias"] * gain)
+
+
+def _normalise(graph: Graph, x: str, name: str) -> str:
+    scale, bias = graph.weights[f"{name}.weight"], graph.weights[f"{name}.bias"]
+    return graph.op("LayerNormalization", x, scale, bias, epsilon=1e-6)

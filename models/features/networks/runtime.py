@@ -1,0 +1,100 @@
+"""Running graphs on ONNX Runtime, and keeping built ones on disk so that serving needs no builder."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from robosight.errors import Unavailable
+from robosight.models.features.weights import Published, locate, write_whole
+from robosight.schemas.networks import NetworkConfig
+
+Builder = Callable[..., bytes]
+"""Takes the path of the weights, then its own arguments, and gives an ONNX file."""
+
+_KEPT_GRAPHS = 16
+"""On disk. Each input size has its own, of 20 MB or more."""
+_opening = threading.Lock()
+
+
+class Network:
+    """One graph with one input, ready to run from any thread."""
+
+    def __init__(self, model: bytes | Path, config: NetworkConfig) -> None:
+        import onnxruntime
+
+        check_provider(config)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = config.threads
+        options.log_severity_level = 3
+        # Threads that spin between runs take a robot's other programs' time.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(model, options, providers=[config.provider], enable_fallback=False)
+        if config.provider not in self._session.get_providers():
+            raise Unavailable(
+                f"The ONNX Runtime provider {config.provider} did not start: see its message above.",
+                code="provider_unavailable",
+            )
+        self.inputs = self._session.get_inputs()
+        self._input = self.inputs[0].name
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, values: NDArray[Any]) -> list[NDArray[np.float32]]:
+        """Give every output for one input."""
+        return cast("list[NDArray[np.float32]]", self._session.run(self._outputs, {self._input: values}))
+
+
+def check_provider(config: NetworkConfig) -> None:
+    """Refuse a provider that this build of ONNX Runtime lacks, which it would pass over for the CPU."""
+    import onnxruntime
+
+    if config.provider not in (available := onnxruntime.get_available_providers()):
+        raise Unavailable(
+            f"The ONNX Runtime provider {config.provider} is not available. There are: {', '.join(available)}.",
+            code="provider_unavailable",
+        )
+
+
+def built(weights: Published, config: NetworkConfig, build: Builder, *arguments: object) -> Network:
+    """Give the network that `build` makes of the weights. Models that use the same one share it."""
+    with _opening:
+        return _built(weights, config, build, arguments)
+
+
+@lru_cache(maxsize=8)
+def _built(weights: Published, config: NetworkConfig, build: Builder, arguments: tuple[object, ...]) -> Network:
+    # A configured folder is the only source of weights, so a graph built from elsewhere does not stand in.
+    source = locate(weights, config) if config.weights else None
+    key = hashlib.sha256(repr((weights.sha256, _builders(), build.__name__, arguments)).encode()).hexdigest()
+    folder = user_cache_path("robosight") / "graphs"
+    for path in folder.glob(f"{key[:24]}-*.onnx"):
+        with suppress(OSError):  # Another user's file, perhaps.
+            if path.name == _file_name(key, path.read_bytes()):
+                return Network(path, config)  # Given the bytes, ONNX Runtime would keep a copy of them.
+    model = build(source or locate(weights, config), *arguments)
+    with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
+        write_whole(folder / _file_name(key, model), model)
+        for old in sorted(folder.glob("*.onnx"), key=lambda path: path.stat().st_mtime)[:-_KEPT_GRAPHS]:
+            old.unlink()
+    return Network(model, config)
+
+
+def _file_name(key: str, model: bytes) -> str:
+    """Name a graph by its content too: a power cut can leave a file that loads and answers wrongly."""
+    return f"{key[:24]}-{hashlib.sha256(model).hexdigest()[:16]}.onnx"
+
+
+@cache
+def _builders() -> str:
+    """Hash the builders' source, so that no graph outlives the code that made it."""
+    folder = files(__package__)
+    sources = [(folder / f"{name}.py").read_bytes() for name in ("graph", "mobilenet", "dinov2", "pooling", "blocks")]
+    return hashlib.sha256(b"".join(sources)).hexdigest()

@@ -1,0 +1,1 @@
+"""The recognizers: from feature vectors to one output for each label."""

@@ -1,0 +1,1 @@
+"""Pictures that the project draws for itself, to train with."""

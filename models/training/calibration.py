@@ -1,0 +1,184 @@
+"""Setting the score's scale, the thresholds and the margin from held-out trials.
+
+The cut that untaught objects must stay under is the highest of several estimates, for the rate is an upper bound:
+
+- what taught objects reach when they are left out of the fit, and so stand in for untaught ones;
+- a share of what a label's own held-out views reach. A few objects seldom include a look-alike of each other, so
+  they cannot show how close one would come. This prior gives way as objects are added;
+- what distractors, stock pictures and blank frames reach.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.methods.base import DISTRACTOR, Floats
+from robosight.models.scale import MIDDLE_RATE, Scale
+from robosight.models.training.held_out import Evidence, Verdicts
+from robosight.models.training.paper_thresholds import retuned
+from robosight.schemas.thresholds import Limits, Thresholds
+from robosight.schemas.training import EMBEDDINGS, TrainSettings
+
+_REJECT = 0.2
+
+
+@dataclass(frozen=True)
+class _Prior:
+    """What is assumed of untaught objects. Levels run from 0 for stock pictures to 1 for a perfect match."""
+
+    share: float
+    """How far they get towards a label's own held-out level."""
+    least: float
+    most: float
+    alone: float
+    """The level when no view could be held out."""
+    less: float = 0
+    """Taken off that share, for they fall further behind where a label's own views vary much."""
+
+
+_DEFAULT_PRIOR = _Prior(share=0.8, least=0.23, most=0.58, alone=0.23, less=0.055)
+_VECTOR_PRIOR = _Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
+_EMBEDDING_PRIOR = _Prior(share=0.85, least=0.02, most=0.9, alone=0.4)
+_PIXEL_PRIOR = _Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
+_PRIOR_OBJECTS = 20
+"""From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
+_OWN_VIEWS = 3
+"""A label's own level counts as much as the other labels' once it has this many held-out views."""
+_NO_RIVAL = 0.06
+"""With one label there is no runner-up to count against an untaught object."""
+_SITE_OBJECTS = 5
+_BLANK_CLEARANCE = 0.05
+_WRONG_RATE = 0.01
+_MARGINS = (0.08, 0.3)
+_TIE = 1e-3
+"""The paper has no margin, but nor can it choose between equal outputs."""
+
+
+def calibrate(
+    evidence: Evidence, scale: Scale, labels: Sequence[str], settings: TrainSettings
+) -> tuple[Scale, Thresholds]:
+    """Give the fitted scale, and the thresholds on it."""
+    if settings.preset:
+        return replace(scale, margin=_TIE), _paper_thresholds(evidence, labels, settings.per_label_thresholds)
+    rate, untaught, floors = settings.false_accept_rate, _untaught(evidence), _floors(evidence, len(labels))
+    middles = np.maximum(_prior(evidence, scale, settings), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
+    usual = next((np.median(part.evidence) for part in (*untaught, evidence.stock) if len(part)), 0)
+    scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
+    scale = replace(scale, margin=_margin(_taught(evidence), scale))
+    accept = 0.5
+    if rate != MIDDLE_RATE:
+        # Beyond what the trials can show, the tail is taken to be logistic, as the scale is.
+        assumed = 1 / (1 + math.exp(_odds(MIDDLE_RATE) - _odds(rate)))
+        scored = [replace(part, evidence=scale.score(part.evidence, part.best)) for part in untaught]
+        accept = min(max(assumed, _level(scored, rate), float(scale.score(floors, np.arange(len(labels))).max())), 1)
+    tuned = enumerate(labels if settings.per_label_thresholds else ())
+    own = {label: limits for index, label in tuned if (limits := _tuned(index, evidence, scale, rate, floors[index]))}
+    return scale, Thresholds(accept=accept, reject=_REJECT * min(1, 2 * accept), labels=own)
+
+
+def _paper_thresholds(evidence: Evidence, labels: Sequence[str], per_label: bool) -> Thresholds:
+    """Give the fixed pair of Maciel and Peters, and if asked an `accept` retuned for each object."""
+    accepts = zip(labels, retuned(evidence.outputs, evidence.labels), strict=True) if per_label else ()
+    own = {label: Limits(accept=float(accept)) for label, accept in accepts if not np.isnan(accept)}
+    return Thresholds(accept=0.8, reject=_REJECT, labels=own)
+
+
+def _odds(rate: float) -> float:
+    return float(np.log((1 - rate) / rate))
+
+
+def _taught(evidence: Evidence) -> Verdicts:
+    """Give the trials of taught objects: the calibration pictures, if they cover every label."""
+    site = evidence.site[evidence.site.truth != DISTRACTOR]
+    return site if np.isin(evidence.labels, [DISTRACTOR, *site.truth]).all() else evidence.taught
+
+
+def _site_decides(evidence: Evidence) -> bool:
+    """Say whether the calibration pictures show enough untaught objects to lower the cut as well as raise it."""
+    enough = np.sum(evidence.site.truth == DISTRACTOR) >= 1 / MIDDLE_RATE
+    return bool(enough and evidence.site_objects >= _SITE_OBJECTS)
+
+
+def _untaught(evidence: Evidence) -> list[Verdicts]:
+    """Give the samples of things that must not be named. The rate must hold for each."""
+    site = evidence.site[evidence.site.truth == DISTRACTOR]
+    if _site_decides(evidence):
+        return [site]
+    unseen = evidence.unseen if _taught(evidence) is evidence.taught else evidence.site_unseen
+    return [part for part in (unseen, evidence.distractors, site) if len(part)]
+
+
+def _level(samples: Sequence[Verdicts], rate: float) -> float:
+    """Give the level that at most `rate` of any sample reaches. In a sample, each object counts the same."""
+    levels = [0.0]
+    for sample in samples:
+        order = np.argsort(-sample.evidence)
+        weights = 1 / np.bincount(sample.truth - DISTRACTOR)[sample.truth[order] - DISTRACTOR]
+        # One more row than was seen is counted among those above, as in conformal prediction.
+        above = (np.cumsum(weights) + weights.mean()) / (weights.sum() + weights.mean())
+        level = float(sample.evidence[order[np.searchsorted(above, rate, side="right")]]) + 1e-4
+        # The highest of a handful is soon passed.
+        levels.append(level + (float(sample.evidence[order[:5]].std()) if len(sample) < 1 / MIDDLE_RATE - 1 else 0))
+    return max(levels)
+
+
+def _floors(evidence: Evidence, labels: int) -> NDArray[np.float64]:
+    """(labels,): the least cuts: above every blank frame and all but a few stock pictures.
+
+    One label may really look blank, as an empty tray does. It alone then bears its floor, and not the others.
+    """
+    floors = np.zeros(labels)
+    if len(evidence.stock):
+        stock = np.minimum(evidence.stock.evidence, np.quantile(evidence.stock.evidence, 0.99))
+        np.maximum.at(floors, evidence.stock.best, stock)
+        np.maximum.at(floors, evidence.blanks.best, evidence.blanks.evidence + _BLANK_CLEARANCE)
+    return np.maximum(floors, float(np.sort(floors)[-2:][0]))
+
+
+def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:
+    """(labels,): the cut that the spread of each label's own views suggests."""
+    prior = _VECTOR_PRIOR if settings.features == "vector" else _PIXEL_PRIOR
+    if settings.features in EMBEDDINGS:
+        prior = _DEFAULT_PRIOR if settings.default_method else _EMBEDDING_PRIOR
+    base = float(np.median(evidence.stock.evidence)) if len(evidence.stock) else 0.0
+    span = max(1 - base, 0.1)
+    taught = _taught(evidence)
+    taught = taught[taught.right]
+    views = np.bincount(taught.truth, minlength=len(scale.family))
+    own = np.zeros(len(views))
+    for label in np.flatnonzero(views):
+        own[label] = (np.median(taught.evidence[taught.truth == label]) - base) / span
+    if _site_decides(evidence):
+        return np.full(len(own), base + span * prior.least)
+    own = (views * own + _OWN_VIEWS * (np.median(own[views > 0]) if len(taught) else 0)) / (views + _OWN_VIEWS)
+    trust = min(1, _PRIOR_OBJECTS / (scale.family.max() + 1)) ** 0.5
+    levels = np.where(
+        views > 0, np.clip(trust * (prior.share * own - prior.less), prior.least, prior.most), prior.alone
+    )
+    return np.asarray(base + span * (levels + _NO_RIVAL * (len(levels) == 1 and len(taught) > 0)))
+
+
+def _margin(taught: Verdicts, scale: Scale) -> float:
+    """Give the least lead over the runner-up at which few held-out pictures are named wrongly."""
+    wrong = taught[~taught.right & (scale.score(taught.evidence, taught.best) >= 0.5)]
+    leads: Floats = np.sort(wrong.lead)[::-1][int(_WRONG_RATE * len(taught)) :]
+    return float(np.clip(leads.max(initial=0) + 1e-4, *_MARGINS))
+
+
+def _tuned(label: int, evidence: Evidence, scale: Scale, rate: float, floor: float) -> Limits | None:
+    """Put a label's `accept` midway between what is taken for it and its own held-out pictures above that.
+
+    The label may pass its share of the false accepts. With nothing of its own above them it is left untuned.
+    """
+    taught = _taught(evidence)
+    highest = floor
+    for sample in (*_untaught(evidence), taught):
+        taken = np.sort(sample.evidence[(sample.best == label) & ~sample.right])[::-1]
+        highest = float(taken[int(rate * len(sample) / len(scale.family)) :].max(initial=highest))
+    own = taught.evidence[taught.right & (taught.best == label) & (taught.evidence > highest)]
+    if not len(own):
+        return None
+    return Limits(accept=float(scale.score((highest + float(np.quantile(own, 0.25))) / 2, label)))

@@ -1,0 +1,139 @@
+"""How a method answered rows that it had not been fitted to: what calibration and the report go by."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices, TrainingSet
+from robosight.models.scale import Scale
+from robosight.models.synthetic.negatives import BLANKS
+from robosight.models.training.cross_validation import Learned, Trials
+
+_CHUNK = 2048
+_CLEAR_LEAD = 0.25
+_NEARLY = 0.8
+_FEW = 0.1
+"""More suspects than this share are no slips of the hand: the labels really are alike."""
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The best label for each of some rows. Every field is (rows,)."""
+
+    row: Indices
+    """The example's place in its list."""
+    truth: Indices
+    best: Indices
+    evidence: Floats
+    """For the best label, before it is made a score."""
+    lead: Floats
+    """The best raw output less the second."""
+
+    @classmethod
+    def of(cls, outputs: Floats, truth: Indices, scale: Scale) -> "Verdicts":
+        """Sum up (rows, labels) outputs. Rows of NaN, which no fit could judge, are left out."""
+        row = np.flatnonzero(~np.isnan(outputs[:, 0]))
+        best, (evidence, lead) = np.zeros(len(row), np.intp), np.ones((2, len(row)))
+        for start in range(0, len(row), _CHUNK):
+            part = np.s_[start : start + _CHUNK]
+            known = outputs[row[part]]
+            best[part], evidence[part] = known.argmax(axis=1), scale.evidence(known).max(axis=1)
+            if known.shape[1] > 1:
+                lead[part] = np.ptp(np.partition(known, -2, axis=1)[:, -2:], axis=1)
+        return cls(row, truth[row], best, evidence, lead)
+
+    def __getitem__(self, keep: NDArray[np.bool_]) -> "Verdicts":
+        return Verdicts(*(getattr(self, field.name)[keep] for field in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        """Whether the best label is the true one."""
+        return np.asarray(self.best == self.truth)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All the trials of one training."""
+
+    taught: Verdicts
+    """Examples, each held out with its near-duplicates."""
+    distractors: Verdicts
+    """The user's distractors, held out likewise."""
+    unseen: Verdicts
+    """Examples, each judged by a fit that never saw its object."""
+    stock: Verdicts
+    blanks: Verdicts
+    labels: Indices
+    """(examples,): their true labels."""
+    site: Verdicts
+    """The calibration pictures. Those of no taught object have DISTRACTOR as their truth."""
+    site_unseen: Verdicts
+    """Calibration pictures of taught objects, each judged by a fit that never saw its object."""
+    outputs: Floats
+    """(examples, labels): the held-out outputs in full."""
+    site_objects: int
+    """How many labels that are not taught the calibration pictures have."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """The calibration pictures, as rows."""
+
+    x: Features
+    y: Indices
+    """DISTRACTOR for any that must not be named."""
+    untaught_labels: int
+
+
+def clearly_wrong(verdicts: Verdicts, taught: Verdicts) -> NDArray[np.bool_]:
+    """Say which rows are taken for another label as surely as held-out examples are for their own."""
+    usual = taught.evidence[taught.right]
+    typical = float(np.quantile(usual, 0.25)) if len(usual) else np.inf
+    return np.asarray(~verdicts.right & (verdicts.lead >= _CLEAR_LEAD) & (verdicts.evidence >= _NEARLY * typical))
+
+
+def gather(
+    data: TrainingSet,
+    learned: Learned,
+    trials: Trials,
+    scale: Scale,
+    queries: Features,
+    stock: Features,
+    site: Site,
+) -> Evidence:
+    """Run the trials. `queries` has a row for each example. All rows are like those of `data`."""
+
+    def judged(x: Features, truth: Indices) -> Verdicts:
+        return Verdicts.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
+
+    def nameless(x: Features) -> Verdicts:
+        return judged(x, np.full(len(x), DISTRACTOR))
+
+    originals = np.flatnonzero(data.original)
+    examples = originals[data.group[originals] >= 0]
+    outputs = trials.held_out(originals, np.concatenate([queries, stock]) if learned.whitening else queries)
+    held_out = Verdicts.of(outputs, data.y[originals], scale)
+    own = held_out.row < len(examples)
+    taught = held_out[own & (held_out.truth != DISTRACTOR)]
+    suspects = taught.row[clearly_wrong(taught, taught)]
+    doubtful = np.isin(data.group, data.group[examples[suspects]] if len(suspects) <= _FEW * len(examples) + 1 else [])
+    y = data.y[examples]
+    # As a distractor, a doubtful example is not asked about either.
+    asked = np.concatenate([np.where(doubtful[examples], DISTRACTOR, y), site.y])
+    unseen = Verdicts.of(trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful), asked, scale)
+    return Evidence(
+        taught=taught,
+        distractors=held_out[own & (held_out.truth == DISTRACTOR)],
+        unseen=unseen[unseen.row < len(examples)],
+        stock=held_out[~own] if learned.whitening else nameless(stock),
+        blanks=nameless(stock[:BLANKS]),
+        labels=y,
+        site=judged(site.x, site.y),
+        outputs=outputs[: len(examples)],
+        site_objects=site.untaught_labels,
+        site_unseen=unseen[unseen.row >= len(examples)],
+    )

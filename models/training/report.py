@@ -1,0 +1,175 @@
+"""The report of a training: figures from the held-out trials, and what to do about them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.models.maths.kernels import members
+from robosight.models.methods.base import DISTRACTOR
+from robosight.models.scale import Scale
+from robosight.models.training.feature_matrix import Rows
+from robosight.models.training.held_out import Evidence, Verdicts, clearly_wrong
+from robosight.schemas.report import (
+    HeldOutScores,
+    LabelReport,
+    Report,
+    Suspect,
+    confusion_cells,
+    most_confused,
+    share,
+    thinned,
+)
+from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.training import TrainSettings
+
+_MOST_LISTED = 10
+_MOST_SUSPECTS = 50
+_ENOUGH_VIEWS = 4
+_ENOUGH_OBJECTS = 4
+
+
+def write_report(
+    rows: Rows,
+    evidence: Evidence,
+    scale: Scale,
+    thresholds: Thresholds,
+    settings: TrainSettings,
+    chosen: Mapping[str, float],
+) -> Report:
+    """Give the figures at the calibrated thresholds."""
+    accept = np.array([thresholds.for_label(label, 1, 0)[0] for label in rows.labels])
+
+    def named(verdicts: Verdicts) -> NDArray[np.bool_]:
+        return np.asarray(
+            (scale.score(verdicts.evidence, verdicts.best) >= accept[verdicts.best]) & (verdicts.lead >= scale.margin)
+        )
+
+    def sample(*parts: Verdicts) -> list[float]:
+        return thinned(np.concatenate([scale.score(part.evidence, part.best) for part in parts]))
+
+    taught, site = evidence.taught, evidence.site
+    site_taught, site_untaught = site[site.truth != DISTRACTOR], site[site.truth == DISTRACTOR]
+    # Pictures from the place of work say more about what is to come than the examples do.
+    expected = site_taught if len(site_taught) else taught
+    untaught = [site_untaught] if len(site_untaught) else [evidence.unseen, evidence.distractors]
+    confusion = confusion_cells(
+        (rows.labels[a], rows.labels[b]) for a, b in zip(taught.truth, taught.best, strict=True)
+    )
+    report = Report(
+        examples=sum(example.label is not None for example in rows.examples),
+        distractors=sum(example.label is None for example in rows.examples),
+        accuracy=share(taught.right),
+        labels=list(_label_reports(rows, taught, named(taught) & taught.right)),
+        confusion=confusion,
+        confused=most_confused(confusion),
+        thresholds=thresholds,
+        calibrated_on="preset" if settings.preset else "calibration pictures" if len(site) else "examples",
+        false_accepts=share(np.concatenate([named(verdicts) for verdicts in untaught])),
+        misses=share(~(named(expected) & expected.right)),
+        scores=HeldOutScores(
+            right=sample(expected[expected.right]),
+            wrong=sample(expected[~expected.right]),
+            untaught=sample(*untaught),
+        ),
+        suspects=_suspects(rows, evidence, scale),
+        chosen=dict(chosen),
+        advice=[],
+    )
+    advice = [*_conflicts(rows), *_label_advice(report, settings), *_model_advice(report, rows.labels, settings)]
+    return report.model_copy(update={"advice": advice})
+
+
+def _label_reports(rows: Rows, taught: Verdicts, found: NDArray[np.bool_]) -> Iterator[LabelReport]:
+    y, group = rows.data.y[rows.data.original], rows.data.group[rows.data.original]
+    for index, label in enumerate(rows.labels):
+        tried = taught.truth == index
+        yield LabelReport(
+            label=label,
+            examples=int(np.sum(y == index)),
+            views=len(np.unique(group[y == index])),
+            accuracy=share(taught.right[tried]),
+            misses=share(~found[tried]),
+        )
+
+
+def _suspects(rows: Rows, evidence: Evidence, scale: Scale) -> list[Suspect]:
+    """List the examples that, held out, are clearly taken for another object. The surest come first."""
+    suspects = []
+    for verdicts in (evidence.taught, evidence.distractors):
+        scores = scale.score(verdicts.evidence, verdicts.best)
+        for at in np.flatnonzero(clearly_wrong(verdicts, evidence.taught)):
+            example = rows.examples[verdicts.row[at]]
+            suspects.append(
+                Suspect(
+                    id=example.id,
+                    name=example.name,
+                    label=example.label,
+                    looks_like=rows.labels[verdicts.best[at]],
+                    score=float(scores[at]),
+                    scene=rows.scene[verdicts.row[at]],
+                )
+            )
+    return sorted(suspects, key=lambda suspect: -suspect.score)[:_MOST_SUSPECTS]
+
+
+def _few(lines: Sequence[str], rest: str) -> Iterator[str]:
+    yield from lines[:_MOST_LISTED]
+    if len(lines) > _MOST_LISTED:
+        yield rest.format(len(lines) - _MOST_LISTED)
+
+
+def _conflicts(rows: Rows) -> Iterator[str]:
+    lines = []
+    for group in members(rows.data.group[rows.data.original]):
+        firsts = {rows.examples[row].label: rows.examples[row].name for row in group[::-1]}
+        if len(firsts) > 1:
+            uses = " and ".join(f"{name} ({label or 'background'})" for label, name in reversed(firsts.items()))
+            lines.append(f"{uses} are the same picture under different labels: delete the wrong one.")
+    return _few(lines, "{} more pictures are taught under two labels.")
+
+
+def _label_advice(report: Report, settings: TrainSettings) -> Iterator[str]:
+    things = "vectors" if settings.features == "vector" else "pictures"
+    thin = []
+    for label in (label for label in report.labels if label.views < _ENOUGH_VIEWS):
+        if label.views == label.examples:
+            count = f"{label.examples} {things}".removesuffix("s" * (label.examples == 1))
+            thin.append(f"{label.label} has only {count}: add other views.")
+        else:
+            views = "" if label.views == 1 else f", which come to {label.views} views"
+            thin.append(f"{label.label} has {label.examples} nearly identical {things}{views}: add other views.")
+    yield from _few(thin, "{} more labels have too few views.")
+    sizes = {label.label: label.examples for label in report.labels}
+    together = [set(labels) for labels in settings.groups.values()]
+    for cell in report.confused:
+        pair = {cell.label, cell.taken_for}
+        if cell.count >= max(2, sizes[cell.label] / 5) and not any(pair <= group for group in together):
+            yield (
+                f"{cell.label} was taken for {cell.taken_for} {cell.count} times in {sizes[cell.label]}: "
+                "teach views that show the difference, or put them in one group."
+            )
+
+
+def _model_advice(report: Report, labels: Sequence[str], settings: TrainSettings) -> Iterator[str]:
+    if report.suspects:
+        first = report.suspects[0]
+        taught = first.label or "background"
+        more = f" The report lists {len(report.suspects) - 1} more." if len(report.suspects) > 1 else ""
+        yield f"{first.name} is taught as {taught} but looks like {first.looks_like}: check it.{more}"
+    if absent := sorted({label for group in settings.groups.values() for label in group} - set(labels)):
+        yield f"The groups name labels that are not taught: {', '.join(absent[:_MOST_LISTED])}."
+    if report.calibrated_on == "examples" and len(labels) < _ENOUGH_OBJECTS and not report.distractors:
+        yield (
+            "With so few objects the thresholds rest on general assumptions. "
+            "Teach other things that the camera will see as background, or add calibration pictures."
+        )
+    if (report.false_accepts or 0) > 2 * settings.false_accept_rate:
+        yield (
+            f"About {report.false_accepts:.0%} of untaught objects will be named at these thresholds: "
+            "raise accept, or teach distractors."
+        )
+    if report.misses is not None and report.misses > 0.5:
+        pixels = settings.features in ("luminance", "spectrum")
+        remedy = 'use {"features": "embedding"}' if pixels else "raise false_accept_rate"
+        yield f"About {report.misses:.0%} of taught objects will not be named: teach more views, or {remedy}."

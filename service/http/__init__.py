@@ -1,0 +1,1 @@
+"""Routes, and what a request passes on its way to one."""

@@ -1,0 +1,189 @@
+"""Request bodies: raw, multipart or JSON, counted as they arrive. The form is told from the bytes."""
+
+import asyncio
+import binascii
+import io
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from typing import IO, Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from starlette.requests import Request
+from starlette.types import Message
+
+from robosight.errors import BadInput, TimedOut, TooLarge
+from robosight.files.part import Part
+from robosight.schemas.base import Strict
+from robosight.schemas.teaching import Features
+from robosight.service.http.multipart import Form, FormField, boundary_of
+from robosight.service.http.protocol import ARRIVED
+from robosight.service.limits import MB, readable
+from robosight.service.problems import bad_input
+
+T = TypeVar("T")
+
+ENVELOPE = MB
+"""Room for what a form or a JSON document wraps around its files."""
+_MOST_JSON_VALUES = 200_000
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass(slots=True)
+class Body:
+    """What a request brought, in whichever form."""
+
+    images: list[Part] = field(default_factory=list)
+    mask: Part | None = None
+    boxes: Any = None
+    """Parsed JSON, whose shape is the route's to check."""
+    vector: list[float | None] | None = None
+
+    def only_image(self) -> Part:
+        """Give the one image that a request must bring."""
+        if not self.images:
+            raise BadInput(
+                "No image came: the body is empty or has no field `image`. "
+                "Send the file as the body (curl --data-binary @FILE), or name a camera.",
+                code="empty_image",
+            )
+        if len(self.images) > 1:
+            raise BadInput(
+                f"{len(self.images)} images came, and this takes one. To classify many, use /v1/classify/batch.",
+                code="too_many_images",
+            )
+        return self.images[0]
+
+
+def _from_base64(text: bytes) -> bytes:
+    """Take it as `base64` writes it, in lines, or as a browser does, in a data URL."""
+    try:
+        return binascii.a2b_base64(b"".join(text.rpartition(b";base64,")[2].split()), strict_mode=True)
+    except binascii.Error as error:
+        raise ValueError(f"this is not base64 ({error})") from None
+
+
+Base64 = Annotated[bytes, AfterValidator(_from_base64)]
+
+
+class _JsonBody(Strict):
+    image: Base64 | Annotated[list[Base64], Field(fail_fast=True)] = Field(default=[], union_mode="left_to_right")
+    mask: Base64 | None = None
+    boxes: Any = None
+    vector: Features | None = None
+
+
+_JSON_BODY = TypeAdapter(_JsonBody)
+_ANY = TypeAdapter[Any](Any)
+
+
+def validated(adapter: TypeAdapter[T], value: Any) -> T:
+    """Check something of the caller's: JSON bytes, or what was parsed from them."""
+    try:
+        if isinstance(value, bytes):
+            return adapter.validate_json(value.removeprefix(_BOM))
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        raise bad_input(error) from None
+
+
+def header(request: Request, name: bytes) -> bytes:
+    """Give a header by its name in lower case, or nothing. It is several times quicker than `request.headers`."""
+    headers: list[tuple[bytes, bytes]] = request.scope["headers"]
+    for key, value in headers:
+        if key == name:
+            return value
+    return b""
+
+
+async def chunks(request: Request, limit: int, stall_seconds: float, wrapping: int = 0) -> AsyncIterator[bytes]:
+    """Give a body piece by piece, and refuse it once it is past `limit` bytes and their `wrapping`, or stalls."""
+    state, received, more = request.scope["state"], 0, True
+    if ARRIVED not in state:
+        _check_length(int(header(request, b"content-length") or 0) - wrapping, limit)
+    while more:
+        message = await (request.receive() if ARRIVED in state else _unless_stalled(request, stall_seconds))
+        if message["type"] != "http.request":
+            raise BadInput("The connection closed before the body was complete.", code="disconnected")
+        more = message.get("more_body", False)
+        if chunk := message.get("body", b""):
+            received += len(chunk)
+            _check_length(received - wrapping, limit)
+            yield chunk
+
+
+async def _unless_stalled(request: Request, seconds: float) -> Message:
+    try:
+        async with asyncio.timeout(seconds):
+            return await request.receive()
+    except TimeoutError:
+        raise TimedOut(f"The body stopped coming for {seconds:g} s. Send it again.") from None
+
+
+def _check_length(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"The request is over the limit of {readable(limit)}. Send less at a time.")
+
+
+class BodyReader:
+    """Collects a body: an upload in `spool`, a temporary file, and a question with no spool, in memory."""
+
+    def __init__(self, request: Request, spool: IO[bytes] | None, max_files: int) -> None:
+        self._spool, self._max_files = spool, max_files
+        self._pieces: list[bytes] = []
+        self._form: Form | None = None
+        self.write: Callable[[bytes], object] = self._pieces.append if spool is None else spool.write
+        """Takes the next piece."""
+        if boundary := boundary_of(header(request, b"content-type")):
+            # `boxes` and `mask` are no images.
+            self._form = Form(boundary, spool or io.BytesIO(), lambda fields: _check_count(fields - 2, max_files))
+            self.write = self._form.write
+
+    def finish(self, *, json_limit: int) -> Body:
+        """Give what came. A raw body is taken for JSON if it looks like it and `json_limit` is not 0."""
+        if self._form:
+            return _form_body(self._form.fields(), self._max_files)
+        if self._spool is None:
+            whole = Part.of("image", b"".join(self._pieces))
+            self._pieces.clear()
+        else:
+            whole = Part("image", self._spool, 0, self._spool.tell())
+        if not json_limit or not whole.read(64).removeprefix(_BOM).lstrip().startswith(b"{"):
+            return Body([whole] if whole.size else [])
+        if whole.size > json_limit:
+            raise TooLarge(f"A JSON body is at most {readable(json_limit)}. Send the files as multipart.")
+        return _json_body(whole.read(), self._max_files)
+
+
+def _json_body(text: bytes, max_files: int) -> Body:
+    if text.count(b",") > _MOST_JSON_VALUES:  # Parsed, a list of digits takes twenty times its size.
+        raise TooLarge(f"A JSON body holds at most {_MOST_JSON_VALUES} values. Send an image as base64 text.")
+    parsed = validated(_JSON_BODY, text)
+    images = [parsed.image] if isinstance(parsed.image, bytes) else parsed.image
+    _check_count(len(images), max_files)
+    parts = [Part.of(f"image {number}", data) for number, data in enumerate(images, 1)]
+    return Body(parts, None if parsed.mask is None else Part.of("mask", parsed.mask), parsed.boxes, parsed.vector)
+
+
+def _form_body(fields: list[FormField], max_files: int) -> Body:
+    body = Body()
+    for name, part in fields:
+        if name == "image":
+            body.images.append(part)
+        elif name == "mask":
+            body.mask = part
+        elif name == "boxes":
+            if part.size > ENVELOPE:
+                raise TooLarge(f"`boxes` is over the limit of {readable(ENVELOPE)}.")
+            body.boxes = validated(_ANY, part.read())
+        else:
+            raise BadInput(
+                f'The form has a field "{name}". Files go in the field `image`, and options in the query.',
+                code="unknown_field",
+            )
+    _check_count(len(body.images), max_files)
+    return body
+
+
+def _check_count(files: int, max_files: int) -> None:
+    if files > max_files:
+        raise TooLarge(f"One request holds at most {max_files} images.", code="too_many_files")

@@ -1,0 +1,106 @@
+"""Cameras: their state, their pictures and their regions."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from robosight.schemas.base import Name, Strict
+from robosight.schemas.cameras import Cameras, CameraState, Regions
+from robosight.service.http.routing import ModelQuery, TheOwner
+from robosight.service.live.preview import BOUNDARY, Overlay, Painter
+from robosight.service.live.regions import save_regions, saved_regions
+from robosight.service.live.remote import frame_headers, pack
+
+router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
+
+_MJPEG = "multipart/x-mixed-replace"
+
+
+class Freshness(Strict):
+    """Which frame is meant."""
+
+    fresh: bool = Field(True, description="Wait for a frame that is captured after this request arrived.")
+
+
+class Painted(ModelQuery):
+    """What is made of a frame."""
+
+    draw: Overlay | None = Field(None, description="Draw the answer, the objects, or each region's answer.")
+    width: int | None = Field(None, ge=16, description="Scale a wider frame down to this.")
+
+
+class SnapshotQuery(Painted, Freshness):
+    """The query of a snapshot."""
+
+    format: Literal["jpeg", "png"] = "jpeg"
+
+
+class PreviewQuery(Painted):
+    """The query of a preview."""
+
+    fps: float = Field(15, ge=0.5, le=120, description="At most so many frames a second.")
+
+
+@router.get("")
+async def list_cameras(owner: TheOwner) -> Cameras:
+    """List the configured cameras, with their faults and the settings that they really have."""
+    return Cameras(cameras=[reader.state() for reader in owner.live.readers.values()])
+
+
+@router.get("/{camera}")
+async def get_camera(owner: TheOwner, camera: Name) -> CameraState:
+    """Tell how one camera is."""
+    return owner.live.reader(camera).state()
+
+
+@router.get(
+    "/{camera}/snapshot",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}, "image/png": {}}}},
+)
+async def snapshot(owner: TheOwner, camera: Name, query: Annotated[SnapshotQuery, Query()]) -> Response:
+    """Give one frame. The headers `X-Frame-Captured-At` and `X-Frame-Age-Ms` date it."""
+    reader = owner.live.reader(camera)
+    frame = await reader.frame(query.fresh)
+    painter = Painter(owner, reader, query.model, query.draw, query.width)
+    file = await painter.file(frame, "PNG" if query.format == "png" else "JPEG")
+    return Response(file, media_type=f"image/{query.format}", headers=frame_headers(reader.info(frame)))
+
+
+@router.get("/{camera}/preview", response_class=Response, responses={200: {"content": {_MJPEG: {}}}})
+async def preview(owner: TheOwner, camera: Name, query: Annotated[PreviewQuery, Query()]) -> Response:
+    """Give an MJPEG stream, for an `<img>` or a player. During a fault it shows the fault's name."""
+    painter = Painter(owner, owner.live.reader(camera), query.model, query.draw, query.width)
+    frame = await painter.reader.frame()
+    return StreamingResponse(
+        painter.stream(owner.live, frame, await painter.file(frame), query.fps),
+        media_type=f"{_MJPEG}; boundary={BOUNDARY}",
+        headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+    )
+
+
+@router.get("/{camera}/frame", include_in_schema=False)
+async def frame_for_a_worker(owner: TheOwner, camera: Name, query: Annotated[Freshness, Query()]) -> Response:
+    reader = owner.live.reader(camera)
+    frame = await reader.frame(query.fresh)
+    body, headers = await asyncio.to_thread(pack, frame, reader.info(frame))
+    return Response(body, headers=headers, media_type="application/octet-stream")
+
+
+@router.get("/{camera}/regions")
+async def get_regions(owner: TheOwner, camera: Name) -> Regions:
+    """Give the camera's saved regions."""
+    return saved_regions(owner.store, owner.live.reader(camera).name)
+
+
+@router.put("/{camera}/regions")
+async def put_regions(owner: TheOwner, camera: Name, given: Regions) -> Regions:
+    """Replace the camera's regions. `POST /v1/classify/batch?camera=NAME` then classifies them all."""
+    reader = owner.live.reader(camera)
+    size = given.size or ((await reader.frame(fresh=False)).shot.size if given.regions else None)
+    return await asyncio.to_thread(
+        save_regions, owner.store, camera, given.regions, size, owner.config.max_batch_images
+    )

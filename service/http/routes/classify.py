@@ -1,0 +1,122 @@
+"""What is this? For one picture, and for many."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, TypeAdapter
+
+from robosight.camera.decode import encode
+from robosight.errors import BadInput
+from robosight.models.dataset import Sample
+from robosight.schemas.answers import Answer, Ask, Batch
+from robosight.schemas.base import Box, Label, Rectangle
+from robosight.service.http.bodies import validated
+from robosight.service.http.protocol import ARRIVED
+from robosight.service.http.routing import TheWorker, documented, json_response, parse_query
+from robosight.service.http.uploads import Source, read_question, the_picture
+from robosight.service.inference.batches import check_region_count, classify_files, classify_regions
+from robosight.service.processes.worker import Worker
+
+router = APIRouter(prefix="/v1", tags=["classify"])
+
+_REGIONS: dict[type, TypeAdapter[Any]] = {list: TypeAdapter(list[Box]), dict: TypeAdapter(dict[Label, Box])}
+_MASK = {
+    "type": "string",
+    "format": "binary",
+    "description": "A picture that is black where pixels are seen.",
+}
+_VECTOR = {
+    "type": "array",
+    "items": {"type": ["number", "null"]},
+    "description": "In JSON, for a model of vectors.",
+}
+_BOXES = {"description": "Regions of the one image, as JSON: a list of boxes, or boxes by name."}
+
+
+class Question(Ask, Source):
+    """The query of /v1/classify."""
+
+
+class BatchQuestion(Question):
+    """The query of /v1/classify/batch."""
+
+    repeatable: ClassVar = ("box",)
+    box: list[Box] | None = Field(None, description="A region of the one image or frame. Repeat it for more.")  # type: ignore[assignment]
+
+
+class ViewQuery(Source):
+    """The query of /v1/view."""
+
+    box: Box | None = Field(None, description="Look only at this region: `x,y,width,height`.")
+
+
+@router.post("/classify", response_model=Answer, openapi_extra=documented(Question, mask=_MASK, vector=_VECTOR))
+async def classify(request: Request, worker: TheWorker) -> Response:
+    """Say what the picture shows. `label` is null unless the status is `match`."""
+    question = parse_query(Question, request)
+    with worker.holding() as hold:
+        body = await read_question(request, worker, question, hold)
+        served = worker.library.get(question.model, request.scope["state"].get(ARRIVED))
+        if body.boxes is not None:
+            raise BadInput("To classify several `boxes`, use /v1/classify/batch.")
+        sample: Sample
+        if body.vector is None:
+            sample, frame = await the_picture(worker, question, body)
+        elif body.images or question.camera:
+            raise BadInput("Both a vector and a picture were given. Leave one out.", code="two_sources")
+        else:
+            sample, frame = np.array(body.vector, np.float32), None
+        hidden = await worker.open(body.mask.read()) if body.mask else None
+        return json_response(await worker.classify(served, sample, question, frame, hidden))
+
+
+@router.post("/classify/batch", response_model=Batch, openapi_extra=documented(BatchQuestion, many=True, boxes=_BOXES))
+async def classify_batch(request: Request, worker: TheWorker) -> Response:
+    """Classify many images, or many regions of one. A camera's regions default to its saved ones."""
+    question = parse_query(BatchQuestion, request)
+    ask = Ask(**{name: getattr(question, name) for name in Ask.model_fields if name != "box"})
+    with worker.holding() as hold:
+        body = await read_question(request, worker, question, hold, batch=True)
+        served = worker.library.get(question.model)
+        if body.mask or body.vector:
+            raise BadInput("A mask or a vector goes to /v1/classify, one at a time.")
+        regions = _regions(worker, question.box, body.boxes)
+        if not question.camera and (regions is None or len(body.images) > 1):
+            if regions or not body.images:
+                body.only_image()
+            return json_response(await classify_files(worker, served, ask, body.images, question.raw))
+        picture, frame = await the_picture(worker, question, body)
+        if regions is None:
+            regions = list((await worker.frames.regions(str(question.camera), picture.size)).items())
+        return json_response(await classify_regions(worker, served, ask, picture, frame, regions))
+
+
+@router.post(
+    "/view",
+    response_class=Response,
+    responses={200: {"content": {"image/png": {}}}},
+    openapi_extra=documented(ViewQuery),
+)
+async def view(request: Request, worker: TheWorker) -> Response:
+    """Give what the recognizer sees of a picture, such as the 64x64 luminance, as a PNG."""
+    query = parse_query(ViewQuery, request)
+    with worker.holding() as hold:
+        body = await read_question(request, worker, query, hold)
+        pipeline = worker.library.get(query.model).pipeline
+        picture, _ = await the_picture(worker, query, body)
+        png = await worker.in_turn(lambda _: encode(pipeline.view(picture, query.box), "PNG"), None, picture, slow=True)
+    return Response(png, media_type="image/png")
+
+
+def _regions(
+    worker: Worker, in_query: list[Rectangle] | None, in_body: object
+) -> list[tuple[str | None, Rectangle]] | None:
+    if in_body is None:
+        return None if in_query is None else [(None, box) for box in in_query]
+    if in_query is not None:
+        raise BadInput("Give the regions either in the query or in the body.")
+    if isinstance(in_body, list | dict):
+        check_region_count(worker, len(in_body))
+    boxes = validated(_REGIONS[dict if isinstance(in_body, dict) else list], in_body)
+    return list(boxes.items()) if isinstance(boxes, dict) else [(None, box) for box in boxes]

@@ -1,0 +1,60 @@
+"""The frames that a model was unsure of: looking at them, and teaching or discarding them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from robosight.files.part import Part
+from robosight.schemas.review import Doubts
+from robosight.schemas.teaching import Added
+from robosight.service.http.queries import UNAMBIGUOUS
+from robosight.service.http.routes.images import ThumbnailQuery
+from robosight.service.http.routes.teach import TaughtAs
+from robosight.service.http.routing import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel
+from robosight.service.ingest.examples import teach, unpack
+from robosight.service.ingest.thumbnails import reduced
+
+router = APIRouter(prefix="/v1/review", tags=["review"], dependencies=UNAMBIGUOUS)
+
+
+class ReviewListing(ModelQuery):
+    """The query of GET /v1/review."""
+
+    offset: int = Field(0, ge=0, le=LARGEST_ID)
+    limit: int = Field(200, ge=1, le=10_000)
+
+
+@router.get("")
+def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> Doubts:
+    """List the kept uncertain and unknown frames. None are kept unless `review_frames` is set."""
+    return owner.review.page(query.model, query.offset, query.limit)
+
+
+@router.get("/{frame}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def get_doubt_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], frame: Id) -> Response:
+    """Give an upright JPEG of the frame, or of the region that was asked about."""
+    doubt, data = owner.review.file(query.model, frame)
+    return Response(reduced(owner, owner.decode(data), doubt.box, query.size), media_type="image/jpeg")
+
+
+@router.post("/{frame}/teach")
+def teach_doubt(owner: TheOwner, query: Annotated[TaughtAs, Query()], frame: Id) -> Added:
+    """Make the frame an example of `label`, or a distractor, and take it off the list."""
+    doubt, data = owner.review.file(query.model, frame)
+    added = teach(owner, query.model, unpack(owner, [Part.of(f"review {frame}", data)], query.meaning(doubt.box)))
+    owner.review.discard(query.model, frame)
+    return added
+
+
+@router.delete("/{frame}", status_code=204, response_class=Response)
+def discard_doubt(owner: TheOwner, query: WhichModel, frame: Id) -> None:
+    """Discard one frame."""
+    owner.review.file(query.model, frame)
+    owner.review.discard(query.model, frame)
+
+
+@router.delete("", status_code=204, response_class=Response)
+def discard_doubts(owner: TheOwner, query: WhichModel) -> None:
+    """Discard all of a model's frames."""
+    owner.review.discard(query.model)

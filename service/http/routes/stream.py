@@ -1,0 +1,124 @@
+"""The WebSocket: a robot sends frames as binary messages, and each newest one is answered."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Self
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from pydantic import BaseModel, model_validator
+
+from robosight.errors import BadInput, RobosightError
+from robosight.schemas.answers import Ask
+from robosight.schemas.cameras import Task
+from robosight.schemas.detection import DetectAsk, Detections
+from robosight.service.http.routing import TheWorker, parse_query
+from robosight.service.http.uploads import Source
+from robosight.service.live.stable_answers import question
+from robosight.service.live.tracking import Tracker
+from robosight.service.problems import problem, problem_response
+from robosight.service.processes.worker import Worker
+
+router = APIRouter(prefix="/v1")
+
+_LONGEST_DRAIN_S = 0.1
+_QUIET_ROUNDS = 3
+
+
+class StreamQuery(Source):
+    """What is asked of every frame of a connection."""
+
+    task: Task = "classify"
+
+    @model_validator(mode="after")
+    def _no_camera(self) -> Self:
+        if self.camera:
+            raise ValueError("the WebSocket takes frames from you. For a camera of the service, use /v1/watch")
+        return self
+
+
+class ClassifyStream(StreamQuery, Ask):
+    """The query with `task=classify`."""
+
+
+class DetectStream(StreamQuery, DetectAsk):
+    """The query with `task=detect`."""
+
+
+class Inbox:
+    """Reads a connection as fast as it is written to, and keeps only the newest message."""
+
+    def __init__(self, socket: WebSocket) -> None:
+        self._socket = socket
+        self._newest: bytes | None = None
+        self._arrival = asyncio.Event()
+        self._closed = False
+        self.count = 0
+
+    async def fill(self) -> None:
+        try:
+            while (message := await self._socket.receive())["type"] == "websocket.receive":
+                self._newest = message.get("bytes")
+                self.count += 1
+                self._arrival.set()
+        finally:
+            self._closed = True
+            self._arrival.set()
+
+    async def take(self) -> bytes | None:
+        """Wait for a message that has not been taken. A text message gives None."""
+        await self._arrival.wait()
+        # What was sent during the last answer still lies in the socket, and the loop reads a part each round.
+        quiet, deadline = 0, time.perf_counter() + _LONGEST_DRAIN_S
+        while quiet < _QUIET_ROUNDS and time.perf_counter() < deadline:
+            count = self.count
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if count == self.count else 0
+        if self._closed:
+            raise WebSocketDisconnect
+        self._arrival.clear()
+        data, self._newest = self._newest, None
+        return data
+
+
+@router.websocket("/stream")
+async def stream(socket: WebSocket, worker: TheWorker) -> None:
+    """Answer frames as /v1/classify or /v1/detect would, with `sequence` and `dropped` added."""
+    try:
+        detecting = socket.query_params.get("task") == "detect"
+        query = parse_query(DetectStream, socket) if detecting else parse_query(ClassifyStream, socket)
+        worker.library.get(query.model)
+    except RobosightError as error:
+        return await socket.send_denial_response(problem_response(error))
+    await socket.accept()
+    inbox, tracker, answered = Inbox(socket), Tracker(), 0
+    filling = asyncio.create_task(inbox.fill())
+    try:
+        with suppress(WebSocketDisconnect):
+            while True:
+                data = await inbox.take()
+                dropped, answered = inbox.count - answered - 1, inbox.count
+                fields = (await _reply(worker, query, data, tracker)).model_dump_json()[1:]
+                await socket.send_text(f'{{"sequence":{answered},"dropped":{dropped},{fields}')
+    finally:
+        filling.cancel()
+    return None
+
+
+async def _reply(
+    worker: Worker, query: ClassifyStream | DetectStream, data: bytes | None, tracker: Tracker
+) -> BaseModel:
+    """Answer one frame. A bad one gets a problem document, and the connection stays open."""
+    moment = time.monotonic()
+    try:
+        if data is None:
+            raise BadInput("Send each frame as a binary message. Options go in the URL.", code="text_message")
+        with worker.holding() as hold:
+            hold(len(data))
+            picture = query.raw(worker, data) or await worker.open(data)
+            result = await question(worker, worker.library.get(query.model), picture, query, None)
+    except Exception as error:
+        return problem(error)
+    if isinstance(result, Detections):
+        return result.model_copy(update={"objects": tracker.update(result.objects, moment)[0]})
+    return result

@@ -1,0 +1,142 @@
+"""Teaching: adding pictures, scenes and vectors."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import IO, Self
+
+from fastapi import APIRouter, Request
+from pydantic import Field, TypeAdapter, model_validator
+
+from robosight.camera.decode import encode
+from robosight.errors import BadInput
+from robosight.files.part import Part
+from robosight.schemas.base import Box, Label
+from robosight.schemas.teaching import Added, Vectors
+from robosight.service.http.bodies import Body, BodyReader, chunks, validated
+from robosight.service.http.routing import ModelQuery, TheOwner, documented, parse_query, query_parameters
+from robosight.service.http.uploads import Source
+from robosight.service.ingest.examples import Upload, check_labelled, teach, teach_vectors, unpack
+from robosight.service.processes.owner import Owner
+from robosight.service.store.images import BOXES, Meaning
+
+router = APIRouter(prefix="/v1", tags=["teach"])
+
+_BOXES = {
+    "description": "JSON: a list of `{label, box}`.",
+    "examples": ['[{"label": "mug", "box": [40, 60, 200, 180]}]'],
+}
+_VECTORS = TypeAdapter(Vectors)
+
+
+class TaughtAs(ModelQuery):
+    """What the things in an upload are."""
+
+    label: Label | None = Field(None, description="The object's name: any text of up to 200 characters.")
+    background: bool = Field(False, description="They are distractors: things that must not be named.")
+    calibration: bool = Field(False, description="They only set thresholds. With no label, they must not be named.")
+
+    @model_validator(mode="after")
+    def _one_meaning(self) -> Self:
+        if self.background and (self.label is not None or self.calibration):
+            raise ValueError("background=true goes with neither a label nor calibration")
+        return self
+
+    def meaning(self, box: Box | None = None) -> Meaning:
+        """Give it as the store takes it."""
+        if self.calibration:
+            return Meaning("calibration", self.label, box)
+        return Meaning("background" if self.background else "example", self.label, box)
+
+
+class TeachQuery(TaughtAs, Source):
+    """The query of POST /v1/images."""
+
+    box: Box | None = Field(None, description="Where the object is: `x,y,width,height`.")
+    frames: int = Field(1, ge=1, le=100, description="From a camera: how many different, sharp frames to take.")
+    seconds: float | None = Field(None, gt=0, le=120, description="From a camera: over how long.")
+
+
+@router.post("/images", openapi_extra=documented(TeachQuery, many=True))
+async def add_images(request: Request, owner: TheOwner) -> Added:
+    """Add one or many examples. A ZIP of label folders needs no label. Teaching creates the model."""
+    query = parse_query(TeachQuery, request)
+    meaning = query.meaning(query.box)
+    if query.camera:
+        check_labelled(meaning)  # Now, and not once the user has turned the object for a minute.
+    async with received(request, owner, query) as body:
+        if body.boxes is not None:
+            raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
+        skipped: dict[str, int] = {}
+        if query.camera:
+            files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds, query.box)
+            body.images = [Part.of(name, data) for name, data in files]
+        added = await owner.uploads.run(lambda: teach(owner, query.model, unpack(owner, body.images, meaning)))
+    return added.model_copy(update={"skipped": skipped or None})
+
+
+@router.post("/scenes", openapi_extra=documented(Source, boxes=_BOXES))
+async def add_scene(request: Request, owner: TheOwner) -> Added:
+    """Add a picture with a box around each taught object. Sending it again replaces its boxes."""
+    query = parse_query(Source, request)
+    async with received(request, owner, query) as body:
+        if body.boxes is None:
+            raise BadInput('Add the field `boxes`, such as [{"label": "mug", "box": [40, 60, 200, 180]}].')
+        meaning = Meaning("scene", boxes=validated(BOXES, body.boxes))
+        if query.camera:
+            picture, _ = await owner.frames.frame(query.camera, query.fresh)
+            file = await asyncio.to_thread(lambda: encode(picture.rgb(), "PNG"))
+            body.images = [Part.of(f"{query.camera}.png", file)]
+        part = body.only_image()
+        upload = Upload(part.name, part.size, part.read, meaning)
+        return await owner.uploads.run(lambda: teach(owner, query.model, [upload]))
+
+
+@router.post(
+    "/vectors",
+    openapi_extra={
+        "parameters": query_parameters(TaughtAs),
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": Vectors.model_json_schema()}},
+        },
+    },
+)
+async def add_vectors(request: Request, owner: TheOwner) -> Added:
+    """Add your own feature vectors as examples, with null where a feature is missing."""
+    query = parse_query(TaughtAs, request)
+    meaning = query.meaning()
+    check_labelled(meaning)
+    limit = owner.config.max_image_bytes
+    text = b"".join([chunk async for chunk in chunks(request, limit, owner.config.max_stall_seconds)])
+    return await owner.uploads.run(
+        lambda: teach_vectors(owner, query.model, validated(_VECTORS, text).vectors, meaning)
+    )
+
+
+@asynccontextmanager
+async def received(request: Request, owner: Owner, source: Source) -> AsyncIterator[Body]:
+    """Take an upload in. Its parts can be read until the block ends."""
+    config = owner.config
+    await owner.jobs.expect()
+    async with owner.uploads.spool() as spool:
+        reader = BodyReader(request, spool, config.max_upload_files)
+        await owner.uploads.receive(request, reader.write)
+        body = await owner.uploads.run(lambda: reader.finish(json_limit=0 if source.pixels else config.max_batch_bytes))
+        if body.mask or body.vector:
+            raise BadInput("Vectors are taught with POST /v1/vectors, and a mask goes with a question.")
+        if source.camera and body.images:
+            raise BadInput("Both an image and a camera were given. Leave one out.", code="two_sources")
+        if source.pixels:
+            body.images = await owner.uploads.run(lambda: [_as_png(owner, source, part, spool) for part in body.images])
+        yield body
+
+
+def _as_png(owner: Owner, source: Source, part: Part, spool: IO[bytes]) -> Part:
+    """The file goes to the end of the spool, since all of an upload's may not fit in memory."""
+    owner.check_image_size(part.size)
+    picture = source.raw(owner, part.read())
+    assert picture
+    start = spool.seek(0, os.SEEK_END)
+    return Part(f"{part.name}.png", spool, start, spool.write(encode(picture.rgb(), "PNG")))

@@ -1,0 +1,95 @@
+"""Training, its jobs, and the versions that it makes."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field, TypeAdapter
+
+from robosight.schemas.training import TrainSettings
+from robosight.schemas.versions import Job, Jobs, Trained, Versions
+from robosight.service.http.bodies import validated
+from robosight.service.http.queries import NO_QUERY, UNAMBIGUOUS
+from robosight.service.http.routing import Id, ModelQuery, TheOwner, WhichModel, json_response
+from robosight.service.processes.owner import Owner
+
+router = APIRouter(prefix="/v1", tags=["train"], dependencies=UNAMBIGUOUS)
+
+_OBJECT = TypeAdapter(dict[str, Any])
+_SETTINGS = TypeAdapter(TrainSettings)
+_EXAMPLES = {
+    "last": {"summary": "The model's last settings", "value": {}},
+    "sdfn": {"summary": "Correlation filters on luminance", "value": {"method": "sdfn"}},
+    "paper": {"summary": "The pipeline of Maciel and Peters", "value": {"preset": "paper"}},
+}
+_BODY = {"schema": {"$ref": "#/components/schemas/TrainSettings"}, "examples": _EXAMPLES}
+
+
+class TrainQuery(ModelQuery):
+    """The query of POST /v1/train."""
+
+    wait: bool = Field(True, description="With false, answer 202 at once with a job to follow or cancel.")
+    replace: bool = Field(False, description="Train even a model that was imported without its examples.")
+
+
+@router.post(
+    "/train",
+    response_model=Trained,
+    responses={202: {"model": Job}},
+    openapi_extra={"requestBody": {"content": {"application/json": _BODY}}},
+)
+async def train(request: Request, owner: TheOwner, query: Annotated[TrainQuery, Query()]) -> Response:
+    """Train, and activate the new version. `{}` keeps the last settings; any other body starts from the defaults."""
+    given = validated(_OBJECT, (await request.body()).strip() or b"{}")
+    job = owner.jobs.submit(query.model, validated(_SETTINGS, given) if given else None, replace=query.replace)
+    if query.wait:
+        return json_response(await owner.jobs.result(job.id))
+    response = json_response(job, 202)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return response
+
+
+@router.get("/jobs", dependencies=NO_QUERY)
+async def list_jobs(owner: TheOwner) -> Jobs:
+    """List the waiting, running and latest ended trainings of all models."""
+    return Jobs(jobs=owner.jobs.all())
+
+
+@router.get("/jobs/{job}", dependencies=NO_QUERY)
+async def get_job(owner: TheOwner, job: str) -> Job:
+    """Tell how far a training is."""
+    return owner.jobs.get(job)
+
+
+@router.delete("/jobs/{job}", dependencies=NO_QUERY)
+async def cancel_job(owner: TheOwner, job: str) -> Job:
+    """Cancel a training. The active version goes on answering."""
+    return await owner.jobs.cancel(job)
+
+
+@router.get("/versions")
+def list_versions(owner: TheOwner, query: WhichModel) -> Versions:
+    """List a model's versions, newest first."""
+    return Versions(versions=owner.store.versions.all(query.model))
+
+
+@router.get("/versions/{version}")
+def get_version(owner: TheOwner, query: WhichModel, version: Id) -> Trained:
+    """Give a version with its report."""
+    return owner.store.versions.get(query.model, version)
+
+
+@router.post("/versions/{version}/activate")
+def activate_version(owner: TheOwner, query: WhichModel, version: Id) -> Trained:
+    """Make a version the one that answers."""
+    return _activate(owner, query.model, version)
+
+
+@router.post("/rollback")
+def roll_back(owner: TheOwner, query: WhichModel) -> Trained:
+    """Activate the version before the active one."""
+    return _activate(owner, query.model, owner.store.versions.previous(query.model))
+
+
+def _activate(owner: Owner, model: str, version: int) -> Trained:
+    owner.store.versions.activate(model, version, owner.config.networks)
+    return owner.store.versions.get(model, version)

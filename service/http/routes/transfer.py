@@ -1,0 +1,102 @@
+"""Moving models between services: export, import, and the list that followers go by."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from starlette.types import Receive, Scope, Send
+
+from robosight.bundle import SUFFIX, Bundle, too_large
+from robosight.errors import Forbidden, TooLarge
+from robosight.files.part import Part
+from robosight.schemas.links import Offer
+from robosight.schemas.versions import Trained
+from robosight.service.fleet.exporting import export_model
+from robosight.service.fleet.importing import import_model, refuse_to_replace
+from robosight.service.http.queries import NO_QUERY, UNAMBIGUOUS
+from robosight.service.http.routing import ModelQuery, TheOwner
+from robosight.service.limits import MB
+
+router = APIRouter(prefix="/v1", tags=["export and import"], dependencies=UNAMBIGUOUS)
+
+_MEDIA_TYPE = "application/octet-stream"
+_FILE = {"content": {_MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+_IN_MEMORY = 32 * MB
+"""Most versions are smaller, so they can still be exported from a full or read-only disk."""
+
+
+class ExportQuery(ModelQuery):
+    """The query of GET /v1/export."""
+
+    examples: bool = Field(False, description="Add the taught pictures, so that the copy can be trained further.")
+
+
+class ImportQuery(ModelQuery):
+    """The query of POST /v1/import."""
+
+    replace: bool = Field(False, description="Delete a model of this name, with all its pictures and versions.")
+
+
+class _Download(StreamingResponse):
+    """Sends what was written to a file, and closes it however the reply ends."""
+
+    def __init__(self, file: IO[bytes], name: str, closing: ExitStack) -> None:
+        self._file, self._closing = file, closing
+        headers = {"Content-Length": str(file.tell()), "Content-Disposition": f'attachment; filename="{name}"'}
+        super().__init__(self._pieces(), headers=headers | {"Cache-Control": "no-store"}, media_type=_MEDIA_TYPE)
+
+    def _pieces(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        while piece := self._file.read(MB):
+            yield piece
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            await asyncio.to_thread(self._closing.close)
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: _FILE})
+def export_file(request: Request, owner: TheOwner, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+    """Give the active version and your thresholds as one file, which answers the same elsewhere."""
+    if query.examples and request.state.role != "admin":
+        raise Forbidden("The robot key never gets example pictures. Leave `examples` out.", code="robot_key")
+    with ExitStack() as until_it_is_whole:
+        file = until_it_is_whole.enter_context(owner.store.spool(_IN_MEMORY))
+        active = export_model(owner.store, query.model, file, examples=query.examples)
+        file.flush()
+        return _Download(file, f"{active.model}-{active.version}{SUFFIX}", until_it_is_whole.pop_all())
+
+
+@router.post("/import", openapi_extra={"requestBody": {"required": True, **_FILE}})
+async def import_file(request: Request, owner: TheOwner, query: Annotated[ImportQuery, Query()]) -> Trained:
+    """Make a model from an exported file. A file that is refused changes nothing."""
+    config, store = owner.config, owner.store
+
+    def take(part: Part) -> Trained:
+        bundle = Bundle(part, config)
+        if not query.replace:
+            with store.database.read() as connection:  # Now, and not only once every example is decoded.
+                refuse_to_replace(connection, query.model)
+        return import_model(owner, query.model, bundle, replacing=query.replace)
+
+    async with owner.uploads.spool() as spool:
+        try:
+            await owner.uploads.receive(request, spool.write)
+        except TooLarge:
+            raise too_large(config) from None
+        trained = await owner.uploads.run(lambda: take(Part("model", spool, 0, spool.tell())))
+    await owner.jobs.cancel_all(query.model)
+    await asyncio.to_thread(owner.review.forget, query.model)
+    return trained
+
+
+@router.get("/follow", dependencies=NO_QUERY)
+def offer(owner: TheOwner) -> Offer:
+    """List each model's active version and thresholds. A follower also tells how current it is."""
+    return owner.links.offer()

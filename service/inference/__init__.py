@@ -1,0 +1,1 @@
+"""From a request, by whatever interface it came, to a model."""

@@ -1,0 +1,53 @@
+"""Large bodies on their way into the store, kept off the event loop and off the threads that the cameras need."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from typing import IO, TypeVar
+
+from starlette.requests import Request
+
+from robosight.service.http.bodies import chunks
+from robosight.service.limits import MB, ServiceLimits
+from robosight.service.store import Store
+
+T = TypeVar("T")
+
+_AT_ONCE = 4
+"""Each holds a file and a batch in memory. Further uploads wait on disk."""
+
+
+class Uploads:
+    """Receives uploads and imports, and runs their work."""
+
+    def __init__(self, store: Store, limits: ServiceLimits) -> None:
+        self._store, self._limits = store, limits
+        self._threads = ThreadPoolExecutor(_AT_ONCE, "upload")
+
+    @asynccontextmanager
+    async def spool(self) -> AsyncIterator[IO[bytes]]:
+        """Give a file for a body."""
+        with self._store.spool() as file:
+            try:
+                yield file
+            finally:
+                await asyncio.to_thread(file.close)  # Freeing gigabytes takes the kernel a while.
+
+    async def receive(self, request: Request, write: Callable[[bytes], object]) -> None:
+        """Hand a body to `write` in a thread: a slow disk can hold a write up for seconds."""
+        pending = bytearray()
+        async for chunk in chunks(request, self._limits.max_upload_bytes, self._limits.max_stall_seconds):
+            pending += chunk
+            if len(pending) >= MB:
+                await asyncio.to_thread(write, bytes(pending))
+                pending.clear()
+        await asyncio.to_thread(write, bytes(pending))
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Do work that may take minutes."""
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    async def stop(self) -> None:
+        """Wait for the work that has begun, which needs the store open."""
+        await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)

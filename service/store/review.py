@@ -1,0 +1,163 @@
+"""The store of uncertain and unknown frames. It is a file of its own, which any worker may add to."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import TypeVar
+
+import numpy as np
+
+from robosight.camera.decode import EncodedPicture, encode
+from robosight.camera.frame_difference import look_alike, thumbnail
+from robosight.camera.picture import Picture
+from robosight.errors import NotFound, RobosightError, StorageFault
+from robosight.models.dataset import Sample
+from robosight.schemas.answers import Answer
+from robosight.schemas.base import Rectangle
+from robosight.schemas.review import Doubt, Doubts
+from robosight.service.config import Config
+from robosight.service.store.database import now, storage_faults
+
+T = TypeVar("T")
+
+_BURST = 20
+"""After so many in quick succession one frame a second is kept, which spares the CPU and the flash."""
+_COMPARED = 100
+_TABLE = """
+    PRAGMA auto_vacuum = FULL;
+    CREATE TABLE IF NOT EXISTS frames (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, model TEXT NOT NULL, created_at TEXT NOT NULL, box TEXT,
+        answer TEXT NOT NULL, size INTEGER NOT NULL, thumbnail BLOB NOT NULL, file BLOB NOT NULL
+    );
+"""
+_PRUNE_MODEL = """DELETE FROM frames WHERE id IN (
+    SELECT id FROM frames WHERE model = ? ORDER BY id DESC LIMIT -1 OFFSET ?)"""
+_PRUNE_ALL = """DELETE FROM frames WHERE id IN (
+    SELECT id FROM (SELECT id, sum(size) OVER (ORDER BY id DESC) AS total FROM frames) WHERE total > ?)"""
+
+_log = logging.getLogger(__name__)
+
+
+class Review:
+    """Safe from any thread. `offer` returns at once; the other calls wait for the disk."""
+
+    def __init__(self, config: Config) -> None:
+        self._path = config.data / "review.sqlite3"
+        self._capacity, self._most_bytes = config.review_frames, config.review_bytes
+        self._thread = ThreadPoolExecutor(1, "review")
+        self._room = threading.Semaphore(_BURST)
+        self._credit_from = 0.0
+        self._failing = False
+
+    def offer(self, sample: Sample, box: Rectangle | None, answer: Answer) -> None:
+        """Keep a picture that got no match, unless it looks like one that is kept already."""
+        if not self._capacity or answer.status == "match" or not isinstance(sample, Picture):
+            return
+        moment = time.monotonic()
+        due = max(self._credit_from, moment - _BURST) + 1
+        if due <= moment and self._room.acquire(blocking=False):
+            self._credit_from = due
+            # The caller may go on using an encoded picture, which is for one thread at a time.
+            self._thread.submit(self._keep, sample.data if isinstance(sample, EncodedPicture) else sample, box, answer)
+
+    def page(self, model: str, offset: int, limit: int) -> Doubts:
+        """List a model's frames, newest first."""
+        total = self._ask("SELECT count(*) FROM frames WHERE model = ?", model)
+        rows = self._ask(
+            "SELECT id, created_at, box, answer FROM frames WHERE model = ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            *(model, limit, offset),
+        )
+        return Doubts(capacity=self._capacity, total=total[0][0] if total else 0, frames=list(map(_doubt, rows)))
+
+    def file(self, model: str, frame: int) -> tuple[Doubt, bytes]:
+        """Give one frame with its image file."""
+        rows = self._ask("SELECT * FROM frames WHERE model = ? AND id = ?", model, frame)
+        if not rows:
+            raise NotFound(
+                f'"{model}" has no frame {frame} to review. Newer ones may have pushed it out.',
+                code="no_such_frame",
+            )
+        return _doubt(rows[0]), rows[0]["file"]
+
+    def discard(self, model: str, frame: int | None = None) -> None:
+        """Remove one frame, or all of a model's."""
+        self._ask("DELETE FROM frames WHERE model = ? AND id = coalesce(?, id)", model, frame)
+
+    def forget(self, model: str) -> None:
+        """Remove the frames of a model that is gone. A failure here does not undo that, and so is only logged."""
+        try:
+            self.discard(model)
+        except StorageFault as error:
+            _log.error("%s", error.detail)
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _ask(self, statement: str, *values: object) -> list[sqlite3.Row]:
+        """Run a statement after what has been offered so far is stored."""
+
+        def run() -> list[sqlite3.Row]:
+            return self._run(lambda db: db.execute(statement, values).fetchall()) if self._path.exists() else []
+
+        return self._thread.submit(run).result()
+
+    def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            with storage_faults(self._path), closing(sqlite3.connect(self._path)) as db, db:
+                db.row_factory = sqlite3.Row
+                if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                    db.executescript(_TABLE)  # Its PRAGMA is a write, which a full or read-only disk refuses.
+                return work(db)
+        except StorageFault as error:
+            if error.code != "damaged":
+                raise
+            raise StorageFault(
+                f"{self._path} is damaged. Delete it: it holds only frames to review.", code="damaged"
+            ) from error
+
+    def _keep(self, source: Picture | bytes, box: Rectangle | None, answer: Answer) -> None:
+        def store(db: sqlite3.Connection) -> None:
+            picture = source if isinstance(source, Picture) else EncodedPicture(source)
+            small = thumbnail(picture, box)
+            recent = "SELECT thumbnail FROM frames WHERE model = ? ORDER BY id DESC LIMIT ?"
+            for (old,) in db.execute(recent, (answer.model, _COMPARED)).fetchall():
+                if look_alike(small, np.frombuffer(old, np.uint8).reshape(small.shape)):
+                    return
+            file = encode(picture.rgb(), "PNG") if isinstance(source, Picture) else source
+            if len(file) > self._most_bytes:
+                return
+            row = (
+                answer.model,
+                now(),
+                box and str(box),
+                answer.model_dump_json(),
+                len(file),
+                small.tobytes(),
+                file,
+            )
+            db.execute("INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+            db.execute(_PRUNE_MODEL, (answer.model, self._capacity))
+            db.execute(_PRUNE_ALL, (self._most_bytes,))
+
+        try:
+            self._run(store)
+            self._failing = False
+        except Exception as error:  # Nobody waits for this thread, so the log is the only place to tell.
+            if not self._failing:
+                _log.error(
+                    "A frame was not kept for review: %s",
+                    error,
+                    exc_info=not isinstance(error, RobosightError),
+                )
+            self._failing = True
+        finally:
+            self._room.release()
+
+
+def _doubt(row: sqlite3.Row) -> Doubt:
+    answer = Answer.model_validate_json(row["answer"])
+    return Doubt(id=row["id"], created_at=row["created_at"], box=row["box"], answer=answer)

@@ -1,0 +1,1 @@
+"""Training jobs, and the process that runs them."""

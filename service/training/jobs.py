@@ -1,0 +1,159 @@
+"""Trainings, one at a time, in the order asked."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from robosight.errors import Conflict, NotFound, StorageFault, Unavailable
+from robosight.models.serialization import from_bytes
+from robosight.schemas.report import Report
+from robosight.schemas.training import TrainSettings
+from robosight.schemas.versions import Job, Trained
+from robosight.service.problems import problem
+from robosight.service.processes.worker import Worker
+from robosight.service.store.database import READ_ONLY
+from robosight.service.store.versions import NewVersion
+from robosight.service.training.messages import Finished, Order
+from robosight.service.training.process import Child
+
+_REMEMBERED = 100
+_MOST_WAITING = 100
+
+
+@dataclass
+class _Entry:
+    job: Job
+    task: "asyncio.Task[None]"
+    saving: bool = False
+    """Past this point the version is being stored, and cancelling is too late."""
+
+    def update(self, **changes: Any) -> None:
+        self.job = self.job.model_copy(update=changes)
+
+
+class JobQueue:
+    """Runs trainings in the child process, and activates what they make."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._store = worker, worker.store
+        self._child = Child(worker.config.training_nice)
+        self._entries: dict[str, _Entry] = {}
+        self._turn = asyncio.Lock()
+
+    async def expect(self) -> None:
+        """Start the training process early, because teaching has begun."""
+        await self._child.warm()
+
+    def submit(self, model: str, settings: TrainSettings | None, *, replace: bool = False) -> Job:
+        """Queue a training. With no settings, the model's last ones are used."""
+        if self._store.models.row(model)["examples_missing"] and not replace:
+            raise Conflict(
+                f'"{model}" was imported without its examples, so training would forget its objects. '
+                "Add replace=true (or --replace) if that is what you want.",
+                code="examples_missing",
+            )
+        if self._store.read_only:
+            raise StorageFault(f"{READ_ONLY} ({self._store.folder}).", code="read_only")
+        ended = [name for name, entry in self._entries.items() if entry.job.ended]
+        if len(self._entries) - len(ended) >= _MOST_WAITING:
+            raise Unavailable(f"{_MOST_WAITING} trainings are waiting already.", code="overloaded")
+        for name in ended[:-_REMEMBERED]:
+            del self._entries[name]
+        job = Job(id=uuid.uuid4().hex[:12], model=model)
+        self._entries[job.id] = _Entry(job, asyncio.create_task(self._run(job.id, settings)))
+        return job
+
+    def all(self) -> list[Job]:
+        """List the jobs, newest first."""
+        return [entry.job for entry in reversed(self._entries.values())]
+
+    def get(self, job: str) -> Job:
+        """Give a job as it is now."""
+        return self._entry(job).job
+
+    async def result(self, job: str) -> Trained:
+        """Wait for a job. It goes on if the caller goes away."""
+        entry = self._entry(job)
+        await asyncio.wait([entry.task])
+        if error := entry.job.error:
+            raise error.as_error()
+        if entry.job.version is None:
+            raise Conflict("The training was cancelled. The active version is unchanged.", code="cancelled")
+        return self._store.versions.get(entry.job.model, entry.job.version)
+
+    async def cancel(self, job: str) -> Job:
+        """Stop a job, unless it has ended or is storing its version, and give it as it ended."""
+        entry = self._entry(job)
+        if not entry.saving and not entry.task.cancelling():
+            entry.task.cancel()
+        await asyncio.wait([entry.task])
+        if entry.task.cancelled():
+            entry.update(state="cancelled")
+        return entry.job
+
+    async def cancel_all(self, model: str | None = None) -> None:
+        """Stop the jobs of one model, or of all."""
+        for job in self.all():
+            if not job.ended and model in (None, job.model):
+                await self.cancel(job.id)
+
+    async def stop(self) -> None:
+        """Stop every job, and the process."""
+        await self.cancel_all()
+        await self._child.stop()
+
+    def _entry(self, job: str) -> _Entry:
+        if job not in self._entries:
+            raise NotFound("There is no such job. Jobs are forgotten at a restart.", code="no_such_job")
+        return self._entries[job]
+
+    async def _run(self, job: str, settings: TrainSettings | None) -> None:
+        entry, config = self._entries[job], self._worker.config
+        output = self._store.scratch / job
+        try:
+            async with self._turn:
+                entry.update(state="running", stage="starting")
+                last = self._store.models.row(entry.job.model)["settings"]
+                order = Order(
+                    data=config.data,
+                    model=entry.job.model,
+                    settings=settings or TrainSettings.model_validate_json(last),
+                    networks=config.networks,
+                    output=output,
+                )
+                finished = await self._child.train(order, lambda progress: entry.update(**dict(progress)))
+                entry.saving = True
+                version = await asyncio.to_thread(self._activate, order, finished)
+            entry.update(state="done", stage="done", version=version)
+        except asyncio.CancelledError:
+            entry.update(state="cancelled")
+            raise
+        except Exception as error:
+            entry.update(state="failed", error=problem(error))
+        finally:
+            self._worker.metrics.trainings(entry.job.state).inc()
+            with suppress(OSError):
+                output.unlink()
+
+    def _activate(self, order: Order, finished: Finished) -> int:
+        data = order.output.read_bytes()
+        # Loading it first proves that it can answer, and starts its network while the old version serves.
+        pipeline = from_bytes(data, order.networks)
+        new = NewVersion(data, pipeline, self._with_threshold_advice(order, finished.report))
+        return self._store.versions.add_trained(order.model, finished.model_id, new, finished.revision)
+
+    def _with_threshold_advice(self, order: Order, report: Report) -> Report:
+        model = self._store.models.row(order.model)
+        user = self._store.models.thresholds(order.model).user
+        if model["active"] is None or not user.model_dump(exclude_defaults=True):
+            return report
+        before = TrainSettings.model_validate_json(self._store.versions.row(order.model, model["active"])["settings"])
+        if (before.method, before.features) == (order.settings.method, order.settings.features):
+            return report
+        advice = (
+            f"Your own thresholds still apply, and were set for {before.method} on {before.features}. "
+            "Check them, or send {} to PUT /v1/thresholds to use the calibrated ones."
+        )
+        return report.model_copy(update={"advice": [advice, *report.advice]})

@@ -1,0 +1,85 @@
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from robosight.errors import BadInput, RobosightError, Unavailable
+from robosight.service.inference.scheduler import Turns
+from robosight.service.limits import ServiceLimits
+from tests.running import TAUGHT, photo
+
+
+def test_work_that_waits_together_is_finished_together_and_fails_alone(monkeypatch):
+    monkeypatch.setattr("robosight.service.inference.scheduler._STRETCH_SECONDS", 60)
+    calls = []
+
+    def doubled(values):
+        calls.append(values)
+        return [2 * value for value in values]
+
+    async def rush():
+        turns = Turns(ServiceLimits(max_wait_seconds=60))
+        work = [turns.quick(lambda n=n: 6 // n, doubled) for n in (1, 0, 2)]
+        work += [turns.quick(lambda: "other"), turns.quick(lambda: 0, lambda values: [1 // values[0]])]
+        return await asyncio.gather(*work, return_exceptions=True)
+
+    outcomes = [type(outcome) if isinstance(outcome, Exception) else outcome for outcome in asyncio.run(rush())]
+    assert outcomes == [12, ZeroDivisionError, 6, "other", ZeroDivisionError]
+    assert calls == [[6, 3]]
+
+
+def test_the_cost_of_finishing_counts_towards_the_wait(monkeypatch):
+    clock, sizes = [0.0], []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+
+    def costly(values):
+        clock[0] += 0.1 * len(values)
+        sizes.append(len(values))
+        return values
+
+    async def rush():
+        turns = Turns(ServiceLimits(max_wait_seconds=1))
+        for _ in range(200):
+            await turns.quick(int, costly)
+        admitted = [turns.quick(int, costly) for _ in range(10)]
+        with pytest.raises(Unavailable):
+            admitted += [turns.quick(int, costly) for _ in range(3)]
+        await asyncio.gather(*admitted, return_exceptions=True)
+
+    asyncio.run(rush())
+    assert set(sizes) == {1}
+
+
+@pytest.mark.parametrize("settings", [{"features": "embedding"}, {"features": "luminance"}], ids=str)
+def test_each_of_many_questions_at_once_gets_the_answer_that_it_gets_alone(service, trained, settings):
+    clients = service.taught(**settings), trained
+    pictures = [*(photo(name, 100) for name in TAUGHT), photo("mug", 0)[:-400]]
+    questions = [(client, picture, top) for client in clients for picture in pictures for top in (1, 3)]
+
+    def ask(question):
+        client, picture, top = question
+        try:
+            answer = client.classify(picture, top=top)
+        except RobosightError as error:
+            return [type(error)]
+        return [answer.model, answer.status, *(value for item in answer.candidates for _, value in item)]
+
+    alone = [*map(ask, questions)]
+    assert alone.count([BadInput]) == 4
+    with ThreadPoolExecutor(16) as pool:
+        assert [*pool.map(ask, questions * 8)] == [pytest.approx(answer, abs=1e-4) for answer in alone * 8]
+
+
+def test_a_worker_pauses_through_a_burst_of_connections_but_little_under_a_flood(monkeypatch):
+    clock, paused = [100.0], []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(time, "sleep", paused.append)
+    turns = Turns(ServiceLimits())
+    for _ in range(16):
+        turns.leave_some_to_others()
+    assert len(paused) == 16
+    for _ in range(10_000):
+        clock[0] += 0.001
+        turns.leave_some_to_others()
+    assert sum(paused) < 0.04 * 10
