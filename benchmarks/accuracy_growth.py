@@ -13,8 +13,8 @@ import time
 import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Picture
-from robosight.models.classifier import Pipeline
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.features.augment import varied
 from robosight.models.serialization import to_bytes
 from robosight.models.synthetic import negatives
@@ -24,49 +24,49 @@ from robosight.schemas.training import TrainSettings
 
 def shot(label: int, take: int) -> Picture:
     """Give one picture of an object that is not among the stock pictures that training uses."""
-    drawing = negatives.stock_picture(negatives.COUNT + label)
+    drawing = negatives.negative_picture(negatives.COUNT + label)
     return ArrayPicture(varied(drawing, (160, 160), np.random.default_rng([label, take])))
 
 
-def lesson(labels: int, pictures: int) -> Lesson:
+def dataset(labels: int, pictures: int) -> Dataset:
     """Give so many pictures of each of so many objects."""
     pairs = [(label, take) for label in range(labels) for take in range(pictures)]
-    return Lesson([Example(n, f"{p}", f"{p[0]:04}", f"{p}", lambda p=p: shot(*p)) for n, p in enumerate(pairs)])
+    return Dataset([Example(n, f"{p}", f"{p[0]:04}", f"{p}", lambda p=p: shot(*p)) for n, p in enumerate(pairs)])
 
 
-def timed(taught: Lesson, settings: TrainSettings, bench: Workbench) -> tuple[Pipeline, float, float]:
+def timed(taught: Dataset, settings: TrainSettings, context: TrainingContext) -> tuple[Classifier, float, float]:
     """Train, and give the seconds on the clock and of CPU."""
     started = time.perf_counter(), time.process_time()
-    pipeline, _ = train(taught, settings, bench)
-    return pipeline, time.perf_counter() - started[0], time.process_time() - started[1]
+    classifier, _ = train(taught, settings, context)
+    return classifier, time.perf_counter() - started[0], time.process_time() - started[1]
 
 
 def retrain(settings: TrainSettings, threads: int) -> None:
     """Compare teaching 31 objects from nothing with adding the 31st."""
-    bench = Workbench(threads=threads)
-    train(lesson(30, 10), settings, bench)
-    _, *whole = timed(lesson(31, 10), settings, Workbench(threads=threads))
-    _, *added = timed(lesson(31, 10), settings, bench)
+    context = TrainingContext(threads=threads)
+    train(dataset(30, 10), settings, context)
+    _, *whole = timed(dataset(31, 10), settings, TrainingContext(threads=threads))
+    _, *added = timed(dataset(31, 10), settings, context)
     for name, one, all_ in zip(("clock", "CPU"), added, whole, strict=True):
         print(f"{name}: adding one {one:.2f} s, all from nothing {all_:.2f} s, ratio {one / all_:.2f}")
 
 
 def large(settings: TrainSettings, threads: int, labels: int, pictures: int) -> None:
     """Train a large lesson, and compare its reads with a small model's."""
-    pipeline, _, seconds = timed(lesson(labels, pictures), settings, Workbench(threads=threads))
-    size = len(to_bytes(pipeline)) >> 20
+    classifier, _, seconds = timed(dataset(labels, pictures), settings, TrainingContext(threads=threads))
+    size = len(to_bytes(classifier)) >> 20
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{labels * pictures} pictures: {seconds:.0f} s of CPU, peak {peak:.0f} MB, file {size} MB")
-    small, _ = train(lesson(15, 10), settings, Workbench(threads=threads))
+    small, _ = train(dataset(15, 10), settings, TrainingContext(threads=threads))
     tried = [shot(label, pictures) for label in range(labels)]
     medians = []
-    for model in (pipeline, small) * 3:
+    for model in (classifier, small) * 3:
         times = [time.thread_time()]
         for picture in tried[:100]:
-            model.read(picture)
+            model.predict(picture)
             times.append(time.thread_time())
         medians.append(np.median(np.diff(times)))
-    right = np.mean([pipeline.read(picture).ranking[0] == label for label, picture in enumerate(tried)])
+    right = np.mean([classifier.predict(picture).ranking[0] == label for label, picture in enumerate(tried)])
     print(f"right {right:.1%}; a read costs {min(medians[::2]) / min(medians[1::2]):.2f} of a small model's")
 
 

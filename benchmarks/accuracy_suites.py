@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.peers import Peer
 from robosight.camera.decode import EncodedPicture
 from robosight.files.folders import files_in
-from robosight.models.classifier import Pipeline
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.decision import decide, thresholds_in_force
 from robosight.models.train import train
 from robosight.models.training.feature_matrix import FeatureSource
@@ -70,29 +70,29 @@ def examples(shots: Sequence[Shot]) -> list[Example]:
 
 
 @cache
-def shared_bench() -> Workbench:
+def shared_context() -> TrainingContext:
     """Give one workbench for the whole run, so that no picture's features are computed twice."""
-    return Workbench(load_config().networks)
+    return TrainingContext(load_config().networks)
 
 
 def ours(taught: Sequence[Shot], settings: TrainSettings, calibration: Sequence[Shot] = ()) -> Judge:
     """Train robosight, and give its answers at its own thresholds."""
-    lesson = Lesson(examples(taught), calibration=examples(calibration))
-    pipeline, _ = train(lesson, settings.model_copy(update={"detect": False}), shared_bench())
-    source = FeatureSource(pipeline.features, pipeline.settings, shared_bench())
+    dataset = Dataset(examples(taught), calibration=examples(calibration))
+    classifier, _ = train(dataset, settings.model_copy(update={"detect": False}), shared_context())
+    source = FeatureSource(classifier.features, classifier.settings, shared_context())
 
     def judge(shots: Sequence[Shot]) -> list[Trial]:
         rows = source.each(examples(shots), 0, "features")
-        return [_trial(pipeline, label, features[0]) for (label, _), features in zip(shots, rows, strict=True)]
+        return [_trial(classifier, label, features[0]) for (label, _), features in zip(shots, rows, strict=True)]
 
     return judge
 
 
-def _trial(pipeline: Pipeline, truth: str | None, features: np.ndarray) -> Trial:
-    reading = pipeline.read_features(features[None], [None])[0]
-    best = pipeline.labels[reading.ranking[0]]
-    decision = decide(reading, pipeline.labels, thresholds_in_force(pipeline.thresholds, Thresholds(), best), {})
-    return Trial(truth, best, float(reading.scores.max()), decision.status == "match")
+def _trial(classifier: Classifier, truth: str | None, features: np.ndarray) -> Trial:
+    prediction = classifier.predict_features(features[None], [None])[0]
+    best = classifier.labels[prediction.ranking[0]]
+    decision = decide(prediction, classifier.labels, thresholds_in_force(classifier.thresholds, Thresholds(), best), {})
+    return Trial(truth, best, float(prediction.scores.max()), decision.status == "match")
 
 
 @cache

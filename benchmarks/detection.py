@@ -21,18 +21,18 @@ from threadpoolctl import threadpool_limits
 from benchmarks.detection_scenes import PARTS, cut_out, parts_close_up, parts_scene, pasted
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.client.annotations import read_annotations
-from robosight.models.classifier import Pipeline
-from robosight.models.dataset import Example, Lesson, Scene, Workbench
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Dataset, Example, Scene, TrainingContext
 from robosight.models.detection.detector import detect_objects
-from robosight.models.detection.evaluation import Trial
-from robosight.models.maths.boxes import as_array, overlaps
+from robosight.models.detection.evaluation import Matches
+from robosight.models.maths.boxes import as_array, iou
 from robosight.models.train import train
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.detection import SMALLEST_SIZE, DetectAsk, DetectedObject
+from robosight.schemas.detection import SMALLEST_SIZE, DetectedObject, DetectOptions
 from robosight.schemas.training import TrainSettings
 
 Labelled = tuple[bytes, Sequence[LabelledBox]]
-USUAL = DetectAsk()
+USUAL = DetectOptions()
 
 
 def scene(number: int, file: bytes, objects: Sequence[LabelledBox]) -> Scene:
@@ -50,32 +50,32 @@ def annotated(folder: Path) -> list[Labelled]:
     return [(one.path.read_bytes(), one.objects) for one in annotations.scenes]
 
 
-def detect(pipeline: Pipeline, file: bytes, ask: DetectAsk = USUAL) -> list[DetectedObject]:
-    return detect_objects(pipeline, EncodedPicture(file), ask)
+def detect(classifier: Classifier, file: bytes, ask: DetectOptions = USUAL) -> list[DetectedObject]:
+    return detect_objects(classifier, EncodedPicture(file), ask)
 
 
-def accuracy(pipeline: Pipeline, tests: Sequence[Labelled]) -> str:
+def accuracy(classifier: Classifier, tests: Sequence[Labelled]) -> str:
     """Objects whose label was not taught are not counted, and a box on one is a false one."""
     trials, untaught, named = [], 0, 0
     for file, objects in tests:
-        found = detect(pipeline, file)
-        taught = [one for one in objects if one.label in pipeline.labels]
+        found = detect(classifier, file)
+        taught = [one for one in objects if one.label in classifier.labels]
         boxes, truth = (as_array(one.box for one in some) for some in (found, taught))
-        labels, present = (np.array([pipeline.labels.index(one.label) for one in some]) for some in (found, taught))
-        trials.append(Trial.of(boxes, np.array([one.score for one in found]), labels, truth, present))
+        labels, present = (np.array([classifier.labels.index(one.label) for one in some]) for some in (found, taught))
+        trials.append(Matches.of(boxes, np.array([one.score for one in found]), labels, truth, present))
         others = as_array(one.box for one in objects if one not in taught)
-        untaught, named = untaught + len(others), named + int((overlaps(others, boxes) >= 0.5).any(axis=1).sum())
-    tally = Trial.joined(trials).tally(0)
+        untaught, named = untaught + len(others), named + int((iou(others, boxes) >= 0.5).any(axis=1).sum())
+    tally = Matches.joined(trials).tally(0)
     line = f"precision {tally.precision:.3f}  recall {tally.recall:.3f}  F1 {tally.f1:.3f}  of {tally.objects} objects"
     return line + (f"  untaught named {named} of {untaught}" if untaught else "")
 
 
-def costs(pipeline: Pipeline, files: Sequence[bytes], training_s: float) -> str:
+def costs(classifier: Classifier, files: Sequence[bytes], training_s: float) -> str:
     """Alternate the calls, so that a busy machine slows them alike. A call here has no HTTP in it."""
     calls = {
-        "classify": lambda file: pipeline.read(EncodedPicture(file)),
-        "detect": partial(detect, pipeline),
-        "widest": partial(detect, pipeline, ask=DetectAsk(min_size=SMALLEST_SIZE, max_size=1)),
+        "classify": lambda file: classifier.predict(EncodedPicture(file)),
+        "detect": partial(detect, classifier),
+        "widest": partial(detect, classifier, ask=DetectOptions(min_size=SMALLEST_SIZE, max_size=1)),
     }
     seconds = dict.fromkeys(calls, 0.0)
     for file in files:
@@ -84,7 +84,7 @@ def costs(pipeline: Pipeline, files: Sequence[bytes], training_s: float) -> str:
             started = time.process_time()
             call(file)
             seconds[name] += (time.process_time() - started) / len(files)
-    boxes = np.mean([len(detect_objects(pipeline, EncodedPicture(file), USUAL, lambda _: 0)) for file in files])
+    boxes = np.mean([len(detect_objects(classifier, EncodedPicture(file), USUAL, lambda _: 0)) for file in files])
     unit = seconds["classify"]
     return (
         f"in classify calls of {1000 * unit:.1f} ms: detect {seconds['detect'] / unit:.1f} with {boxes:.1f} "
@@ -92,26 +92,26 @@ def costs(pipeline: Pipeline, files: Sequence[bytes], training_s: float) -> str:
     )
 
 
-def measure(lesson: Lesson, suites: dict[str, list[Labelled]], options: argparse.Namespace, title: str) -> Pipeline:
+def measure(dataset: Dataset, suites: dict[str, list[Labelled]], options: argparse.Namespace, title: str) -> Classifier:
     started = time.process_time()
-    pipeline, report = train(lesson, options.train, Workbench())
+    classifier, report = train(dataset, options.train, TrainingContext())
     training_s = time.process_time() - started
     if report.detection and report.detection.held_out:
         print(f"{title}: the report's F1 {report.detection.held_out.f1:.3f}")
     for name, tests in suites.items():
-        print(f"{title}, {name}: {accuracy(pipeline, tests)}", flush=True)
+        print(f"{title}, {name}: {accuracy(classifier, tests)}", flush=True)
     if options.strangers:
-        counts = [len(detect(pipeline, path.read_bytes())) for path in sorted(options.strangers.iterdir())]
+        counts = [len(detect(classifier, path.read_bytes())) for path in sorted(options.strangers.iterdir())]
         print(f"{title}: {sum(counts)} boxes on {len(counts)} strangers")
     if options.costs:
-        print(f"{title}: {costs(pipeline, [file for file, _ in next(iter(suites.values()))[:6]], training_s)}")
-    return pipeline
+        print(f"{title}: {costs(classifier, [file for file, _ in next(iter(suites.values()))[:6]], training_s)}")
+    return classifier
 
 
 def from_scenes(options: argparse.Namespace) -> None:
     for suite in options.suites:
-        lesson = Lesson([], [scene(n, *one) for n, one in enumerate(annotated(suite / "teach"))])
-        measure(lesson, {"test": annotated(suite / "test")}, options, suite.name)
+        dataset = Dataset([], [scene(n, *one) for n, one in enumerate(annotated(suite / "teach"))])
+        measure(dataset, {"test": annotated(suite / "test")}, options, suite.name)
 
 
 def from_close_ups(options: argparse.Namespace) -> None:
@@ -132,11 +132,11 @@ def from_close_ups(options: argparse.Namespace) -> None:
     taught, tests = (views(part, labels.tolist()) for part in ("teach", "test"))
     untaught = views("untaught", sorted(path.name for path in (options.suite / "untaught").iterdir()))
     suites = {path.name: list(scenes(path, options.scenes, *[tests] * 3, untaught)) for path in options.backgrounds}
-    lesson = Lesson([example(n, *one) for n, one in enumerate(taught)])
+    dataset = Dataset([example(n, *one) for n, one in enumerate(taught)])
     if options.boxed:
         boxed = scenes(options.backgrounds[0], options.boxed, *[taught] * 4)
-        lesson = Lesson([], [scene(n, *one) for n, one in enumerate(boxed)])
-    measure(lesson, suites, options, f"{len(labels)} objects")
+        dataset = Dataset([], [scene(n, *one) for n, one in enumerate(boxed)])
+    measure(dataset, suites, options, f"{len(labels)} objects")
 
 
 def angles(options: argparse.Namespace) -> None:
@@ -144,14 +144,14 @@ def angles(options: argparse.Namespace) -> None:
     files = [(encode(pixels), objects) for pixels, objects, _ in tests]
     views = [(encode(parts_close_up(part, seed)), part) for part in PARTS for seed in range(12)]
     lessons = {
-        "6 scenes": Lesson([], [scene(n, encode(parts_scene(n)[0]), parts_scene(n)[1]) for n in range(6)]),
-        "12 close-ups each": Lesson([example(n, *view) for n, view in enumerate(views)]),
+        "6 scenes": Dataset([], [scene(n, encode(parts_scene(n)[0]), parts_scene(n)[1]) for n in range(6)]),
+        "12 close-ups each": Dataset([example(n, *view) for n, view in enumerate(views)]),
     }
-    for title, lesson in lessons.items():
-        pipeline, errors = measure(lesson, {"bars and clips": files}, options, title), []
+    for title, dataset in lessons.items():
+        classifier, errors = measure(dataset, {"bars and clips": files}, options, title), []
         for (file, objects), (_, _, poses) in zip(files, tests, strict=True):
-            for found in detect(pipeline, file):
-                fit = overlaps(as_array([found.box]), as_array(one.box for one in objects))[0]
+            for found in detect(classifier, file):
+                fit = iou(as_array([found.box]), as_array(one.box for one in objects))[0]
                 if fit.max() >= 0.5:
                     x, y, angle = poses[fit.argmax()]
                     turn = 90 if found.angle is None else abs((found.angle - angle + 90) % 180 - 90)

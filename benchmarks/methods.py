@@ -20,7 +20,7 @@ import numpy as np
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import ArrayPicture
 from robosight.experiments.maciel_peters import stressed
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.train import train
 from robosight.schemas.methods import Filter
 from robosight.schemas.training import TrainSettings
@@ -58,36 +58,36 @@ def example(number, path):
     return Example(number, path.name, path.parent.name, hashlib.sha256(data).hexdigest(), lambda: EncodedPicture(data))
 
 
-def measure(settings, lesson, tests, bench):
+def measure(settings, dataset, tests, context):
     """Give one row: the errors on plain, moved and partly hidden pictures, and the CPU times."""
     start = time.process_time()
-    pipeline, report = train(lesson, TrainSettings(**settings), bench)
+    classifier, report = train(dataset, TrainSettings(**settings), context)
     seconds = time.process_time() - start
-    truth = np.array([pipeline.labels.index(path.parent.name) for path in tests])
+    truth = np.array([classifier.labels.index(path.parent.name) for path in tests])
     pictures, random = [EncodedPicture(path.read_bytes()) for path in tests], np.random.default_rng(0)
     small = [picture.rgb((128, 128)) for picture in pictures]
     gripper = cv2.rectangle(np.zeros((128, 128), np.uint8), (32, 88), (95, 127), 255, -1)
     held = [ArrayPicture(rgb | gripper[..., None]) for rgb in small]
 
     def error(shown, hidden=None):
-        return f"{100 * np.mean([pipeline.read(one, None, hidden).ranking[0] for one in shown] != truth):5.1f}"
+        return f"{100 * np.mean([classifier.predict(one, None, hidden).ranking[0] for one in shown] != truth):5.1f}"
 
     cells = [error(pictures), error(ArrayPicture(stressed(rgb, "moved", 12, random)) for rgb in small), error(held)]
-    cells.append(error(held, ArrayPicture(gripper)) if pipeline.settings.features == "luminance" else "    -")
-    rows = [pipeline.features.extract(picture)[None] for picture in pictures]
+    cells.append(error(held, ArrayPicture(gripper)) if classifier.settings.features == "luminance" else "    -")
+    rows = [classifier.features.extract(picture)[None] for picture in pictures]
     start = time.process_time()
     for row in rows:
-        pipeline.read_features(row, [None])
+        classifier.predict_features(row, [None])
     read_ms = 1000 * (time.process_time() - start) / len(rows)
     return "   ".join([*cells, f"{seconds:5.1f}", f"{read_ms:5.2f}", json.dumps(settings), str(report.chosen)])
 
 
 def main():
     taught, tests = split(Path(sys.argv[1]))
-    lesson, bench = Lesson([example(number, path) for number, path in enumerate(taught)]), Workbench()
+    dataset, context = Dataset([example(number, path) for number, path in enumerate(taught)]), TrainingContext()
     print("error %: plain, moved, gripper, gripper masked; CPU: seconds to train, ms from features to scores")
     for settings in [json.loads(text) for text in sys.argv[2:]] or USUAL:
-        print(measure(settings, lesson, tests, bench), flush=True)
+        print(measure(settings, dataset, tests, context), flush=True)
 
 
 if __name__ == "__main__":

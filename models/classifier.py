@@ -11,11 +11,11 @@ from robosight.camera.luminance import SIDE
 from robosight.camera.picture import Picture, Pixels
 from robosight.errors import BadInput
 from robosight.models.dataset import Sample
-from robosight.models.features.extractor import Extractor, Look
+from robosight.models.features.extractor import Extractor, Preprocessed
 from robosight.models.features.metric import Projection, Whitening
 from robosight.models.methods.base import Correlator, Features, Recognizer
 from robosight.models.neighbours import Neighbours
-from robosight.models.reading import Peak, Reading
+from robosight.models.prediction import Peak, Prediction
 from robosight.models.scale import Scale
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
@@ -31,7 +31,7 @@ _SLOW_NUMBERS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Pipeline:
+class Classifier:
     """Everything between a sample and its scores. It never changes, so any thread may use it."""
 
     settings: TrainSettings
@@ -57,26 +57,28 @@ class Pipeline:
             or sum(array.size for array in self.recognizer.state().values()) > _SLOW_NUMBERS
         )
 
-    def read(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Reading:
+    def predict(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Prediction:
         """Score every label. `hidden` is a picture of the same size whose pixels that are not black are ignored."""
-        return self.read_all([self.look(sample, box, hidden)])[0]
+        return self.predict_all([self.preprocess(sample, box, hidden)])[0]
 
-    def look(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Look:
-        """Do the part of `read` that is one sample's own. Whatever is wrong with the sample is raised here."""
-        look = self.features.look(sample, box, hidden)
-        if look.crop is None and len(look.seen) != self.length:
+    def preprocess(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Preprocessed:
+        """Do the part of `predict` that is one sample's own. Whatever is wrong with the sample is raised here."""
+        preprocessed = self.features.preprocess(sample, box, hidden)
+        if preprocessed.crop is None and len(preprocessed.seen) != self.length:
             raise BadInput(
-                f"This model takes vectors of {self.length} values, and this has {len(look.seen)}. "
+                f"This model takes vectors of {self.length} values, and this has {len(preprocessed.seen)}. "
                 "Use null for a missing value.",
                 code="wrong_length",
             )
-        return look
+        return preprocessed
 
-    def read_all(self, looks: Sequence[Look]) -> list[Reading]:
-        """Do the rest of `read`, a step at a time for all the samples, which finds each step's code in the caches."""
-        return self.read_features(np.array([*map(self.features.of, looks)]), [look.crop for look in looks])
+    def predict_all(self, batch: Sequence[Preprocessed]) -> list[Prediction]:
+        """Do the rest of `predict` a step at a time for all the samples, so that each step's code stays cached."""
+        return self.predict_features(
+            np.array([*map(self.features.of, batch)]), [preprocessed.crop for preprocessed in batch]
+        )
 
-    def read_features(self, features: Features, crops: Sequence[Rectangle | None]) -> list[Reading]:
+    def predict_features(self, features: Features, crops: Sequence[Rectangle | None]) -> list[Prediction]:
         """Score (n, d) features, which were made from these crops."""
         x = self.measured(features)
         peaks: Sequence[Peak | None]
@@ -88,7 +90,7 @@ class Pipeline:
         close = (outputs > outputs.max(axis=1, keepdims=True) - self.scale.margin).sum(axis=1).tolist()
         scores = self.scale.score(self.scale.evidence(outputs), rankings[:, :1])
         return [
-            Reading(scores[n], rankings[n], max(close[n] - 1, 0), crop, _in_source_pixels(peaks[n], crop))
+            Prediction(scores[n], rankings[n], max(close[n] - 1, 0), crop, _in_source_pixels(peaks[n], crop))
             for n, crop in enumerate(crops)
         ]
 
@@ -96,9 +98,9 @@ class Pipeline:
         """(n, d) -> (n, k): features in the space in which the recognizer measures."""
         return self.metric[1](self.metric[0](x)) if self.metric else x
 
-    def nearest(self, look: Look, count: int) -> list[Nearest]:
+    def nearest(self, preprocessed: Preprocessed, count: int) -> list[Nearest]:
         """Give the taught examples that are most like a sample, nearest first."""
-        return self.neighbours.nearest(self.measured(self.features.of(look)[None])[0], count)
+        return self.neighbours.nearest(self.measured(self.features.of(preprocessed)[None])[0], count)
 
     def view(self, picture: Picture, box: Rectangle | None = None) -> Pixels:
         """Give what the recognizer sees of a picture."""

@@ -26,7 +26,7 @@ class Example:
     digest: str
     """A hash of the file's bytes: the same file has the same digest in any model."""
     load: Callable[[], Sample]
-    """Reads the sample anew at each call, from any thread, so that a lesson need not fit in memory."""
+    """Reads the sample anew at each call, from any thread, so that a data set need not fit in memory."""
     box: Rectangle | None = None
 
 
@@ -42,7 +42,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Dataset:
     """Everything that a model has been shown."""
 
     examples: Sequence[Example]
@@ -78,8 +78,8 @@ class MemoryCache:
 
 
 @dataclass(frozen=True)
-class Workbench:
-    """What a training may use besides its lesson."""
+class TrainingContext:
+    """What a training may use besides its data set."""
 
     networks: NetworkConfig = field(default_factory=NetworkConfig)
     cache: FeatureCache = field(default_factory=MemoryCache)

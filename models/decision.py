@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from robosight.models.reading import Reading
+from robosight.models.prediction import Prediction
 from robosight.schemas.answers import Status
 from robosight.schemas.thresholds import Thresholds
 
@@ -23,26 +23,26 @@ class Decision(NamedTuple):
     group: str | None
 
 
-def decide(reading: Reading, labels: Sequence[str], pair: Pair, group_of: Mapping[str, str]) -> Decision:
+def decide(prediction: Prediction, labels: Sequence[str], pair: Pair, group_of: Mapping[str, str]) -> Decision:
     """Judge a reading by its best label's thresholds."""
     accept, reject = pair
-    score = reading.scores.item(reading.ranking.item(0))
+    score = prediction.scores.item(prediction.ranking.item(0))
     if score < accept:
         return Decision("unknown" if score < reject else "uncertain", None)
-    groups = {group_of.get(labels[index]) for index in reading.ranking[: reading.rivals + 1].tolist()}
-    return Decision("uncertain" if reading.rivals else "match", groups.pop() if len(groups) == 1 else None)
+    groups = {group_of.get(labels[index]) for index in prediction.ranking[: prediction.rivals + 1].tolist()}
+    return Decision("uncertain" if prediction.rivals else "match", groups.pop() if len(groups) == 1 else None)
 
 
-def reason(reading: Reading, labels: Sequence[str], pair: Pair) -> str:
+def reason(prediction: Prediction, labels: Sequence[str], pair: Pair) -> str:
     """Say in a sentence why `decide` gives what it gives."""
     accept, reject = pair
-    label, score = labels[reading.ranking[0]], reading.scores[reading.ranking[0]]
+    label, score = labels[prediction.ranking[0]], prediction.scores[prediction.ranking[0]]
     start = f'"{label}" scores {score:.3f}'
     if score < reject:
         return f"{start}, below reject ({reject:.3f}): this looks like nothing that was taught."
     if score < accept:
         return f"{start}, below accept ({accept:.3f}). If it is right, teach this view."
-    if reading.rivals:
-        rival = reading.ranking[1]
-        return f'{start}, but "{labels[rival]}" is too close to tell apart, at {reading.scores[rival]:.3f}.'
+    if prediction.rivals:
+        rival = prediction.ranking[1]
+        return f'{start}, but "{labels[rival]}" is too close to tell apart, at {prediction.scores[rival]:.3f}.'
     return f"{start}, at or above accept ({accept:.3f}), and no other label is close."

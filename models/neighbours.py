@@ -24,7 +24,7 @@ class Neighbours:
     points: Features
     """(examples, ceil(d / step))."""
     step: int
-    """Of long vectors in a large lesson, only every so many numbers are kept."""
+    """Of long vectors in a large data set, only every so many numbers are kept."""
 
     @classmethod
     def of(cls, entries: Sequence[Entry], x: Features) -> "Neighbours":

@@ -7,59 +7,63 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from robosight.camera.picture import Picture
-from robosight.models.classifier import Pipeline
+from robosight.models.classifier import Classifier
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
-from robosight.models.features.extractor import Look
-from robosight.models.reading import Reading
-from robosight.schemas.answers import Answer, Ask, Explanation
+from robosight.models.features.extractor import Preprocessed
+from robosight.models.prediction import Prediction
+from robosight.schemas.answers import Answer, ClassifyOptions, Explanation
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.thresholds import Limits, Thresholds
 
 _NEAREST = 5
 
 
-class Begun(NamedTuple):
-    """A question whose sample has been checked and decoded."""
+class PendingRequest(NamedTuple):
+    """A request whose sample has been checked and decoded."""
 
-    look: Look
-    ask: Ask
+    preprocessed: Preprocessed
+    options: ClassifyOptions
     frame: FrameInfo | None
     started: float
 
 
 @dataclass(frozen=True)
-class Served:
+class Predictor:
     """Nothing in it changes, so every answer that it gives belongs wholly to one version."""
 
     name: str
     version: int
-    pipeline: Pipeline
+    classifier: Classifier
     thresholds: Thresholds
     """The user's."""
     stale: bool = False
 
     def classify(
-        self, sample: Sample, ask: Ask, frame: FrameInfo | None = None, hidden: Picture | None = None
+        self, sample: Sample, options: ClassifyOptions, frame: FrameInfo | None = None, hidden: Picture | None = None
     ) -> Answer:
         """Say what a picture or vector shows. The pixels that are not black in `hidden` are not looked at."""
-        return self.answers([self.begin(sample, ask, hidden, frame)])[0]
+        return self.answers([self.begin(sample, options, hidden, frame)])[0]
 
-    def begin(self, sample: Sample, ask: Ask, hidden: Picture | None, frame: FrameInfo | None) -> Begun:
-        """Do the part of `classify` that is one question's own. Whatever is wrong with it is raised here."""
+    def begin(
+        self, sample: Sample, options: ClassifyOptions, hidden: Picture | None, frame: FrameInfo | None
+    ) -> PendingRequest:
+        """Do the part of `classify` that is one request's own. Whatever is wrong with it is raised here."""
         started = time.perf_counter()
-        return Begun(self.pipeline.look(sample, ask.box, hidden), ask, frame, started)
+        return PendingRequest(self.classifier.preprocess(sample, options.box, hidden), options, frame, started)
 
-    def answers(self, questions: Sequence[Begun]) -> list[Answer]:
-        """Do the rest of `classify`, for several questions at once."""
-        return list(map(self._answer, questions, self.pipeline.read_all([question.look for question in questions])))
+    def answers(self, requests: Sequence[PendingRequest]) -> list[Answer]:
+        """Do the rest of `classify`, for several requests at once."""
+        return list(
+            map(self._answer, requests, self.classifier.predict_all([request.preprocessed for request in requests]))
+        )
 
-    def _answer(self, question: Begun, reading: Reading) -> Answer:
-        look, ask, frame, started = question
-        labels = self.pipeline.labels
-        best, score = reading.ranking[: ask.top].tolist(), reading.scores.item
+    def _answer(self, request: PendingRequest, prediction: Prediction) -> Answer:
+        preprocessed, options, frame, started = request
+        labels = self.classifier.labels
+        best, score = prediction.ranking[: options.top].tolist(), prediction.scores.item
         label = labels[best[0]]
-        status, group = decide(reading, labels, self.pair(label, ask), self._group_of)
+        status, group = decide(prediction, labels, self.pair(label, options), self._group_of)
         fields = self.outcome(started, frame)
         fields.update(
             status=status,
@@ -68,15 +72,15 @@ class Served:
             candidates=[{"label": labels[index], "score": score(index)} for index in best],
             group=group,
         )
-        if reading.peak:
-            fields.update(offset=reading.peak.offset, psr=reading.peak.psr)
-        if ask.explain:
-            fields["explanation"] = self._explain(look, ask, reading, [labels[index] for index in best])
+        if prediction.peak:
+            fields.update(offset=prediction.peak.offset, psr=prediction.peak.psr)
+        if options.explain:
+            fields["explanation"] = self._explain(preprocessed, options, prediction, [labels[index] for index in best])
         return Answer(**fields)
 
     def pair(self, label: str, request: Limits) -> Pair:
         """Give a label's accept and reject: the request wins, then the user's, then calibration's."""
-        return request.over(*thresholds_in_force(self.pipeline.thresholds, self.thresholds, label))
+        return request.over(*thresholds_in_force(self.classifier.thresholds, self.thresholds, label))
 
     def outcome(self, started: float, frame: FrameInfo | None) -> dict[str, Any]:
         """Give the fields that every reply from this version has. `started` is by `time.perf_counter`."""
@@ -91,13 +95,15 @@ class Served:
 
     @cached_property
     def _group_of(self) -> Mapping[str, str]:
-        return {label: group for group, labels in self.pipeline.settings.groups.items() for label in labels}
+        return {label: group for group, labels in self.classifier.settings.groups.items() for label in labels}
 
-    def _explain(self, look: Look, ask: Ask, reading: Reading, names: list[str]) -> Explanation:
-        pairs = {name: self.pair(name, ask) for name in names}
+    def _explain(
+        self, preprocessed: Preprocessed, options: ClassifyOptions, prediction: Prediction, names: list[str]
+    ) -> Explanation:
+        pairs = {name: self.pair(name, options) for name in names}
         return Explanation(
-            reason=reason(reading, self.pipeline.labels, pairs[names[0]]),
-            crop=reading.crop,
+            reason=reason(prediction, self.classifier.labels, pairs[names[0]]),
+            crop=prediction.crop,
             thresholds={name: Limits(accept=accept, reject=reject) for name, (accept, reject) in pairs.items()},
-            nearest=self.pipeline.nearest(look, _NEAREST),
+            nearest=self.classifier.nearest(preprocessed, _NEAREST),
         )

@@ -1,4 +1,4 @@
-"""A pipeline as one file: safetensors, with a JSON header among its arrays."""
+"""A classifier as one file: safetensors, with a JSON header among its arrays."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 from robosight.camera.luminance import WINDOW
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, RobosightError
-from robosight.models.classifier import Pipeline
+from robosight.models.classifier import Classifier
 from robosight.models.dataset import Sample
 from robosight.models.detection.detector import Detector
 from robosight.models.features.extractor import EDITION, Extractor
@@ -50,37 +50,37 @@ class _Header(Strict):
     step: int = Field(ge=1)
 
 
-def to_bytes(pipeline: Pipeline) -> bytes:
+def to_bytes(classifier: Classifier) -> bytes:
     """Write everything that an answer depends on, but for the networks' weights, which are named by hash."""
     header = _Header(
         format=FORMAT,
         features=EDITION,
-        settings=pipeline.settings,
-        weights=pipeline.features.weights,
-        labels=pipeline.labels,
-        length=pipeline.length,
-        thresholds=pipeline.thresholds,
-        middles=pipeline.scale.middles.tolist(),
-        spread=pipeline.scale.spread,
-        margin=pipeline.scale.margin,
-        examples=list(pipeline.neighbours.entries),
-        step=pipeline.neighbours.step,
+        settings=classifier.settings,
+        weights=classifier.features.weights,
+        labels=classifier.labels,
+        length=classifier.length,
+        thresholds=classifier.thresholds,
+        middles=classifier.scale.middles.tolist(),
+        spread=classifier.scale.spread,
+        margin=classifier.scale.margin,
+        examples=list(classifier.neighbours.entries),
+        step=classifier.neighbours.step,
     )
     parts: dict[str, State] = {
-        "recognizer": pipeline.recognizer.state(),
-        "examples": {"points": pipeline.neighbours.points},
+        "recognizer": classifier.recognizer.state(),
+        "examples": {"points": classifier.neighbours.points},
     }
-    if pipeline.detector:
-        parts["detector"] = pipeline.detector.state()
-    if pipeline.metric:
-        parts |= {"projection": asdict(pipeline.metric[0]), "whitening": asdict(pipeline.metric[1])}
+    if classifier.detector:
+        parts["detector"] = classifier.detector.state()
+    if classifier.metric:
+        parts |= {"projection": asdict(classifier.metric[0]), "whitening": asdict(classifier.metric[1])}
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {f"{part}/{name}": np.asarray(array, order="C") for part in parts for name, array in parts[part].items()}
     return save({"header": np.frombuffer(header.model_dump_json().encode(), np.uint8), **arrays})
 
 
-def from_bytes(data: bytes, networks: NetworkConfig) -> Pipeline:
-    """Read a pipeline, and try it once: the file may come from anywhere."""
+def from_bytes(data: bytes, networks: NetworkConfig) -> Classifier:
+    """Read a classifier, and try it once: the file may come from anywhere."""
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
             return _tried(_read(load(data), networks))
@@ -94,7 +94,7 @@ def from_bytes(data: bytes, networks: NetworkConfig) -> Pipeline:
         ) from error
 
 
-def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
+def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Classifier:
     def part(name: str) -> dict[str, NDArray[Any]]:
         return {key.removeprefix(f"{name}/"): array for key, array in arrays.items() if key.startswith(f"{name}/")}
 
@@ -109,7 +109,7 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
             "use those, or train it again.",
             code="other_weights",
         )
-    pipeline = Pipeline(
+    classifier = Classifier(
         settings=header.settings,
         networks=networks,
         labels=header.labels,
@@ -123,7 +123,7 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Pipeline:
         thresholds=header.thresholds,
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
-    return replace(pipeline, detector=Detector.restore(part("detector"), pipeline))
+    return replace(classifier, detector=Detector.restore(part("detector"), classifier))
 
 
 def _header(text: bytes) -> _Header:
@@ -142,17 +142,17 @@ def _header(text: bytes) -> _Header:
     return header
 
 
-def _tried(pipeline: Pipeline) -> Pipeline:
+def _tried(classifier: Classifier) -> Classifier:
     """Put one sample down the whole road, which checks every array's shape and warms the network up."""
-    sample: Sample = np.linspace(0, 1, pipeline.length, dtype=np.float32)
+    sample: Sample = np.linspace(0, 1, classifier.length, dtype=np.float32)
     box = None
-    if pipeline.settings.features != "vector":
+    if classifier.settings.features != "vector":
         sample, box = ArrayPicture(np.tri(WINDOW, dtype=np.uint8) * 255), Rectangle(0, 0, WINDOW, WINDOW)
-    look = pipeline.look(sample, box)
-    scores = pipeline.read_all([look])[0].scores
-    if scores.shape != (len(pipeline.labels),) or not np.isfinite(scores).all():
+    look = classifier.preprocess(sample, box)
+    scores = classifier.predict_all([look])[0].scores
+    if scores.shape != (len(classifier.labels),) or not np.isfinite(scores).all():
         raise ValueError("it does not give one score for each label")
-    if len(pipeline.neighbours.points) != len(pipeline.neighbours.entries):
+    if len(classifier.neighbours.points) != len(classifier.neighbours.entries):
         raise ValueError("its examples and their names differ in number")
-    pipeline.nearest(look, 1)
-    return pipeline
+    classifier.nearest(look, 1)
+    return classifier

@@ -1,4 +1,4 @@
-"""Training: from a lesson and settings to a pipeline and its report."""
+"""Training: from a data set and settings to a classifier and its report."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput
-from robosight.models.classifier import Pipeline
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.detection.fit import fit_detector
 from robosight.models.features.extractor import Extractor
 from robosight.models.features.metric import fit_projection_fairly
@@ -18,40 +18,40 @@ from robosight.models.methods.base import DISTRACTOR, Features, TrainingSet
 from robosight.models.neighbours import Neighbours
 from robosight.models.scale import Scale, families
 from robosight.models.training.calibration import calibrate
-from robosight.models.training.cross_validation import Trials, even_heights, learn
-from robosight.models.training.feature_matrix import FeatureSource, Rows, in_order, rows_of, stacked
-from robosight.models.training.held_out import Site, gather
+from robosight.models.training.cross_validation import CrossValidation, even_heights, learn
+from robosight.models.training.feature_matrix import FeatureMatrix, FeatureSource, feature_matrix, in_order, stacked
+from robosight.models.training.held_out import CalibrationSet, gather
 from robosight.models.training.report import write_report
 from robosight.schemas.base import describe
 from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
 
 
-def train(lesson: Lesson, settings: TrainSettings, bench: Workbench) -> tuple[Pipeline, Report]:
-    """Fit, calibrate and report. The same lesson and settings give the same pipeline, in any order of teaching."""
-    settings = _suited(settings, lesson.examples)
-    source = FeatureSource(Extractor(settings, bench.networks), settings, bench)
-    rows = rows_of(lesson, source, settings)
+def train(dataset: Dataset, settings: TrainSettings, context: TrainingContext) -> tuple[Classifier, Report]:
+    """Fit, calibrate and report. The same data set and settings give the same classifier, in any order of teaching."""
+    settings = _suited(settings, dataset.examples)
+    source = FeatureSource(Extractor(settings, context.networks), settings, context)
+    rows = feature_matrix(dataset, source, settings)
     # One thread, because a sum's rounding depends on how it is shared out.
     with threadpool_limits(1):
-        pipeline, report = fit_rows(
-            rows, source.stock(), _site(lesson, rows, source), source.extractor, settings, bench
+        classifier, report = fit_rows(
+            rows, source.stock(), _site(dataset, rows, source), source.extractor, settings, context
         )
-        detector, detection = fit_detector(pipeline, lesson, rows, bench)
-    return replace(pipeline, detector=detector), report.model_copy(update={"detection": detection})
+        detector, detection = fit_detector(classifier, dataset, rows, context)
+    return replace(classifier, detector=detector), report.model_copy(update={"detection": detection})
 
 
 def fit_rows(
-    rows: Rows,
+    rows: FeatureMatrix,
     stock: Features,
-    site: Site,
+    site: CalibrationSet,
     extractor: Extractor,
     settings: TrainSettings,
-    bench: Workbench,
-) -> tuple[Pipeline, Report]:
-    """Train on features that are already computed: the lesson's, the stock pictures' and the calibration pictures'."""
+    context: TrainingContext,
+) -> tuple[Classifier, Report]:
+    """Train on the features of the examples, the stock pictures and the calibration pictures."""
     data, projection = rows.data, None
-    bench.progress("fitting", 0, 1)
+    context.progress("fitting", 0, 1)
     stock = stock if len(stock) else data.x[:0]
     if not extractor.embedding:
         queries = data.x if data.original.all() else data.x[data.original]
@@ -61,13 +61,13 @@ def fit_rows(
         data = _with_stock(replace(data, x=projection(data.x)), stock)
     learned = learn(data, settings)
     scale = Scale(families(rows.labels, settings.groups), np.zeros(data.labels), spread=0 if settings.preset else 1)
-    evidence = gather(data, learned, Trials(data, settings, learned, bench), scale, queries, stock, site)
-    scale, thresholds = calibrate(evidence, scale, rows.labels, settings)
+    results = gather(data, learned, CrossValidation(data, settings, learned, context), scale, queries, stock, site)
+    scale, thresholds = calibrate(results, scale, rows.labels, settings)
     points = data.x[data.original][: len(rows.examples)]
     entries = [(e.id, e.name, e.label, scene) for e, scene in zip(rows.examples, rows.scene, strict=True)]
-    pipeline = Pipeline(
+    classifier = Classifier(
         settings=settings,
-        networks=bench.networks,
+        networks=context.networks,
         labels=rows.labels,
         features=extractor,
         length=rows.data.x.shape[1],
@@ -77,7 +77,7 @@ def fit_rows(
         thresholds=thresholds,
         neighbours=Neighbours.of(entries, learned.whitening(points) if learned.whitening else points),
     )
-    return pipeline, write_report(rows, evidence, scale, thresholds, settings, learned.fit.chosen)
+    return classifier, write_report(rows, results, scale, thresholds, settings, learned.fit.chosen)
 
 
 def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettings:
@@ -93,15 +93,15 @@ def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettin
     return settings
 
 
-def _site(lesson: Lesson, rows: Rows, source: FeatureSource) -> Site:
+def _site(dataset: Dataset, rows: FeatureMatrix, source: FeatureSource) -> CalibrationSet:
     """Give the calibration pictures' features and labels, less any that is also taught and so proves nothing."""
     taught = {(example.digest, example.box) for example in rows.examples}
-    pictures = in_order([picture for picture in lesson.calibration if (picture.digest, picture.box) not in taught])
+    pictures = in_order([picture for picture in dataset.calibration if (picture.digest, picture.box) not in taught])
     number: dict[str | None, int] = {label: index for index, label in enumerate(rows.labels)}
     # The first example comes along so that a vector of another length is named.
     x = stacked(source, [rows.examples[0], *pictures], 0, "calibration pictures")[1:]
     y = np.array([number.get(picture.label, DISTRACTOR) for picture in pictures], np.intp)
-    return Site(x, y, len({picture.label for picture in pictures} - {None, *rows.labels}))
+    return CalibrationSet(x, y, len({picture.label for picture in pictures} - {None, *rows.labels}))
 
 
 def _with_stock(data: TrainingSet, stock: Features) -> TrainingSet:

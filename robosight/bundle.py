@@ -12,7 +12,7 @@ from robosight import __version__
 from robosight.errors import BadInput, TooLarge, Unsupported
 from robosight.files.archives import Archive, is_zip
 from robosight.files.part import Part
-from robosight.models.classifier import Pipeline
+from robosight.models.classifier import Classifier
 from robosight.models.serialization import from_bytes
 from robosight.schemas.base import describe
 from robosight.schemas.bundle import FORMAT, Manifest, PackedImage, Stamp
@@ -88,7 +88,7 @@ class Bundle:
                 )
             self.manifest = Manifest.model_validate_json(text)
 
-    def version(self, networks: NetworkConfig) -> tuple[bytes, Pipeline]:
+    def version(self, networks: NetworkConfig) -> tuple[bytes, Classifier]:
         """Give the version's file, and the pipeline in it, which has answered once."""
         data = self._read(_VERSION, self.manifest.sha256)
         return data, from_bytes(data, networks)

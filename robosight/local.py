@@ -15,10 +15,10 @@ from robosight.client import Box
 from robosight.client.images import Image, Order, outgoing
 from robosight.errors import BadInput, RobosightError
 from robosight.files.part import Part
-from robosight.models.predictor import Served
-from robosight.schemas.answers import Answer, Ask
+from robosight.models.predictor import Predictor
+from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import describe
-from robosight.schemas.detection import DetectAsk, Detections
+from robosight.schemas.detection import Detections, DetectOptions
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.teaching import Vectors
 from robosight.service.inference.dispatch import detect
@@ -33,9 +33,9 @@ _NO_LIMIT_ON_EXAMPLES = ServiceLimits(max_upload_files=1_000_000, max_upload_byt
 class LocalModel:
     """Takes what `Client` takes, and gives the answers that a service would. Threads may share it."""
 
-    def __init__(self, served: Served) -> None:
-        self._served = served
-        self.name, self.version, self.labels = served.name, served.version, served.pipeline.labels
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        self.name, self.version, self.labels = predictor.name, predictor.version, predictor.classifier.labels
 
     def classify(
         self,
@@ -50,21 +50,23 @@ class LocalModel:
         mask: str | os.PathLike[str] | bytes | None = None,
     ) -> Answer:
         """Say what an image shows. `mask` is black where pixels are seen."""
-        ask = _checked(Ask, box=box, accept=accept, reject=reject, top=top, explain=explain)
-        return self._served.classify(_picture(image, order), ask, None, None if mask is None else _picture(mask, None))
+        options = _checked(ClassifyOptions, box=box, accept=accept, reject=reject, top=top, explain=explain)
+        return self._predictor.classify(
+            _picture(image, order), options, None, None if mask is None else _picture(mask, None)
+        )
 
     def classify_vector(self, vector: Iterable[float | None], **options: Any) -> Answer:
         """Classify a feature vector, with None or NaN for a missing feature."""
         values = [None if value is None or np.isnan(value) else value for value in vector]
         _checked(Vectors, vectors=[values])
-        return self._served.classify(np.array(values, np.float32), _checked(Ask, **options))
+        return self._predictor.classify(np.array(values, np.float32), _checked(ClassifyOptions, **options))
 
     def detect(self, image: Image, *, order: Order | None = None, box: Box | None = None, **options: Any) -> Detections:
         """Find every taught object in an image. The options are those of /v1/detect."""
-        ask = _checked(DetectAsk, box=box, **options)
-        if ask.table:
+        checked = _checked(DetectOptions, box=box, **options)
+        if checked.table:
             raise BadInput("Table points belong to a service's cameras, and are not part of an exported model.")
-        return detect(self._served, _picture(image, order), ask, None, None)
+        return detect(self._predictor, _picture(image, order), checked, None, None)
 
 
 def load(path: str | os.PathLike[str], **networks: Any) -> LocalModel:
@@ -77,13 +79,13 @@ def load(path: str | os.PathLike[str], **networks: Any) -> LocalModel:
     try:
         with Path(path).open("rb") as file:
             bundle = Bundle(Part("model", file, 0, file.seek(0, os.SEEK_END)), _NO_LIMIT_ON_EXAMPLES)
-            _, pipeline = bundle.version(config)
+            _, classifier = bundle.version(config)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.", code="unreadable_file") from None
     except RobosightError as error:
         raise error.about(str(path)) from None
     about = bundle.manifest
-    return LocalModel(Served(about.model, about.version, pipeline, about.thresholds, about.stale))
+    return LocalModel(Predictor(about.model, about.version, classifier, about.thresholds, about.stale))
 
 
 def _picture(image: Image, order: Order | None) -> Picture:

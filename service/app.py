@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from robosight import __version__
 from robosight.errors import RobosightError
 from robosight.schemas.answers import Problem
-from robosight.service.http.middleware import Front
+from robosight.service.http.middleware import Middleware
 from robosight.service.http.routes import (
     cameras,
     classify,
@@ -73,16 +73,16 @@ def owner_app(owner: Owner) -> ASGIApp:
         app.include_router(router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
     app.include_router(console.router)
     app.openapi = cache(partial(_completed, app.openapi))  # type: ignore[method-assign]
-    return Front(app, owner)
+    return Middleware(app, owner)
 
 
 def worker_app(worker: Worker, everything_else: ASGIApp) -> ASGIApp:
-    """Give the routes that answer questions, with another application for the rest."""
+    """Give the routes that answer requests, with another application for the rest."""
     app = FastAPI(openapi_url=None, **_shared(worker))
     for router in QUESTIONS:
         app.include_router(router)
     app.mount("", everything_else)
-    return Front(app, worker)
+    return Middleware(app, worker)
 
 
 def _completed(openapi: Callable[[], dict[str, Any]]) -> dict[str, Any]:

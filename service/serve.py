@@ -60,7 +60,7 @@ def _serve(config: "Config", private: Path, listening: Callable[[str], None]) ->
         listening(url)
         gc.freeze()  # Or each full collection walks every imported module, and some robot waits for it.
         if config.workers == 1:
-            owner.turns.listener = public
+            owner.scheduler.listener = public
             server.run([public])
         else:
             _supervise(config, server, public, str(private / "owner"))
@@ -139,7 +139,7 @@ def _worker_app(config: "Config", public: socket.socket, owner_socket: str) -> "
 
     prepare_process(config)
     worker = RelayWorker(config, owner_socket)
-    worker.turns.listener = public
+    worker.scheduler.listener = public
     app = worker_app(worker, worker.pass_on)
     gc.freeze()
     return app

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 
 from robosight.camera.picture import Picture, Pixels, Size
-from robosight.models.dataset import Lesson
+from robosight.models.dataset import Dataset
 from robosight.models.detection.segmentation import outline
-from robosight.models.maths.boxes import as_array, overlaps, rounded
+from robosight.models.maths.boxes import as_array, iou, rounded
 from robosight.models.methods.base import Floats, Indices
 from robosight.schemas.base import Rectangle
 
@@ -25,7 +25,7 @@ _ROUNDED_SQUARE = np.sign(_CIRCLE) * np.abs(_CIRCLE) ** 0.8
 
 
 @dataclass(frozen=True)
-class Marked:
+class AnnotatedImage:
     """A scene, or a picture in which examples were boxed. One with no boxes is all background."""
 
     id: int
@@ -41,25 +41,25 @@ class Marked:
         return as_array(map(picture.inside, self.boxes)), np.array(self.labels, np.intp)
 
 
-def marked_pictures(lesson: Lesson, labels: Sequence[str]) -> list[Marked]:
-    """Gather each picture's boxes. Of a large lesson only a part is kept, in which every label has its turn."""
+def annotated_images(dataset: Dataset, labels: Sequence[str]) -> list[AnnotatedImage]:
+    """Gather each picture's boxes. Of a large data set only a part is kept, in which every label has its turn."""
     number = {label: index for index, label in enumerate(labels)}
-    pictures = {s.digest: Marked(s.id, s.name, s.digest, s.load, True) for s in lesson.scenes}
-    marks = [(scene.digest, marked.label, marked.box) for scene in lesson.scenes for marked in scene.objects]
-    for example in lesson.examples:
+    pictures = {s.digest: AnnotatedImage(s.id, s.name, s.digest, s.load, True) for s in dataset.scenes}
+    marks = [(scene.digest, annotated.label, annotated.box) for scene in dataset.scenes for annotated in scene.objects]
+    for example in dataset.examples:
         load = cast("Callable[[], Picture]", example.load)
         if (example.label is None) == (example.box is None):
-            pictures.setdefault(example.digest, Marked(example.id, example.name, example.digest, load, False))
+            pictures.setdefault(example.digest, AnnotatedImage(example.id, example.name, example.digest, load, False))
         if example.label is not None and example.box:
             marks.append((example.digest, example.label, example.box))
     for digest, label, box in sorted(set(marks)):
         old = pictures[digest]
         pictures[digest] = replace(old, boxes=(*old.boxes, box), labels=(*old.labels, number[label]))
-    showing: dict[int, list[Marked]] = {}
+    showing: dict[int, list[AnnotatedImage]] = {}
     for digest in sorted(pictures):
         for index in set(pictures[digest].labels) or {-1}:
             showing.setdefault(index, []).append(pictures[digest])
-    chosen: dict[str, Marked] = {}
+    chosen: dict[str, AnnotatedImage] = {}
     for turn in zip_longest(*showing.values()):
         chosen |= {picture.digest: picture for picture in turn if picture}
         if len(chosen) >= _MOST_PICTURES or sum(len(one.boxes) for one in chosen.values()) >= _MOST_OBJECTS:
@@ -70,7 +70,7 @@ def marked_pictures(lesson: Lesson, labels: Sequence[str]) -> list[Marked]:
 def hull(picture: Picture, box: Floats) -> Floats:
     """Give (k, 2) points around a boxed object, which tell what its box becomes when the picture turns."""
     shape = outline(picture, box)
-    if shape is None or overlaps(shape.box[None], box[None]).item() < 0.6:
+    if shape is None or iou(shape.box[None], box[None]).item() < 0.6:
         return np.asarray(box[:2] + box[2:] * (_ROUNDED_SQUARE + 1) / 2)
     pixels = cv2.convexHull(cv2.findNonZero(shape.mask)).reshape(-1, 1, 2)
     points = (pixels + np.array([(0, 0), (0, 1), (1, 0), (1, 1)])).reshape(-1, 2)

@@ -17,7 +17,7 @@ from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import SMALLEST_SIZE
 
 if TYPE_CHECKING:
-    from robosight.models.classifier import Pipeline
+    from robosight.models.classifier import Classifier
 
 ACCEPT = 0.5
 """Scores are scaled so that the calibrated threshold lies here, in every model."""
@@ -30,7 +30,7 @@ _EVIDENCE = np.linspace(0.05, 2, 196)
 
 
 @dataclass(frozen=True)
-class Found:
+class Detection:
     """One checked box."""
 
     label: int
@@ -41,29 +41,29 @@ class Found:
     """Given if it was needed for the check."""
 
 
-class Finder(Protocol):
+class DetectorHead(Protocol):
     """One way of finding objects, as trained. It never changes, so any thread may use it."""
 
     @property
     def sizes(self) -> Sizes:
         """What it searches unless a request says otherwise."""
 
-    def find(self, pipeline: "Pipeline", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Found]:
+    def find(self, classifier: "Classifier", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
         """Give the checked boxes in a region, whatever their scores."""
 
     def state(self) -> State:
         """Give everything that its class's `restore` needs."""
 
 
-def calibrated(raw: float, cut: float) -> float:
-    """Map a raw score into [0, 1), so that `cut` goes to ACCEPT and twice `cut` to 0.9."""
-    odds = min(max(float(raw) / cut, 0), 100) ** _STEEPNESS
+def calibrated(raw: float, threshold: float) -> float:
+    """Map a raw score into [0, 1), so that `threshold` goes to ACCEPT and twice `threshold` to 0.9."""
+    odds = min(max(float(raw) / threshold, 0), 100) ** _STEEPNESS
     return float(odds / (1 + odds))
 
 
-def raw_score(score: float, cut: float) -> float:
+def raw_score(score: float, threshold: float) -> float:
     """Undo `calibrated`."""
-    return float(cut * (score / (1 - score)) ** (1 / _STEEPNESS))
+    return float(threshold * (score / (1 - score)) ** (1 / _STEEPNESS))
 
 
 def sections(states: Mapping[str, State]) -> dict[str, NDArray[Any]]:
@@ -76,39 +76,39 @@ def section(state: State, part: str) -> State:
     return {name.removeprefix(f"{part}."): array for name, array in state.items() if name.startswith(f"{part}.")}
 
 
-def stored_cut(array: NDArray[Any]) -> float:
-    """Read a saved cut, by which scores are divided."""
+def stored_threshold(array: NDArray[Any]) -> float:
+    """Read a saved threshold, by which scores are divided."""
     if not float(array) > 1e-3:
         raise ValueError("the detector's cut is out of range")
     return float(array)
 
 
 def stored_sizes(state: State) -> Sizes:
-    """Read a saved finder's sizes, on which the time of a search depends."""
+    """Read a saved head's sizes, on which the time of a search depends."""
     least, most = map(float, state["sizes"])
     if not SMALLEST_SIZE <= least <= most <= 1:
         raise ValueError("the detector's sizes are out of range")
     return least, most
 
 
-def recognised(pipeline: "Pipeline", views: Sequence[Pixels]) -> tuple[int, float]:
+def recognised(classifier: "Classifier", views: Sequence[Pixels]) -> tuple[int, float]:
     """Give the label that the model's recogniser sees best in any of some pictures, and its level.
 
     A level is proportional to the evidence, and is 1 where classify begins to name an object. It is 0 where
     classify would be uncertain between two labels.
     """
-    x = np.array([pipeline.features.extract(ArrayPicture(v), Rectangle(0, 0, *v.shape[1::-1])) for v in views])
-    evidence = pipeline.scale.evidence(pipeline.recognizer.outputs(pipeline.measured(x))).max(axis=0)
+    x = np.array([classifier.features.extract(ArrayPicture(v), Rectangle(0, 0, *v.shape[1::-1])) for v in views])
+    evidence = classifier.scale.evidence(classifier.recognizer.outputs(classifier.measured(x))).max(axis=0)
     label = int(evidence.argmax())
-    if np.sum(evidence > evidence[label] - pipeline.scale.margin) > 1:
+    if np.sum(evidence > evidence[label] - classifier.scale.margin) > 1:
         return label, 0
-    accept, _ = pipeline.thresholds.for_label(pipeline.labels[label], ACCEPT, 0)
-    return label, float(evidence[label] / np.interp(accept, pipeline.scale.score(_EVIDENCE, label), _EVIDENCE))
+    accept, _ = classifier.thresholds.for_label(classifier.labels[label], ACCEPT, 0)
+    return label, float(evidence[label] / np.interp(accept, classifier.scale.score(_EVIDENCE, label), _EVIDENCE))
 
 
-def whole_things(found: Sequence[Found]) -> list[Found]:
+def whole_things(found: Sequence[Detection]) -> list[Detection]:
     """Of two boxes of which one lies within the other, keep the better: a can's logo is no second can."""
-    kept: list[Found] = []
+    kept: list[Detection] = []
     for one in sorted(found, key=lambda one: -one.score):
         boxes = as_array(better.box for better in kept)
         smaller = np.minimum(one.box[2:].prod(), boxes[:, 2:].prod(axis=1))

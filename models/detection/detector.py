@@ -8,27 +8,27 @@ import numpy as np
 
 from robosight.camera.picture import Picture
 from robosight.errors import Conflict
-from robosight.models.detection.base import ACCEPT, Finder, Found, section, sections
-from robosight.models.detection.from_boxes.head import SceneFinder
-from robosight.models.detection.from_close_ups.head import CloseUpFinder
+from robosight.models.detection.base import ACCEPT, Detection, DetectorHead, section, sections
+from robosight.models.detection.from_boxes.head import BoxHead
+from robosight.models.detection.from_close_ups.head import CloseUpHead
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import outline
-from robosight.models.detection.sliding.head import SlidingFinder
-from robosight.models.maths.boxes import as_array, covered, overlaps, rounded
+from robosight.models.detection.sliding.head import SlidingHead
+from robosight.models.maths.boxes import as_array, covered, iou, rounded
 from robosight.models.methods.base import State
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectAsk, DetectedObject
+from robosight.schemas.detection import DetectedObject, DetectOptions
 from robosight.schemas.training import TrainSettings
 
 if TYPE_CHECKING:
-    from robosight.models.classifier import Pipeline
+    from robosight.models.classifier import Classifier
 
 __all__ = ["ACCEPT", "Detector", "detect_objects"]
 
-_FINDERS: dict[str, Callable[[State, "Pipeline"], Finder]] = {
-    "boxes": SceneFinder.restore,
-    "close-ups": CloseUpFinder.restore,
-    "filters": SlidingFinder.restore,
+_HEADS: dict[str, Callable[[State, "Classifier"], DetectorHead]] = {
+    "boxes": BoxHead.restore,
+    "close-ups": CloseUpHead.restore,
+    "filters": SlidingHead.restore,
 }
 _SAME_OBJECT = 0.5
 _NESTED = 0.8
@@ -37,48 +37,48 @@ _SLACK = 1.15
 
 @dataclass(frozen=True)
 class Detector:
-    """A model that was taught some labels by scenes and others by close-ups has a finder for each."""
+    """A model that was taught some labels by scenes and others by close-ups has a head for each."""
 
-    finders: Mapping[str, Finder]
+    heads: Mapping[str, DetectorHead]
 
     def state(self) -> State:
         """Give the arrays to save."""
-        return sections({kind: finder.state() for kind, finder in self.finders.items()})
+        return sections({kind: head.state() for kind, head in self.heads.items()})
 
     @classmethod
-    def restore(cls, state: State, pipeline: "Pipeline") -> Self | None:
+    def restore(cls, state: State, classifier: "Classifier") -> Self | None:
         """Undo `state`. A malformed one raises KeyError, ValueError or the like."""
         # A single number may be a limit that is switched off.
         if not all(np.abs(a, dtype=np.float64).max(initial=0) < 1e9 or a.tolist() == np.inf for a in state.values()):
             raise ValueError("the detector holds a number that is out of range")
-        parts = {kind: part for kind in _FINDERS if (part := section(state, kind))}
-        return cls({kind: _FINDERS[kind](part, pipeline) for kind, part in parts.items()}) if parts else None
+        parts = {kind: part for kind in _HEADS if (part := section(state, kind))}
+        return cls({kind: _HEADS[kind](part, classifier) for kind, part in parts.items()}) if parts else None
 
 
 def detect_objects(
-    pipeline: "Pipeline",
+    classifier: "Classifier",
     picture: Picture,
-    ask: DetectAsk,
+    options: DetectOptions,
     accept: Callable[[str], float] = lambda label: ACCEPT,
 ) -> list[DetectedObject]:
     """Find the objects whose score reaches their label's `accept`, best first."""
-    if pipeline.detector is None:
-        raise Conflict(f"This model cannot detect. {_remedy(pipeline.settings)}", code="cannot_detect")
-    region = picture.inside(ask.box) if ask.box else Rectangle(0, 0, *picture.size)
+    if classifier.detector is None:
+        raise Conflict(f"This model cannot detect. {_remedy(classifier.settings)}", code="cannot_detect")
+    region = picture.inside(options.box) if options.box else Rectangle(0, 0, *picture.size)
     found = [
         one
-        for finder in pipeline.detector.finders.values()
-        for one in finder.find(pipeline, picture, region, _sizes(finder.sizes, ask))
+        for head in classifier.detector.heads.values()
+        for one in head.find(classifier, picture, region, _sizes(head.sizes, options))
     ]
-    least, most = (ask.min_size or 0) / _SLACK, (ask.max_size or 1) * _SLACK
+    least, most = (options.min_size or 0) / _SLACK, (options.max_size or 1) * _SLACK
     return [
-        _described(one, pipeline.labels[one.label], picture)
+        _described(one, classifier.labels[one.label], picture)
         for one in once_each(found)
-        if one.score >= accept(pipeline.labels[one.label]) and least <= max(one.box[2:]) / max(picture.size) <= most
+        if one.score >= accept(classifier.labels[one.label]) and least <= max(one.box[2:]) / max(picture.size) <= most
     ]
 
 
-def once_each(found: Iterable[Found]) -> list[Found]:
+def once_each(found: Iterable[Detection]) -> list[Detection]:
     """Keep the best box of each object, best first.
 
     Two boxes show one object if they overlap much. So do two of one label if one lies within the other and over its
@@ -88,7 +88,7 @@ def once_each(found: Iterable[Found]) -> list[Found]:
     boxes, labels = as_array(one.box for one in ranked), np.array([one.label for one in ranked])
     off_middle = np.abs((middles := boxes[:, :2] + boxes[:, 2:] / 2)[:, None] - middles)
     nested = (covered(boxes, boxes) >= _NESTED) & (off_middle <= boxes[:, None, 2:] / 2).all(axis=2)
-    same = (overlaps(boxes, boxes) >= _SAME_OBJECT) | ((nested | nested.T) & np.equal.outer(labels, labels))
+    same = (iou(boxes, boxes) >= _SAME_OBJECT) | ((nested | nested.T) & np.equal.outer(labels, labels))
     kept: list[int] = []
     for row in range(len(ranked)):
         if not same[row, kept].any():
@@ -96,12 +96,12 @@ def once_each(found: Iterable[Found]) -> list[Found]:
     return [ranked[row] for row in kept]
 
 
-def _sizes(taught: Sizes, ask: DetectAsk) -> Sizes:
-    least = ask.min_size or min(taught[0], ask.max_size or 1)
-    return least, ask.max_size or max(taught[1], least)
+def _sizes(taught: Sizes, options: DetectOptions) -> Sizes:
+    least = options.min_size or min(taught[0], options.max_size or 1)
+    return least, options.max_size or max(taught[1], least)
 
 
-def _described(found: Found, label: str, picture: Picture) -> DetectedObject:
+def _described(found: Detection, label: str, picture: Picture) -> DetectedObject:
     shape = found.outline or outline(picture, found.box)
     box = rounded(found.box, picture.size)
     center, angle = shape.pose() if shape else ((box.x + box.width / 2, box.y + box.height / 2), None)

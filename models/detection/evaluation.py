@@ -1,4 +1,4 @@
-"""Counting hits on held-out pictures, and choosing the cut by them."""
+"""Counting hits on held-out pictures, and choosing the threshold by them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from robosight.schemas.detector_training import Tally
 
 
 @dataclass(frozen=True)
-class Trial:
+class Matches:
     """Every box that was found in some pictures, whatever its score, and the labels of the true ones."""
 
     scores: Floats
@@ -28,13 +28,13 @@ class Trial:
         return cls(scores[order], labels[order], hits(boxes[order], labels[order], truth, present), present)
 
     @classmethod
-    def joined(cls, trials: Sequence[Self]) -> Self:
+    def joined(cls, per_picture: Sequence[Self]) -> Self:
         """Put several pictures together."""
-        return cls(*map(np.concatenate, zip(*(vars(trial).values() for trial in trials), strict=True)))
+        return cls(*map(np.concatenate, zip(*(vars(matches).values() for matches in per_picture), strict=True)))
 
-    def tally(self, cut: float, label: int | None = None) -> Tally:
-        """Count at a cut, for one label or for all."""
-        reported = (self.scores >= cut) & (label is None or self.labels == label)
+    def tally(self, threshold: float, label: int | None = None) -> Tally:
+        """Count at a threshold, for one label or for all."""
+        reported = (self.scores >= threshold) & (label is None or self.labels == label)
         objects = len(self.present) if label is None else int(np.sum(self.present == label))
         right, count = int(self.hit[reported].sum()), int(reported.sum())
         return Tally(
@@ -45,12 +45,12 @@ class Trial:
         )
 
     def best_f1(self) -> float:
-        """Give the F1 of the luckiest cut, by which two trials can be compared."""
+        """Give the F1 of the luckiest threshold, by which two trials can be compared."""
         right = self.hit[np.argsort(-self.scores)].cumsum()
         return float(np.max(2 * right / (np.arange(len(right)) + 1 + len(self.present)), initial=0))
 
-    def best_cut(self, least: float, most: float) -> float:
-        """Give the middle of the cuts whose F1 is about the best. The very best is mostly luck."""
-        cuts = np.geomspace(least, most, 50)
-        f1 = np.array([self.tally(cut).f1 for cut in cuts])
-        return float(np.median(cuts[f1 >= f1.max() - 0.02]))
+    def best_threshold(self, least: float, most: float) -> float:
+        """Give the middle of the thresholds whose F1 is about the best. The very best is mostly luck."""
+        thresholds = np.geomspace(least, most, 50)
+        f1 = np.array([self.tally(threshold).f1 for threshold in thresholds])
+        return float(np.median(thresholds[f1 >= f1.max() - 0.02]))

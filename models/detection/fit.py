@@ -1,60 +1,60 @@
-"""Giving a trained pipeline its detector, in whichever way suits what was taught."""
+"""Giving a trained classifier its detector, in whichever way suits what was taught."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robosight.models.dataset import Lesson, Workbench
-from robosight.models.detection.annotated import marked_pictures
-from robosight.models.detection.base import ACCEPT, Finder
+from robosight.models.dataset import Dataset, TrainingContext
+from robosight.models.detection.annotated import annotated_images
+from robosight.models.detection.base import ACCEPT, DetectorHead
 from robosight.models.detection.detector import Detector
 from robosight.models.detection.from_boxes.fit import fit_scenes
 from robosight.models.detection.from_close_ups.fit import fit_close_ups
 from robosight.models.detection.sliding.fit import fit_sliding
-from robosight.models.training.feature_matrix import Rows
+from robosight.models.training.feature_matrix import FeatureMatrix
 from robosight.schemas.detection import SMALLEST_SIZE
 from robosight.schemas.detector_training import DetectionReport, Place
 
 if TYPE_CHECKING:
-    from robosight.models.classifier import Pipeline
+    from robosight.models.classifier import Classifier
 
 _WEAK_F1 = 0.8
 
 
 def fit_detector(
-    pipeline: "Pipeline", lesson: Lesson, rows: Rows, bench: Workbench
+    classifier: "Classifier", dataset: Dataset, rows: FeatureMatrix, context: TrainingContext
 ) -> tuple[Detector, DetectionReport] | tuple[None, None]:
     """Give None for a model that cannot detect."""
     labelled = [example for example in rows.examples if example.label is not None]
-    filters = getattr(getattr(pipeline.recognizer, "correlating", pipeline.recognizer), "filters", None)
-    if pipeline.settings.detect and filters is not None:
-        sliding = fit_sliding(pipeline, filters, labelled, bench)
+    filters = getattr(getattr(classifier.recognizer, "correlating", classifier.recognizer), "filters", None)
+    if classifier.settings.detect and filters is not None:
+        sliding = fit_sliding(classifier, filters, labelled, context)
         return Detector({"filters": sliding}), DetectionReport(
             taught_from="filters", sizes=sliding.sizes, accept=ACCEPT
         )
-    if not (pipeline.settings.detect and pipeline.features.embedding):
+    if not (classifier.settings.detect and classifier.features.embedding):
         return None, None
-    finders: dict[str, Finder] = {}
-    trial, cut, unboxed = None, 0.0, list[Place]()
-    if pictures := marked_pictures(lesson, pipeline.labels):
-        fit = fit_scenes(pipeline, pictures, bench)
-        finders["boxes"], trial, cut, unboxed = fit.finder, fit.trial, fit.finder.cut, fit.unboxed
-    in_scenes = {marked.label for scene in lesson.scenes for marked in scene.objects}
+    heads: dict[str, DetectorHead] = {}
+    matches, threshold, unboxed = None, 0.0, list[Place]()
+    if pictures := annotated_images(dataset, classifier.labels):
+        fit = fit_scenes(classifier, pictures, context)
+        heads["boxes"], matches, threshold, unboxed = fit.head, fit.matches, fit.head.threshold, fit.unboxed
+    in_scenes = {annotated.label for scene in dataset.scenes for annotated in scene.objects}
     if close_ups := [example for example in labelled if example.label not in in_scenes]:
-        finders["close-ups"], places = fit_close_ups(pipeline, close_ups, lesson.scenes, bench)
+        heads["close-ups"], places = fit_close_ups(classifier, close_ups, dataset.scenes, context)
         unboxed = unboxed + places
-    least, most = zip(*(finder.sizes for finder in finders.values()), strict=True)
-    tried = np.unique(trial.present) if trial else ()
+    least, most = zip(*(head.sizes for head in heads.values()), strict=True)
+    tried = np.unique(matches.present) if matches else ()
     report = DetectionReport(
         taught_from="boxes" if pictures else "close-ups",
         sizes=(min(least), max(most)),
         accept=ACCEPT,
-        held_out=trial and trial.tally(cut),
-        labels={pipeline.labels[index]: trial.tally(cut, index) for index in tried} if trial else {},
+        held_out=matches and matches.tally(threshold),
+        labels={classifier.labels[index]: matches.tally(threshold, index) for index in tried} if matches else {},
         unboxed=unboxed,
     )
-    return Detector(finders), report.model_copy(update={"advice": list(_advice(report))})
+    return Detector(heads), report.model_copy(update={"advice": list(_advice(report))})
 
 
 def _advice(report: DetectionReport) -> Iterator[str]:

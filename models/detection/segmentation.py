@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Picture, Pixels, Size
-from robosight.models.maths.boxes import overlaps, rounded
+from robosight.models.maths.boxes import iou, rounded
 from robosight.models.methods.base import Features, Floats
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import Point
@@ -73,10 +73,10 @@ class Outline:
 def outline(picture: Picture, box: Floats) -> Outline | None:
     """Tell the colours in a (4,) box from those around it. None when they do not differ."""
     found = segment(picture, box)
-    if found and overlaps(found.box[None], box[None]).item() < 0.6:
+    if found and iou(found.box[None], box[None]).item() < 0.6:
         # The box was far out, so some of the object may have been taken for its surroundings.
         found = segment(picture, (found.box + box) / 2)
-    return found if found and overlaps(found.box[None], box[None]).item() > 0.25 else None
+    return found if found and iou(found.box[None], box[None]).item() > 0.25 else None
 
 
 def grown(picture: Picture, shape: Outline) -> Outline:

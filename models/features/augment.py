@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from robosight.camera.picture import Pixels, Size
 
-VARIANTS = 5
+AUGMENTATIONS = 5
 TURNS = 23
 """With the example itself, one every 15 degrees."""
 
@@ -20,7 +20,7 @@ _TINT = 0.06
 
 
 def turn_degrees(number: int) -> float:
-    """Give turned variant `number`'s angle. Any first few of them spread around the whole circle."""
+    """Give turned augmentation `number`'s angle. Any first few of them spread around the whole circle."""
     return (number + 1) * 7 % (TURNS + 1) * 360 / (TURNS + 1)
 
 

@@ -74,7 +74,7 @@ class LargeEmbedding:
         return np.concatenate([self.quick(rgb), self._network(scaled(rgb, (LARGE_SIDE, LARGE_SIDE))[None])[0][0]])
 
     def borrowing(self, rgb: Pixels, original: Features) -> Features:
-        """Give a mild variant's features with the original's DINOv2 part, which teaches five times as fast."""
+        """Give a mild augmentation's features with the original's DINOv2 part, which teaches five times as fast."""
         quick = self.quick(rgb)
         return np.concatenate([quick, original[len(quick) :]])
 

@@ -32,7 +32,7 @@ EDITION = 2
 _LARGEST_VALUE = 1e15
 
 
-class Look(NamedTuple):
+class Preprocessed(NamedTuple):
     """What is seen of one sample, checked and decoded."""
 
     seen: NDArray[Any]
@@ -51,9 +51,9 @@ class Extractor:
         self.embedding = _embedding(settings, networks)
         self.weights = self.embedding.weights if self.embedding else {}
         """The hash of each network's weights, by name."""
-        plain = augment.VARIANTS if self.embedding else 0
-        self.variants = augment.TURNS if settings.any_rotation else plain
-        """How many variants an example gets, unless the lesson is very large."""
+        plain = augment.AUGMENTATIONS if self.embedding else 0
+        self.augmentations = augment.TURNS if settings.any_rotation else plain
+        """How many augmentations an example gets, unless the data set is very large."""
         size = self.embedding and (self.embedding.size, self.embedding.blocks)
         self.recipe = repr((EDITION, settings.features, settings.preset, size, self.weights))
         """Everything that the features of a given crop depend on."""
@@ -74,9 +74,9 @@ class Extractor:
 
     def extract(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Features:
         """Give the (d,) features, with NaN for a missing value or a hidden pixel."""
-        return self.of(self.look(sample, box, hidden))
+        return self.of(self.preprocess(sample, box, hidden))
 
-    def look(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Look:
+    def preprocess(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Preprocessed:
         """Do the part of `extract` in which something can be wrong with the sample."""
         if hidden and self._settings.features != "luminance":
             raise BadInput(
@@ -84,29 +84,29 @@ class Extractor:
                 code="mask_unsupported",
             )
         if not isinstance(sample, Picture):
-            return Look(self._vector(sample, box))
+            return Preprocessed(self._vector(sample, box))
         crop = self.crop(self._picture(sample), box)
-        return Look(self._seen(sample, crop), crop, _hidden_cells(hidden, sample, crop) if hidden else None)
+        return Preprocessed(self._seen(sample, crop), crop, _hidden_cells(hidden, sample, crop) if hidden else None)
 
-    def of(self, look: Look) -> Features:
+    def of(self, preprocessed: Preprocessed) -> Features:
         """Do the rest of `extract`."""
-        features = look.seen if look.crop is None else self._features(look.seen)
-        if look.hidden is not None:
-            features[look.hidden] = np.nan
+        features = preprocessed.seen if preprocessed.crop is None else self._features(preprocessed.seen)
+        if preprocessed.hidden is not None:
+            features[preprocessed.hidden] = np.nan
         return features
 
-    def with_variants(self, sample: Sample, box: Rectangle | None, count: int, digest: str) -> Features:
-        """(1 + count, d): the sample's features, then its variants'. Fewer are the first rows of more."""
+    def augmented(self, sample: Sample, box: Rectangle | None, count: int, digest: str) -> Features:
+        """(1 + count, d): the sample's features, then its augmentations'. Fewer are the first rows of more."""
         rows = [self.extract(sample, box)]
         if count and isinstance(sample, Picture):
-            varied = self._variants(sample, self.crop(sample, box), count, digest)
+            varied = self._augmentations(sample, self.crop(sample, box), count, digest)
             if isinstance(self.embedding, LargeEmbedding) and not self._settings.any_rotation:
                 rows += [self.embedding.borrowing(rgb, rows[0]) for rgb in varied]
             else:
                 rows += map(self._features, varied)
         return np.array(rows)
 
-    def _variants(self, picture: Picture, crop: Rectangle, count: int, digest: str) -> Iterator[Pixels]:
+    def _augmentations(self, picture: Picture, crop: Rectangle, count: int, digest: str) -> Iterator[Pixels]:
         aspect = crop.width / crop.height
         turns = [augment.turn_degrees(n) if self._settings.any_rotation else 0 for n in range(count)]
         if not self.embedding:

@@ -16,10 +16,10 @@ from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices,
 from robosight.models.methods.selection import spaced
 
 AXES = 256
-_VARIANT_AXES = 96
+_AUGMENTATION_AXES = 96
 _SAMPLE_VIEWS = 1000
 _SAMPLE_ROWS = 6000
-_SAMPLE_VARIANTS = 1000
+_SAMPLE_AUGMENTATIONS = 1000
 _RIDGE = 2e-3
 """Added to the within-object covariance, as a share of its trace."""
 _CHUNK = 2048
@@ -70,7 +70,7 @@ def balance(y: Indices) -> Features:
 
 
 def fit_projection(data: TrainingSet, stock: Features, blocks: Sequence[Block]) -> Projection:
-    """Give each block its share of the variance, and find the axes along which variants, then views, differ."""
+    """Give each block its share of the variance, and find the axes along which augmentations, then views, differ."""
     return fit_projection_fairly(data, stock, blocks)[0]
 
 
@@ -90,8 +90,8 @@ def fit_projection_fairly(data: TrainingSet, stock: Features, blocks: Sequence[B
     u *= scale
     groups, view = np.unique(np.concatenate([data.group[kept], -1 - np.arange(len(stock))]), return_inverse=True)
     views = group_means(u, view)
-    some = spaced(np.arange(len(kept)), _SAMPLE_VARIANTS)
-    first = _principal_axes(u[some] - views[view[some]], min(_VARIANT_AXES, u.shape[1] // 2))
+    some = spaced(np.arange(len(kept)), _SAMPLE_AUGMENTATIONS)
+    first = _principal_axes(u[some] - views[view[some]], min(_AUGMENTATION_AXES, u.shape[1] // 2))
     views -= views @ first.T @ first
     roots = np.sqrt(np.bincount(view, weights), dtype=np.float32)[:, None]
     axes = np.concatenate([first, _principal_axes(views * roots, min(AXES, u.shape[1]) - len(first))])

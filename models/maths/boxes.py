@@ -28,7 +28,7 @@ def intersections(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
 
 
-def overlaps(a: Floats, b: Floats) -> Floats:
+def iou(a: Floats, b: Floats) -> Floats:
     """(m, 4), (n, 4) -> (m, n) intersections over unions."""
     shared = intersections(a, b)
     return np.asarray(shared / (np.add.outer(a[:, 2] * a[:, 3], b[:, 2] * b[:, 3]) - shared))
@@ -39,7 +39,7 @@ def covered(a: Floats, b: Floats) -> Floats:
     return np.asarray(intersections(a, b) / (a[:, 2] * a[:, 3])[:, None])
 
 
-def suppress(boxes: Floats, scores: Floats, overlap: float) -> Indices:
+def nms(boxes: Floats, scores: Floats, overlap: float) -> Indices:
     """Give the boxes that no better one overlaps by more than `overlap`, best first."""
     return np.array(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, overlap), np.intp)
 
@@ -60,7 +60,7 @@ def rounded(box: Floats, size: Size) -> Rectangle:
 
 def hits(found: Floats, labels: Indices, truth: Floats, true_labels: Indices) -> NDArray[np.bool_]:
     """Tell which of the boxes, given best first, find a true one that no earlier box has taken."""
-    fit = overlaps(found, truth) * np.equal.outer(labels, true_labels)
+    fit = iou(found, truth) * np.equal.outer(labels, true_labels)
     hit = np.zeros(len(found), bool)
     for row in range(len(found) if len(truth) else 0):
         if fit[row].max() >= HIT:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.reading import Peak
+from robosight.models.prediction import Peak
 from robosight.schemas.training import TrainSettings
 
 DISTRACTOR = -1
@@ -30,9 +30,9 @@ class TrainingSet:
     """(n,): the label's index, or DISTRACTOR."""
     labels: int
     group: Indices
-    """(n,): near-duplicates and an example's variants share a number, and are held out together."""
+    """(n,): near-duplicates and an example's augmentations share a number, and are held out together."""
     original: NDArray[np.bool_]
-    """(n,): False for a variant that training made of an example."""
+    """(n,): False for an augmentation that training made of an example."""
     heights: Floats | None = None
     """(labels,): what the default RBFN on an embedding aims at for each label's own rows, if not 1."""
 

@@ -13,11 +13,11 @@ from robosight.models.features.spectrum import magnitude
 from robosight.models.methods import rbfn
 from robosight.models.methods.base import Features, Fit, Floats, Method, Recognizer, State, TrainingSet
 from robosight.models.methods.correlation import sdfn
-from robosight.models.methods.selection import out_of_fold, sample, shortfall
-from robosight.models.reading import Peak
+from robosight.models.methods.selection import out_of_fold, sample, validation_loss
+from robosight.models.prediction import Peak
 from robosight.schemas.training import TrainSettings
 
-# The first of each is what a lesson gets that is too small to choose by.
+# The first of each is what a data set gets that is too small to choose by.
 _SDFN_WEIGHTS = (0.25, 0.0, 0.5, 0.75, 1.0)
 _SPECTRUM_WEIGHTS = (0.5, 0.25, 0.75, 0.0, 1.0)
 _SPECTRAL = "spectral."
@@ -78,7 +78,7 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
         first = _held_out(rbfn.METHOD, trial, settings, radial)
         second = _held_out(rbfn.METHOD, replace(trial, x=magnitude(trial.x)), on_spectra, spectral)
         third = _held_out(sdfn.METHOD, trial, filtering, Fit(correlating, filter_choices))
-        weights = min(blends, key=lambda blend: shortfall(_blend(first, second, third, blend), trial.y))
+        weights = min(blends, key=lambda blend: validation_loss(_blend(first, second, third, blend), trial.y))
     chosen = {**filter_choices, **radial.chosen, "sdfn_weight": weights[0], "spectrum_weight": weights[1]}
     return Fit(Hybrid(radial.recognizer, spectral.recognizer, correlating, weights), chosen)
 

@@ -31,7 +31,7 @@ from robosight.models.methods.base import (
     TrainingSet,
 )
 from robosight.models.methods.radial import modules
-from robosight.models.methods.selection import balanced, shortfall, spaced
+from robosight.models.methods.selection import balanced, spaced, validation_loss
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 MOST_CENTRES = 2000
@@ -160,14 +160,14 @@ def _cross_validate(data: TrainingSet, settings: TrainSettings) -> dict[str, flo
 
     def loss(pair: tuple[float, float]) -> float:
         inverse = regularised_inverse(gaussian(squares, pair[0]), max(pair[1], _LEAST_RIDGE))
-        return round(shortfall(leave_groups_out(inverse, targets, trial.group), trial.y), 6)
+        return round(validation_loss(leave_groups_out(inverse, targets, trial.group), trial.y), 6)
 
     width, ridge = min(product(widths, _RIDGES if settings.ridge is None else [settings.ridge]), key=loss)
     return {"width": width, "ridge": ridge}
 
 
 def _view_centres(data: TrainingSet) -> Features:
-    """Give a centre for each view: the mean of its variants, on the unit sphere of the projection's axes."""
+    """Give a centre for each view: the mean of its augmentations, on the unit sphere of the projection's axes."""
     _, first = np.unique(data.group, return_index=True)
     return as_centres(group_means(data.x, data.group)[balanced(data.y[first], MOST_CENTRES)])
 

@@ -26,7 +26,7 @@ def out_of_fold(data: TrainingSet, fit: Callable[[TrainingSet], Recognizer], fol
     return outputs
 
 
-def shortfall(outputs: Floats, y: Indices) -> float:
+def validation_loss(outputs: Floats, y: Indices) -> float:
     """Say how badly held-out outputs part right from wrong, whatever their scale. 0 if nothing can be told.
 
     It is the share of rows ranked wrongly, plus the chance that a wrong output beats the right output of any
@@ -55,16 +55,16 @@ def best_of(choices: Iterable[Choice], data: TrainingSet, fit: Callable[[Trainin
     trial = sample(data)
 
     def loss(choice: Choice) -> float:
-        return shortfall(out_of_fold(trial, lambda part: fit(part, choice)), trial.y)
+        return validation_loss(out_of_fold(trial, lambda part: fit(part, choice)), trial.y)
 
     losses = np.array([loss(choice) for choice in options])
-    share = np.clip(losses.min(), 0, 2) / 2  # The shortfall is the sum of two shares.
+    share = np.clip(losses.min(), 0, 2) / 2  # The loss is the sum of two shares.
     error = np.sqrt(2 * share * (1 - share) / len(trial.y))
     return options[int(np.argmax(losses <= losses.min() + error + 1e-6))]
 
 
 def sample(data: TrainingSet) -> TrainingSet:
-    """Thin a large set out, so that choosing costs the same at any size: variants go first, then labels."""
+    """Thin a large set out, so that choosing costs the same at any size: augmentations go first, then labels."""
     if len(data.y) <= _TRIAL_ROWS:
         return data
     kept = [DISTRACTOR, *np.linspace(0, data.labels - 1, min(data.labels, _TRIAL_LABELS)).astype(int)]

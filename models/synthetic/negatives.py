@@ -20,7 +20,7 @@ _LEAVES = 120
 _LETTERS = list(string.ascii_letters)
 
 
-def stock_picture(number: int) -> Pixels:
+def negative_picture(number: int) -> Pixels:
     """Draw picture `number` of COUNT, (192, 192, 3) RGB, the same each time."""
     random = np.random.default_rng(number)
     if number < BLANKS:

@@ -1,6 +1,6 @@
 """Setting the score's scale, the thresholds and the margin from held-out trials.
 
-The cut that untaught objects must stay under is the highest of several estimates, for the rate is an upper bound:
+The threshold that untaught objects must stay under is the highest of several estimates, for the rate is an upper bound:
 
 - what taught objects reach when they are left out of the fit, and so stand in for untaught ones;
 - a share of what a label's own held-out views reach. A few objects seldom include a look-alike of each other, so
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from robosight.models.methods.base import DISTRACTOR, Floats
 from robosight.models.scale import MIDDLE_RATE, Scale
-from robosight.models.training.held_out import Evidence, Verdicts
+from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults
 from robosight.models.training.paper_thresholds import retuned
 from robosight.schemas.thresholds import Limits, Thresholds
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
@@ -58,16 +58,16 @@ _TIE = 1e-3
 
 
 def calibrate(
-    evidence: Evidence, scale: Scale, labels: Sequence[str], settings: TrainSettings
+    results: HeldOutResults, scale: Scale, labels: Sequence[str], settings: TrainSettings
 ) -> tuple[Scale, Thresholds]:
     """Give the fitted scale, and the thresholds on it."""
     if settings.preset:
-        return replace(scale, margin=_TIE), _paper_thresholds(evidence, labels, settings.per_label_thresholds)
-    rate, untaught, floors = settings.false_accept_rate, _untaught(evidence), _floors(evidence, len(labels))
-    middles = np.maximum(_prior(evidence, scale, settings), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
-    usual = next((np.median(part.evidence) for part in (*untaught, evidence.stock) if len(part)), 0)
+        return replace(scale, margin=_TIE), _paper_thresholds(results, labels, settings.per_label_thresholds)
+    rate, untaught, floors = settings.false_accept_rate, _untaught(results), _floors(results, len(labels))
+    middles = np.maximum(_prior(results, scale, settings), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
+    usual = next((np.median(part.evidence) for part in (*untaught, results.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
-    scale = replace(scale, margin=_margin(_taught(evidence), scale))
+    scale = replace(scale, margin=_margin(_taught(results), scale))
     accept = 0.5
     if rate != MIDDLE_RATE:
         # Beyond what the trials can show, the tail is taken to be logistic, as the scale is.
@@ -75,13 +75,13 @@ def calibrate(
         scored = [replace(part, evidence=scale.score(part.evidence, part.best)) for part in untaught]
         accept = min(max(assumed, _level(scored, rate), float(scale.score(floors, np.arange(len(labels))).max())), 1)
     tuned = enumerate(labels if settings.per_label_thresholds else ())
-    own = {label: limits for index, label in tuned if (limits := _tuned(index, evidence, scale, rate, floors[index]))}
+    own = {label: limits for index, label in tuned if (limits := _tuned(index, results, scale, rate, floors[index]))}
     return scale, Thresholds(accept=accept, reject=_REJECT * min(1, 2 * accept), labels=own)
 
 
-def _paper_thresholds(evidence: Evidence, labels: Sequence[str], per_label: bool) -> Thresholds:
+def _paper_thresholds(results: HeldOutResults, labels: Sequence[str], per_label: bool) -> Thresholds:
     """Give the fixed pair of Maciel and Peters, and if asked an `accept` retuned for each object."""
-    accepts = zip(labels, retuned(evidence.outputs, evidence.labels), strict=True) if per_label else ()
+    accepts = zip(labels, retuned(results.outputs, results.labels), strict=True) if per_label else ()
     own = {label: Limits(accept=float(accept)) for label, accept in accepts if not np.isnan(accept)}
     return Thresholds(accept=0.8, reject=_REJECT, labels=own)
 
@@ -90,28 +90,28 @@ def _odds(rate: float) -> float:
     return float(np.log((1 - rate) / rate))
 
 
-def _taught(evidence: Evidence) -> Verdicts:
+def _taught(results: HeldOutResults) -> HeldOutPredictions:
     """Give the trials of taught objects: the calibration pictures, if they cover every label."""
-    site = evidence.site[evidence.site.truth != DISTRACTOR]
-    return site if np.isin(evidence.labels, [DISTRACTOR, *site.truth]).all() else evidence.taught
+    site = results.site[results.site.truth != DISTRACTOR]
+    return site if np.isin(results.labels, [DISTRACTOR, *site.truth]).all() else results.taught
 
 
-def _site_decides(evidence: Evidence) -> bool:
-    """Say whether the calibration pictures show enough untaught objects to lower the cut as well as raise it."""
-    enough = np.sum(evidence.site.truth == DISTRACTOR) >= 1 / MIDDLE_RATE
-    return bool(enough and evidence.site_objects >= _SITE_OBJECTS)
+def _site_decides(results: HeldOutResults) -> bool:
+    """Say whether the calibration pictures show enough untaught objects to lower the threshold as well as raise it."""
+    enough = np.sum(results.site.truth == DISTRACTOR) >= 1 / MIDDLE_RATE
+    return bool(enough and results.site_objects >= _SITE_OBJECTS)
 
 
-def _untaught(evidence: Evidence) -> list[Verdicts]:
+def _untaught(results: HeldOutResults) -> list[HeldOutPredictions]:
     """Give the samples of things that must not be named. The rate must hold for each."""
-    site = evidence.site[evidence.site.truth == DISTRACTOR]
-    if _site_decides(evidence):
+    site = results.site[results.site.truth == DISTRACTOR]
+    if _site_decides(results):
         return [site]
-    unseen = evidence.unseen if _taught(evidence) is evidence.taught else evidence.site_unseen
-    return [part for part in (unseen, evidence.distractors, site) if len(part)]
+    unseen = results.unseen if _taught(results) is results.taught else results.site_unseen
+    return [part for part in (unseen, results.distractors, site) if len(part)]
 
 
-def _level(samples: Sequence[Verdicts], rate: float) -> float:
+def _level(samples: Sequence[HeldOutPredictions], rate: float) -> float:
     """Give the level that at most `rate` of any sample reaches. In a sample, each object counts the same."""
     levels = [0.0]
     for sample in samples:
@@ -125,33 +125,33 @@ def _level(samples: Sequence[Verdicts], rate: float) -> float:
     return max(levels)
 
 
-def _floors(evidence: Evidence, labels: int) -> NDArray[np.float64]:
-    """(labels,): the least cuts: above every blank frame and all but a few stock pictures.
+def _floors(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
+    """(labels,): the least thresholds: above every blank frame and all but a few stock pictures.
 
     One label may really look blank, as an empty tray does. It alone then bears its floor, and not the others.
     """
     floors = np.zeros(labels)
-    if len(evidence.stock):
-        stock = np.minimum(evidence.stock.evidence, np.quantile(evidence.stock.evidence, 0.99))
-        np.maximum.at(floors, evidence.stock.best, stock)
-        np.maximum.at(floors, evidence.blanks.best, evidence.blanks.evidence + _BLANK_CLEARANCE)
+    if len(results.stock):
+        stock = np.minimum(results.stock.evidence, np.quantile(results.stock.evidence, 0.99))
+        np.maximum.at(floors, results.stock.best, stock)
+        np.maximum.at(floors, results.blanks.best, results.blanks.evidence + _BLANK_CLEARANCE)
     return np.maximum(floors, float(np.sort(floors)[-2:][0]))
 
 
-def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:
-    """(labels,): the cut that the spread of each label's own views suggests."""
+def _prior(results: HeldOutResults, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:
+    """(labels,): the threshold that the spread of each label's own views suggests."""
     prior = _VECTOR_PRIOR if settings.features == "vector" else _PIXEL_PRIOR
     if settings.features in EMBEDDINGS:
         prior = _DEFAULT_PRIOR if settings.default_method else _EMBEDDING_PRIOR
-    base = float(np.median(evidence.stock.evidence)) if len(evidence.stock) else 0.0
+    base = float(np.median(results.stock.evidence)) if len(results.stock) else 0.0
     span = max(1 - base, 0.1)
-    taught = _taught(evidence)
+    taught = _taught(results)
     taught = taught[taught.right]
     views = np.bincount(taught.truth, minlength=len(scale.family))
     own = np.zeros(len(views))
     for label in np.flatnonzero(views):
         own[label] = (np.median(taught.evidence[taught.truth == label]) - base) / span
-    if _site_decides(evidence):
+    if _site_decides(results):
         return np.full(len(own), base + span * prior.least)
     own = (views * own + _OWN_VIEWS * (np.median(own[views > 0]) if len(taught) else 0)) / (views + _OWN_VIEWS)
     trust = min(1, _PRIOR_OBJECTS / (scale.family.max() + 1)) ** 0.5
@@ -161,21 +161,21 @@ def _prior(evidence: Evidence, scale: Scale, settings: TrainSettings) -> NDArray
     return np.asarray(base + span * (levels + _NO_RIVAL * (len(levels) == 1 and len(taught) > 0)))
 
 
-def _margin(taught: Verdicts, scale: Scale) -> float:
+def _margin(taught: HeldOutPredictions, scale: Scale) -> float:
     """Give the least lead over the runner-up at which few held-out pictures are named wrongly."""
     wrong = taught[~taught.right & (scale.score(taught.evidence, taught.best) >= 0.5)]
     leads: Floats = np.sort(wrong.lead)[::-1][int(_WRONG_RATE * len(taught)) :]
     return float(np.clip(leads.max(initial=0) + 1e-4, *_MARGINS))
 
 
-def _tuned(label: int, evidence: Evidence, scale: Scale, rate: float, floor: float) -> Limits | None:
+def _tuned(label: int, results: HeldOutResults, scale: Scale, rate: float, floor: float) -> Limits | None:
     """Put a label's `accept` midway between what is taken for it and its own held-out pictures above that.
 
     The label may pass its share of the false accepts. With nothing of its own above them it is left untuned.
     """
-    taught = _taught(evidence)
+    taught = _taught(results)
     highest = floor
-    for sample in (*_untaught(evidence), taught):
+    for sample in (*_untaught(results), taught):
         taken = np.sort(sample.evidence[(sample.best == label) & ~sample.right])[::-1]
         highest = float(taken[int(rate * len(sample) / len(scale.family)) :].max(initial=highest))
     own = taught.evidence[taught.right & (taught.best == label) & (taught.evidence > highest)]

@@ -1,4 +1,4 @@
-"""One fit of everything that depends on the labels, and the same fit with parts of the lesson left out."""
+"""One fit of everything that depends on the labels, and the same fit with parts of the data set left out."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.errors import BadInput
-from robosight.models.dataset import Workbench
+from robosight.models.dataset import TrainingContext
 from robosight.models.features.metric import Whitening, as_centres, fit_whitening
 from robosight.models.methods.base import DISTRACTOR, Features, Fit, Floats, Indices, TrainingSet
 from robosight.models.methods.registry import method_for
@@ -61,13 +61,13 @@ def even_heights(data: TrainingSet) -> Floats:
     return np.asarray(np.clip(np.exp((lack - np.clip(lack, -np.log(2), np.log(2))) / 2), *_HEIGHTS))
 
 
-class Trials:
+class CrossValidation:
     """Outputs for rows that a fit has not seen. The metric is fitted anew each time, or it would leak the labels."""
 
-    def __init__(self, data: TrainingSet, settings: TrainSettings, whole: Learned, bench: Workbench) -> None:
+    def __init__(self, data: TrainingSet, settings: TrainSettings, whole: Learned, context: TrainingContext) -> None:
         chosen = {name: value for name, value in whole.fit.chosen.items() if name in TrainSettings.model_fields}
         self._settings = settings.model_copy(update=chosen)
-        self._data, self._bench = data, bench
+        self._data, self._bench = data, context
         self._given = Fit(whole.fit.recognizer) if whole.whitening else whole.fit
 
     def held_out(self, asked: Indices, x: Features) -> Floats:

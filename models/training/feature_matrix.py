@@ -1,4 +1,4 @@
-"""From a lesson to rows of features, each computed once and kept in the cache."""
+"""From a data set to rows of features, each computed once and kept in the cache."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from safetensors.numpy import load, save
 
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, Conflict, TooLarge, Unsupported
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.features.extractor import Extractor
 from robosight.models.maths.kernels import members, squared_distances
 from robosight.models.maths.missing import visible_mean
@@ -21,15 +21,15 @@ from robosight.schemas.base import Rectangle
 from robosight.schemas.training import TrainSettings
 
 _MOST_ROWS = 24_000
-"""Variants are cut down to keep within this. A lesson that large has views enough of its own."""
+"""Augmentations are cut down to keep within this. A data set that large has views enough of its own."""
 _CHUNK = 256
 _NEARLY_IDENTICAL = {"embedding": 0.3, "embedding-large": 0.3, "custom": 0.3, "vector": 0.01}
 _NEARLY_IDENTICAL_PIXELS = 0.1
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A lesson as numbers."""
+class FeatureMatrix:
+    """A data set as numbers."""
 
     data: TrainingSet
     labels: tuple[str, ...]
@@ -42,15 +42,15 @@ class Rows:
 class FeatureSource:
     """Gives examples' features, from the cache where it has them."""
 
-    def __init__(self, extractor: Extractor, settings: TrainSettings, bench: Workbench) -> None:
+    def __init__(self, extractor: Extractor, settings: TrainSettings, context: TrainingContext) -> None:
         self.extractor = extractor
-        self._settings, self._bench = settings, bench
+        self._settings, self._bench = settings, context
         # Half precision is finer than what parts two pictures of one object, and halves the data folder.
         self._stored_as = np.float16 if extractor.embedding else np.float32
 
-    def each(self, examples: Sequence[Example], variants: int, stage: str) -> Iterator[Features]:
-        """Give each example's (1 + variants, d) rows in turn."""
-        return mapped(partial(self._example, variants=variants), examples, stage, self._bench)
+    def each(self, examples: Sequence[Example], augmentations: int, stage: str) -> Iterator[Features]:
+        """Give each example's (1 + augmentations, d) rows in turn."""
+        return mapped(partial(self._example, augmentations=augmentations), examples, stage, self._bench)
 
     def stock(self) -> Features:
         """(negatives.COUNT, d): the features of the stock pictures. There are none for vectors and the preset."""
@@ -58,7 +58,7 @@ class FeatureSource:
             return np.empty((0, 0), np.float32)
 
         def one(number: int) -> Features:
-            picture = ArrayPicture(negatives.stock_picture(number))
+            picture = ArrayPicture(negatives.negative_picture(number))
             return self.extractor.extract(picture, Rectangle(0, 0, *picture.size))
 
         def compute() -> Features:
@@ -66,16 +66,16 @@ class FeatureSource:
 
         return self._cached("", ("stock", negatives.EDITION), negatives.COUNT, compute)
 
-    def _example(self, example: Example, variants: int) -> Features:
+    def _example(self, example: Example, augmentations: int) -> Features:
         def compute() -> Features:
             sample = example.load()
             try:
-                return self.extractor.with_variants(sample, example.box, variants, example.digest)
+                return self.extractor.augmented(sample, example.box, augmentations, example.digest)
             except (BadInput, TooLarge, Unsupported) as error:
                 raise error.about(example.name) from error
 
         how = (example.box or self._settings.crop, self._settings.any_rotation)
-        return self._cached(example.digest, how, 1 + variants, compute)
+        return self._cached(example.digest, how, 1 + augmentations, compute)
 
     def _cached(self, digest: str, how: object, count: int, compute: Callable[[], Features]) -> Features:
         recipe = hashlib.sha256(repr((self.extractor.recipe, how)).encode()).hexdigest()[:32]
@@ -91,32 +91,32 @@ def in_order(examples: Sequence[Example]) -> list[Example]:
     return sorted(examples, key=lambda e: (e.label is None, e.label or "", e.digest, e.box or ()))
 
 
-def rows_of(lesson: Lesson, source: FeatureSource, settings: TrainSettings) -> Rows:
+def feature_matrix(dataset: Dataset, source: FeatureSource, settings: TrainSettings) -> FeatureMatrix:
     """Turn the examples, and the boxed objects of the scenes, into a training set."""
     boxed = [
         Example(scene.id, scene.name, marked.label, scene.digest, scene.load, marked.box)
-        for scene in lesson.scenes
+        for scene in dataset.scenes
         for marked in scene.objects
     ]
-    examples = in_order([*lesson.examples, *boxed])
+    examples = in_order([*dataset.examples, *boxed])
     labels = tuple(sorted({example.label for example in examples if example.label is not None}))
     if not labels:
         raise Conflict("There is nothing to learn: teach a picture of an object, with its label.", code="no_examples")
     number = {label: index for index, label in enumerate(labels)}
     y = np.array([DISTRACTOR if e.label is None else number[e.label] for e in examples], np.intp)
-    each = max(1, min(1 + source.extractor.variants, _MOST_ROWS // len(examples)))
+    each = max(1, min(1 + source.extractor.augmentations, _MOST_ROWS // len(examples)))
     x = stacked(source, examples, each - 1, "features")
     group = _near_duplicates(x[::each], y, examples, settings)
     original = np.arange(len(x)) % each == 0
     data = TrainingSet(x, y.repeat(each), len(labels), group.repeat(each), original)
     from_scenes = set(map(id, boxed))
-    return Rows(data, labels, examples, [id(example) in from_scenes for example in examples])
+    return FeatureMatrix(data, labels, examples, [id(example) in from_scenes for example in examples])
 
 
-def stacked(source: FeatureSource, examples: Sequence[Example], variants: int, stage: str) -> Features:
-    """(examples * (1 + variants), d): the rows of one example after another."""
+def stacked(source: FeatureSource, examples: Sequence[Example], augmentations: int, stage: str) -> Features:
+    """(examples * (1 + augmentations), d): the rows of one example after another."""
     x = np.empty((0, 0, 0), np.float32)
-    for index, rows in enumerate(source.each(examples, variants, stage)):
+    for index, rows in enumerate(source.each(examples, augmentations, stage)):
         if not index:
             x = np.empty((len(examples), *rows.shape), np.float32)
         if rows.shape != x.shape[1:]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices, TrainingSet
 from robosight.models.scale import Scale
 from robosight.models.synthetic.negatives import BLANKS
-from robosight.models.training.cross_validation import Learned, Trials
+from robosight.models.training.cross_validation import CrossValidation, Learned
 
 _CHUNK = 2048
 _CLEAR_LEAD = 0.25
@@ -18,7 +18,7 @@ _FEW = 0.1
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class HeldOutPredictions:
     """The best label for each of some rows. Every field is (rows,)."""
 
     row: Indices
@@ -31,7 +31,7 @@ class Verdicts:
     """The best raw output less the second."""
 
     @classmethod
-    def of(cls, outputs: Floats, truth: Indices, scale: Scale) -> "Verdicts":
+    def of(cls, outputs: Floats, truth: Indices, scale: Scale) -> "HeldOutPredictions":
         """Sum up (rows, labels) outputs. Rows of NaN, which no fit could judge, are left out."""
         row = np.flatnonzero(~np.isnan(outputs[:, 0]))
         best, (evidence, lead) = np.zeros(len(row), np.intp), np.ones((2, len(row)))
@@ -43,8 +43,8 @@ class Verdicts:
                 lead[part] = np.ptp(np.partition(known, -2, axis=1)[:, -2:], axis=1)
         return cls(row, truth[row], best, evidence, lead)
 
-    def __getitem__(self, keep: NDArray[np.bool_]) -> "Verdicts":
-        return Verdicts(*(getattr(self, field.name)[keep] for field in fields(self)))
+    def __getitem__(self, keep: NDArray[np.bool_]) -> "HeldOutPredictions":
+        return HeldOutPredictions(*(getattr(self, field.name)[keep] for field in fields(self)))
 
     def __len__(self) -> int:
         return len(self.row)
@@ -56,22 +56,22 @@ class Verdicts:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class HeldOutResults:
     """All the trials of one training."""
 
-    taught: Verdicts
+    taught: HeldOutPredictions
     """Examples, each held out with its near-duplicates."""
-    distractors: Verdicts
+    distractors: HeldOutPredictions
     """The user's distractors, held out likewise."""
-    unseen: Verdicts
+    unseen: HeldOutPredictions
     """Examples, each judged by a fit that never saw its object."""
-    stock: Verdicts
-    blanks: Verdicts
+    stock: HeldOutPredictions
+    blanks: HeldOutPredictions
     labels: Indices
     """(examples,): their true labels."""
-    site: Verdicts
+    site: HeldOutPredictions
     """The calibration pictures. Those of no taught object have DISTRACTOR as their truth."""
-    site_unseen: Verdicts
+    site_unseen: HeldOutPredictions
     """Calibration pictures of taught objects, each judged by a fit that never saw its object."""
     outputs: Floats
     """(examples, labels): the held-out outputs in full."""
@@ -80,7 +80,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Site:
+class CalibrationSet:
     """The calibration pictures, as rows."""
 
     x: Features
@@ -89,34 +89,36 @@ class Site:
     untaught_labels: int
 
 
-def clearly_wrong(verdicts: Verdicts, taught: Verdicts) -> NDArray[np.bool_]:
+def clearly_wrong(predictions: HeldOutPredictions, taught: HeldOutPredictions) -> NDArray[np.bool_]:
     """Say which rows are taken for another label as surely as held-out examples are for their own."""
     usual = taught.evidence[taught.right]
     typical = float(np.quantile(usual, 0.25)) if len(usual) else np.inf
-    return np.asarray(~verdicts.right & (verdicts.lead >= _CLEAR_LEAD) & (verdicts.evidence >= _NEARLY * typical))
+    return np.asarray(
+        ~predictions.right & (predictions.lead >= _CLEAR_LEAD) & (predictions.evidence >= _NEARLY * typical)
+    )
 
 
 def gather(
     data: TrainingSet,
     learned: Learned,
-    trials: Trials,
+    trials: CrossValidation,
     scale: Scale,
     queries: Features,
     stock: Features,
-    site: Site,
-) -> Evidence:
+    site: CalibrationSet,
+) -> HeldOutResults:
     """Run the trials. `queries` has a row for each example. All rows are like those of `data`."""
 
-    def judged(x: Features, truth: Indices) -> Verdicts:
-        return Verdicts.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
+    def judged(x: Features, truth: Indices) -> HeldOutPredictions:
+        return HeldOutPredictions.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
 
-    def nameless(x: Features) -> Verdicts:
+    def nameless(x: Features) -> HeldOutPredictions:
         return judged(x, np.full(len(x), DISTRACTOR))
 
     originals = np.flatnonzero(data.original)
     examples = originals[data.group[originals] >= 0]
     outputs = trials.held_out(originals, np.concatenate([queries, stock]) if learned.whitening else queries)
-    held_out = Verdicts.of(outputs, data.y[originals], scale)
+    held_out = HeldOutPredictions.of(outputs, data.y[originals], scale)
     own = held_out.row < len(examples)
     taught = held_out[own & (held_out.truth != DISTRACTOR)]
     suspects = taught.row[clearly_wrong(taught, taught)]
@@ -124,8 +126,10 @@ def gather(
     y = data.y[examples]
     # As a distractor, a doubtful example is not asked about either.
     asked = np.concatenate([np.where(doubtful[examples], DISTRACTOR, y), site.y])
-    unseen = Verdicts.of(trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful), asked, scale)
-    return Evidence(
+    unseen = HeldOutPredictions.of(
+        trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful), asked, scale
+    )
+    return HeldOutResults(
         taught=taught,
         distractors=held_out[own & (held_out.truth == DISTRACTOR)],
         unseen=unseen[unseen.row < len(examples)],

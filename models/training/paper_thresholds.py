@@ -11,8 +11,8 @@ def retuned(held_out: Floats, y: Indices) -> Floats:
     """(n, labels) unclipped outputs, NaN where unknown, and (n,) true labels -> (labels,) thresholds up to 1.
 
     Each lies between the mean outputs for the label's own examples and for all others, nearer the tighter group.
-    With a few dozen examples that is steadier than the cut with the fewest errors, and the roots of the deviations
-    are steadier than the deviations. A label that lacks either group gets NaN.
+    With a few dozen examples that is steadier than the threshold with the fewest errors, and the roots of the
+    deviations are steadier than the deviations. A label that lacks either group gets NaN.
     """
     thresholds = np.full(held_out.shape[1], np.nan)
     for label, outputs in enumerate(held_out.T):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from robosight.models.dataset import Workbench
+from robosight.models.dataset import TrainingContext
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -12,13 +12,15 @@ Result = TypeVar("Result")
 _CHUNK = 256
 
 
-def mapped(work: Callable[[Item], Result], items: Sequence[Item], stage: str, bench: Workbench) -> Iterator[Result]:
+def mapped(
+    work: Callable[[Item], Result], items: Sequence[Item], stage: str, context: TrainingContext
+) -> Iterator[Result]:
     """Give each item's result in turn, and report the progress. Few results wait in memory at a time."""
-    pool = ThreadPoolExecutor(bench.threads)
+    pool = ThreadPoolExecutor(context.threads)
     try:
         for start in range(0, len(items), _CHUNK):
             for done, result in enumerate(pool.map(work, items[start : start + _CHUNK]), start + 1):
-                bench.progress(stage, done, len(items))
+                context.progress(stage, done, len(items))
                 yield result
     finally:
         pool.shutdown(cancel_futures=True)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from robosight.models.maths.kernels import members
 from robosight.models.methods.base import DISTRACTOR
 from robosight.models.scale import Scale
-from robosight.models.training.feature_matrix import Rows
-from robosight.models.training.held_out import Evidence, Verdicts, clearly_wrong
+from robosight.models.training.feature_matrix import FeatureMatrix
+from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults, clearly_wrong
 from robosight.schemas.report import (
     HeldOutScores,
     LabelReport,
@@ -30,8 +30,8 @@ _ENOUGH_OBJECTS = 4
 
 
 def write_report(
-    rows: Rows,
-    evidence: Evidence,
+    rows: FeatureMatrix,
+    results: HeldOutResults,
     scale: Scale,
     thresholds: Thresholds,
     settings: TrainSettings,
@@ -40,19 +40,20 @@ def write_report(
     """Give the figures at the calibrated thresholds."""
     accept = np.array([thresholds.for_label(label, 1, 0)[0] for label in rows.labels])
 
-    def named(verdicts: Verdicts) -> NDArray[np.bool_]:
+    def named(predictions: HeldOutPredictions) -> NDArray[np.bool_]:
         return np.asarray(
-            (scale.score(verdicts.evidence, verdicts.best) >= accept[verdicts.best]) & (verdicts.lead >= scale.margin)
+            (scale.score(predictions.evidence, predictions.best) >= accept[predictions.best])
+            & (predictions.lead >= scale.margin)
         )
 
-    def sample(*parts: Verdicts) -> list[float]:
+    def sample(*parts: HeldOutPredictions) -> list[float]:
         return thinned(np.concatenate([scale.score(part.evidence, part.best) for part in parts]))
 
-    taught, site = evidence.taught, evidence.site
+    taught, site = results.taught, results.site
     site_taught, site_untaught = site[site.truth != DISTRACTOR], site[site.truth == DISTRACTOR]
     # Pictures from the place of work say more about what is to come than the examples do.
     expected = site_taught if len(site_taught) else taught
-    untaught = [site_untaught] if len(site_untaught) else [evidence.unseen, evidence.distractors]
+    untaught = [site_untaught] if len(site_untaught) else [results.unseen, results.distractors]
     confusion = confusion_cells(
         (rows.labels[a], rows.labels[b]) for a, b in zip(taught.truth, taught.best, strict=True)
     )
@@ -65,14 +66,14 @@ def write_report(
         confused=most_confused(confusion),
         thresholds=thresholds,
         calibrated_on="preset" if settings.preset else "calibration pictures" if len(site) else "examples",
-        false_accepts=share(np.concatenate([named(verdicts) for verdicts in untaught])),
+        false_accepts=share(np.concatenate([named(predictions) for predictions in untaught])),
         misses=share(~(named(expected) & expected.right)),
         scores=HeldOutScores(
             right=sample(expected[expected.right]),
             wrong=sample(expected[~expected.right]),
             untaught=sample(*untaught),
         ),
-        suspects=_suspects(rows, evidence, scale),
+        suspects=_suspects(rows, results, scale),
         chosen=dict(chosen),
         advice=[],
     )
@@ -80,7 +81,7 @@ def write_report(
     return report.model_copy(update={"advice": advice})
 
 
-def _label_reports(rows: Rows, taught: Verdicts, found: NDArray[np.bool_]) -> Iterator[LabelReport]:
+def _label_reports(rows: FeatureMatrix, taught: HeldOutPredictions, found: NDArray[np.bool_]) -> Iterator[LabelReport]:
     y, group = rows.data.y[rows.data.original], rows.data.group[rows.data.original]
     for index, label in enumerate(rows.labels):
         tried = taught.truth == index
@@ -93,21 +94,21 @@ def _label_reports(rows: Rows, taught: Verdicts, found: NDArray[np.bool_]) -> It
         )
 
 
-def _suspects(rows: Rows, evidence: Evidence, scale: Scale) -> list[Suspect]:
+def _suspects(rows: FeatureMatrix, results: HeldOutResults, scale: Scale) -> list[Suspect]:
     """List the examples that, held out, are clearly taken for another object. The surest come first."""
     suspects = []
-    for verdicts in (evidence.taught, evidence.distractors):
-        scores = scale.score(verdicts.evidence, verdicts.best)
-        for at in np.flatnonzero(clearly_wrong(verdicts, evidence.taught)):
-            example = rows.examples[verdicts.row[at]]
+    for predictions in (results.taught, results.distractors):
+        scores = scale.score(predictions.evidence, predictions.best)
+        for at in np.flatnonzero(clearly_wrong(predictions, results.taught)):
+            example = rows.examples[predictions.row[at]]
             suspects.append(
                 Suspect(
                     id=example.id,
                     name=example.name,
                     label=example.label,
-                    looks_like=rows.labels[verdicts.best[at]],
+                    looks_like=rows.labels[predictions.best[at]],
                     score=float(scores[at]),
-                    scene=rows.scene[verdicts.row[at]],
+                    scene=rows.scene[predictions.row[at]],
                 )
             )
     return sorted(suspects, key=lambda suspect: -suspect.score)[:_MOST_SUSPECTS]
@@ -119,7 +120,7 @@ def _few(lines: Sequence[str], rest: str) -> Iterator[str]:
         yield rest.format(len(lines) - _MOST_LISTED)
 
 
-def _conflicts(rows: Rows) -> Iterator[str]:
+def _conflicts(rows: FeatureMatrix) -> Iterator[str]:
     lines = []
     for group in members(rows.data.group[rows.data.original]):
         firsts = {rows.examples[row].label: rows.examples[row].name for row in group[::-1]}

@@ -66,7 +66,7 @@ def maciel_peters(
     from robosight.client.uploads import label_folders
     from robosight.experiments import maciel_peters as experiment
     from robosight.experiments.maciel_peters_plots import draw
-    from robosight.models.dataset import Workbench
+    from robosight.models.dataset import TrainingContext
 
     known = {name.lower(): name for name in experiment.METHODS}
     if not {name.lower() for name in method or ()} <= known.keys():
@@ -74,7 +74,9 @@ def maciel_peters(
     methods = [name for short, name in known.items() if not method or short in map(str.lower, method)]
     files = {label: paths for label, paths in label_folders(folder).items() if label is not None}
     chosen = range(seed, seed + (seeds or (2 if quick else 3)))
-    results = _run(lambda progress: experiment.run(files, methods, chosen, quick, Workbench(), progress, trial), out)
+    results = _run(
+        lambda progress: experiment.run(files, methods, chosen, quick, TrainingContext(), progress, trial), out
+    )
     draw(results, out)
 
     say(f'With {results["stressed_at"]} training images. Always "no" has {results["always_no_accuracy"]:.1%} accuracy.')

@@ -10,7 +10,7 @@ from robosight.errors import Unavailable
 from robosight.schemas.answers import Answer
 from robosight.schemas.cameras import Cameras, CameraState, Regions
 from robosight.schemas.events import Event, Watches, WatchState
-from robosight.schemas.review import Doubts
+from robosight.schemas.review import ReviewFrames
 from robosight.schemas.teaching import Added
 
 _LONG_CALL_S = 180
@@ -87,9 +87,11 @@ class ReviewCalls:
     def __init__(self, connection: Connection, model: str) -> None:
         self._connection, self._query = connection, {"model": model}
 
-    def frames(self, offset: int = 0, limit: int = 200) -> Doubts:
+    def frames(self, offset: int = 0, limit: int = 200) -> ReviewFrames:
         """List them, newest first."""
-        return self._connection.call(Doubts, "GET", "/v1/review", {**self._query, "offset": offset, "limit": limit})
+        return self._connection.call(
+            ReviewFrames, "GET", "/v1/review", {**self._query, "offset": offset, "limit": limit}
+        )
 
     def thumbnail(self, frame: int, size: int = 640) -> bytes:
         """Give one as a JPEG."""

@@ -16,8 +16,8 @@ from robosight.camera.luminance import WINDOW, paper_crop
 from robosight.camera.picture import ArrayPicture, Pixels
 from robosight.errors import BadInput, RobosightError
 from robosight.experiments.results import Figures, Progress, Results
-from robosight.models.classifier import Pipeline
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.decision import thresholds_in_force
 from robosight.models.methods.base import Features, Floats
 from robosight.models.train import train
@@ -78,27 +78,29 @@ def rates(said_yes: np.ndarray, is_target: np.ndarray) -> Figures:
 class _Detector:
     method: str
     target: str
-    pipeline: Pipeline
+    classifier: Classifier
 
     @property
     def thresholds(self) -> dict[str, float]:
         """The score from which it says yes, by each rule. The default's scores are not raw outputs."""
-        retuned = {"retuned": thresholds_in_force(self.pipeline.thresholds, Thresholds(), self.target)[0]}
+        retuned = {"retuned": thresholds_in_force(self.classifier.thresholds, Thresholds(), self.target)[0]}
         return retuned | ({"0.8": 0.8, "0.5": 0.5} if METHODS[self.method] else {})
 
     def features(self, pictures: Sequence[Pixels]) -> list[Features]:
-        return [self.pipeline.features.extract(ArrayPicture(rgb)) for rgb in pictures]
+        return [self.classifier.features.extract(ArrayPicture(rgb)) for rgb in pictures]
 
     def scores(self, features: Sequence[Features]) -> Floats:
-        readings = self.pipeline.read_features(np.array(features), [None] * len(features))
-        return np.array([reading.scores[0] for reading in readings])
+        predictions = self.classifier.predict_features(np.array(features), [None] * len(features))
+        return np.array([prediction.scores[0] for prediction in predictions])
 
 
 class _Seed:
     """One random split of the pictures, and what is measured on it."""
 
-    def __init__(self, objects: Mapping[str, list[Pixels]], seed: int, results: Results, bench: Workbench) -> None:
-        self._seed, self._results, self._bench = seed, results, bench
+    def __init__(
+        self, objects: Mapping[str, list[Pixels]], seed: int, results: Results, context: TrainingContext
+    ) -> None:
+        self._seed, self._results, self._bench = seed, results, context
         random = np.random.default_rng(seed)
         dealt = {name: [rgbs[i] for i in random.permutation(len(rgbs))] for name, rgbs in objects.items()}
         self._pools = {name: rgbs[TESTS:] for name, rgbs in dealt.items()}
@@ -134,7 +136,7 @@ class _Seed:
         taught, size = self._taught(target, trial), sum(trial)
         examples = [_example(n, rgb, target if n < trial[0] else None) for n, rgb in enumerate(taught)]
         start = time.process_time()
-        detector = _Detector(method, target, train(Lesson(examples), TrainSettings(**METHODS[method]), self._bench)[0])
+        detector = _Detector(method, target, train(Dataset(examples), TrainSettings(**METHODS[method]), self._bench)[0])
         trained = time.process_time()
         timed = detector.scores(detector.features(self._tests[:TESTS]))
         read = time.process_time()
@@ -182,7 +184,7 @@ def run(
     methods: Sequence[str],
     seeds: range,
     quick: bool,
-    bench: Workbench,
+    context: TrainingContext,
     progress: Progress,
     only_trial: int | None = None,
 ) -> dict[str, Any]:
@@ -199,7 +201,7 @@ def run(
     results = Results()
     outputs: dict[str, dict[str, Any]] = {method: {} for method in methods}
     for turn, seed in enumerate(seeds):
-        split = _Seed(objects, seed, results, bench)
+        split = _Seed(objects, seed, results, context)
         for done, (method, target, trial) in enumerate(steps, 1):
             detector, scores = split.trial(method, target, trial)
             if trial == stressed_trial:

@@ -14,7 +14,7 @@ from robosight.schemas.thresholds import Limits
 Status = Literal["match", "uncertain", "unknown"]
 
 
-class Ask(Limits):
+class ClassifyOptions(Limits):
     """The options of one question. Its thresholds win over every other."""
 
     box: Box | None = Field(None, description="Look only at this region: `x,y,width,height`.")

@@ -14,7 +14,7 @@ Share = Annotated[float, Field(ge=SMALLEST_SIZE, le=1)]
 Point = tuple[float, float]
 
 
-class DetectAsk(Strict):
+class DetectOptions(Strict):
     """What a request to /v1/detect may choose."""
 
     accept: Score | None = Field(None, description="Report objects with at least this score.")

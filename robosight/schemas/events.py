@@ -65,7 +65,7 @@ class StreamReply(Reply):
     result: Answer | Detections
 
 
-class StableAsk(Strict):
+class StableOptions(Strict):
     """When an answer counts as stable."""
 
     frames: int = Field(3, ge=1, le=1000, description="So many frames in a row must give the same answer,")

@@ -8,7 +8,7 @@ from robosight.schemas.answers import Answer
 from robosight.schemas.base import Box, Reply
 
 
-class Doubt(Reply):
+class ReviewFrame(Reply):
     """One frame whose answer was `uncertain` or `unknown`."""
 
     id: int
@@ -17,9 +17,9 @@ class Doubt(Reply):
     answer: Answer
 
 
-class Doubts(Reply):
+class ReviewFrames(Reply):
     """A model's kept frames, newest first."""
 
     capacity: int = Field(description="The setting `review_frames`. At 0, no new frames are kept.")
     total: int
-    frames: list[Doubt]
+    frames: list[ReviewFrame]

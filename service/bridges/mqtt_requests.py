@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
 from robosight.errors import BadInput, NotFound
 from robosight.files.part import Part
-from robosight.schemas.answers import Ask
+from robosight.schemas.answers import ClassifyOptions
 from robosight.schemas.base import Reply
-from robosight.schemas.detection import DetectAsk
+from robosight.schemas.detection import DetectOptions
 from robosight.service.http.bodies import ENVELOPE, Base64, Body, validated
-from robosight.service.http.uploads import Source, the_picture
-from robosight.service.live.stable_answers import question
+from robosight.service.http.uploads import Source, picture_of
+from robosight.service.live.stable_answers import infer
 from robosight.service.problems import problem
 from robosight.service.processes.worker import Worker
 
@@ -32,11 +32,11 @@ class _Request(Reply):
     image: Base64 | None = None
 
 
-class _Classify(Ask, Source):
+class _Classify(ClassifyOptions, Source):
     """The options of a request to classify."""
 
 
-class _Detect(DetectAsk, Source):
+class _Detect(DetectOptions, Source):
     """The options of a request to detect."""
 
 
@@ -74,6 +74,6 @@ async def _answer(worker: Worker, task: str, options: dict[str, Any], image: byt
             'Send an image file as the payload, or JSON such as {"camera": "wrist"} or {"image": "BASE64"}.',
             code="empty_image",
         )
-    served = worker.library.get(query.model)
-    picture, frame = await the_picture(worker, query, Body([Part.of("image", image)] if image else []))
-    return await question(worker, served, picture, query, frame)
+    predictor = worker.models.get(query.model)
+    picture, frame = await picture_of(worker, query, Body([Part.of("image", image)] if image else []))
+    return await infer(worker, predictor, picture, query, frame)

@@ -135,7 +135,7 @@ class Follower:
             with self._download(active.model) as part, self._using_the_store():
                 bundle = Bundle(part, self._worker.config)
                 mirror_model(self._worker, active.model, bundle)
-                self._worker.library.get(active.model)
+                self._worker.models.get(active.model)
         except RobosightError as error:
             if error.code not in _LINK_FAULTS:
                 self._refused[active.model] = (active, error, self._round + _ROUNDS_AFTER_A_REFUSAL)

@@ -18,7 +18,7 @@ from robosight.service.ingest.examples import Upload, examine
 from robosight.service.processes.worker import Worker
 from robosight.service.store import Store
 from robosight.service.store.catalogue import ensure_model, find_model
-from robosight.service.store.images import VECTOR, Meaning, NewImage, Shelf
+from robosight.service.store.images import VECTOR, Annotation, ImageWriter, NewImage
 from robosight.service.store.versions import NewVersion
 
 NOT_HERE = 0
@@ -51,11 +51,11 @@ def import_model(worker: Worker, name: str, bundle: Bundle, *, replacing: bool) 
             refuse_to_replace(connection, name)
         # A robot must never see one number stand for two versions of a model.
         number = max(bundle.manifest.version, ensure_model(connection, name)["last_version"] + 1)
-        shelf = Shelf(connection, _begin_anew(connection, name, number, bundle.manifest)["id"], worker.config)
+        writer = ImageWriter(connection, _begin_anew(connection, name, number, bundle.manifest)["id"], worker.config)
         ids = {}
         for image, make in proved:
             with _about(image):
-                ids[image.id] = shelf.put(make(bundle.image_file(image))) or NOT_HERE
+                ids[image.id] = writer.put(make(bundle.image_file(image))) or NOT_HERE
         _activate(worker.store, connection, name, _renumbered(new, ids), bundle.manifest)
     return worker.store.versions.get(name, number)
 
@@ -75,21 +75,21 @@ def mirror_thresholds(store: Store, active: ActiveVersion) -> None:
 
 
 def _version(worker: Worker, bundle: Bundle) -> NewVersion:
-    data, pipeline = bundle.version(worker.config.networks)
-    worker.config.check_model(labels=len(pipeline.labels))
-    return NewVersion(data, pipeline, bundle.report())
+    data, classifier = bundle.version(worker.config.networks)
+    worker.config.check_model(labels=len(classifier.labels))
+    return NewVersion(data, classifier, bundle.report())
 
 
 def _prove(worker: Worker, bundle: Bundle, image: PackedImage) -> Callable[[bytes], NewImage]:
     """Check an example as if it were being taught. Give what makes it storable from its bytes."""
-    meaning = Meaning(image.kind, image.label, image.box, image.boxes)
-    upload = Upload(image.name, bundle.image_size(image), partial(bundle.image_file, image), meaning)
+    annotation = Annotation(image.kind, image.label, image.box, image.boxes)
+    upload = Upload(image.name, bundle.image_size(image), partial(bundle.image_file, image), annotation)
     with _about(image):
         if image.vector:
             worker.check_image_size(upload.size)
-            return partial(NewImage, image.name, format=VECTOR, size=(_length(upload.read()), 1), meaning=meaning)
+            return partial(NewImage, image.name, format=VECTOR, size=(_length(upload.read()), 1), annotation=annotation)
         seen = examine(worker, upload)
-    return partial(NewImage, seen.name, format=seen.format, size=seen.size, meaning=seen.meaning)
+    return partial(NewImage, seen.name, format=seen.format, size=seen.size, annotation=seen.annotation)
 
 
 def _length(data: bytes) -> int:
@@ -134,13 +134,13 @@ def _take_over(connection: Connection, name: str, active: ActiveVersion) -> None
 
 def _renumbered(new: NewVersion, ids: Mapping[int, int]) -> NewVersion:
     """Name examples by their ids here. Otherwise relabelling a suspect would change some other picture."""
-    neighbours, report = new.pipeline.neighbours, new.report
+    neighbours, report = new.classifier.neighbours, new.report
     entries = [(ids.get(old, NOT_HERE), name, label, scene) for old, name, label, scene in neighbours.entries]
-    pipeline = replace(new.pipeline, neighbours=replace(neighbours, entries=entries))
+    classifier = replace(new.classifier, neighbours=replace(neighbours, entries=entries))
     suspects = [each.model_copy(update={"id": ids[each.id]}) for each in report.suspects if each.id in ids]
     detection = report.detection
     if detection:
         places = [each.model_copy(update={"scene": ids[each.scene]}) for each in detection.unboxed if each.scene in ids]
         detection = detection.model_copy(update={"unboxed": places})
     report = report.model_copy(update={"suspects": suspects, "detection": detection})
-    return NewVersion(to_bytes(pipeline), pipeline, report)
+    return NewVersion(to_bytes(classifier), classifier, report)

@@ -125,7 +125,7 @@ def _check_length(size: int, limit: int) -> None:
 
 
 class BodyReader:
-    """Collects a body: an upload in `spool`, a temporary file, and a question with no spool, in memory."""
+    """Collects a body: an upload in `spool`, a temporary file, and a request with no spool, in memory."""
 
     def __init__(self, request: Request, spool: IO[bytes] | None, max_files: int) -> None:
         self._spool, self._max_files = spool, max_files

@@ -20,7 +20,7 @@ _READ_THEIR_OWN_BODY = {
 _PROTECTIONS = [(b"x-content-type-options", b"nosniff")]
 
 
-class Front:
+class Middleware:
     """An ASGI application around the FastAPI one."""
 
     def __init__(self, app: ASGIApp, worker: Worker) -> None:

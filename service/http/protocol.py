@@ -25,7 +25,7 @@ class Http(HttpToolsProtocol):
         self._joined = cast("asyncio.Transport", _Joined(transport))
         self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
         if self.config.workers > 1 and len(self.connections) > 1:
-            self.app_state["worker"].turns.leave_some_to_others()
+            self.app_state["worker"].scheduler.leave_some_to_others()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._unset_keepalive_if_required()

@@ -1,4 +1,4 @@
-"""A worker among several: it answers questions itself, and passes everything else on to the owner."""
+"""A worker among several: it answers requests itself, and passes everything else on to the owner."""
 
 import multiprocessing
 import os

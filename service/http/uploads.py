@@ -46,10 +46,10 @@ class Source(ModelQuery):
         return None
 
 
-async def read_question(
+async def read_body(
     request: Request, worker: Worker, source: Source, hold: Callable[[int], None], *, batch: bool = False
 ) -> Body:
-    """Read a question's body into memory, counting it with `hold`."""
+    """Read a request's body into memory, counting it with `hold`."""
     config = worker.config
     limit, wrapping = config.max_batch_bytes if batch else config.max_image_bytes, ENVELOPE
     if not batch and b"json" in header(request, b"content-type"):
@@ -71,7 +71,7 @@ async def open_part(worker: Worker, source: Source, part: Part) -> Picture:
     return source.raw(worker, data) or await worker.open(data)
 
 
-async def the_picture(worker: Worker, source: Source, body: Body) -> tuple[Picture, FrameInfo | None]:
+async def picture_of(worker: Worker, source: Source, body: Body) -> tuple[Picture, FrameInfo | None]:
     """Give the one picture that a request is about."""
     if source.camera is None:
         return await open_part(worker, source, body.only_image()), None

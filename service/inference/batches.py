@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput, RobosightError, TooLarge
 from robosight.files.part import Part
-from robosight.models.predictor import Served
-from robosight.schemas.answers import Ask, Batch, BatchAnswer
+from robosight.models.predictor import Predictor
+from robosight.schemas.answers import Batch, BatchAnswer, ClassifyOptions
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
 from robosight.service.processes.worker import Worker
@@ -15,8 +15,8 @@ from robosight.service.processes.worker import Worker
 
 async def classify_files(
     worker: Worker,
-    served: Served,
-    ask: Ask,
+    predictor: Predictor,
+    options: ClassifyOptions,
     files: Sequence[Part],
     raw: Callable[[Worker, bytes], Picture | None],
 ) -> Batch:
@@ -29,19 +29,19 @@ async def classify_files(
             try:
                 data = part.read()
                 picture = raw(worker, data) or worker.decode(data)
-                with worker.turns.decoding(picture.area):
-                    results.append(_answer(worker, served, picture, ask, part.name))
+                with worker.scheduler.decoding(picture.area):
+                    results.append(_answer(worker, predictor, picture, options, part.name))
             except RobosightError as error:
                 raise error.about(part.name) from None
-        return Batch(results=results, **served.outcome(started, None))
+        return Batch(results=results, **predictor.outcome(started, None))
 
-    return await worker.turns.slow(work)
+    return await worker.scheduler.slow(work)
 
 
 async def classify_regions(
     worker: Worker,
-    served: Served,
-    ask: Ask,
+    predictor: Predictor,
+    options: ClassifyOptions,
     picture: Picture,
     frame: FrameInfo | None,
     regions: Sequence[tuple[str | None, Rectangle]],
@@ -53,8 +53,10 @@ async def classify_regions(
 
     def work(frame: FrameInfo | None) -> Batch:
         started = time.perf_counter()
-        results = [_answer(worker, served, picture, ask.model_copy(update={"box": box}), name) for name, box in regions]
-        return Batch(results=results, **served.outcome(started, frame))
+        results = [
+            _answer(worker, predictor, picture, options.model_copy(update={"box": box}), name) for name, box in regions
+        ]
+        return Batch(results=results, **predictor.outcome(started, frame))
 
     return await worker.in_turn(work, frame, picture, slow=True)
 
@@ -65,7 +67,9 @@ def check_region_count(worker: Worker, count: int) -> None:
         raise TooLarge(f"One batch holds at most {worker.config.max_batch_images} regions.", code="too_many_regions")
 
 
-def _answer(worker: Worker, served: Served, picture: Picture, ask: Ask, name: str | None) -> BatchAnswer:
-    answer = served.classify(picture, ask)
-    worker.record(picture, ask, answer)
-    return BatchAnswer(**dict(answer), name=name, box=ask.box)
+def _answer(
+    worker: Worker, predictor: Predictor, picture: Picture, options: ClassifyOptions, name: str | None
+) -> BatchAnswer:
+    answer = predictor.classify(picture, options)
+    worker.record(picture, options, answer)
+    return BatchAnswer(**dict(answer), name=name, box=options.box)

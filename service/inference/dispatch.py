@@ -6,26 +6,26 @@ from robosight.camera.picture import Picture, Size
 from robosight.errors import Conflict, NotFound
 from robosight.models.detection.detector import ACCEPT, detect_objects
 from robosight.models.detection.homography import on_table
-from robosight.models.predictor import Served
+from robosight.models.predictor import Predictor
 from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import DetectAsk, Detections, TableFit
+from robosight.schemas.detection import Detections, DetectOptions, TableFit
 from robosight.service.store import Store
 
 
 def detect(
-    served: Served, picture: Picture, ask: DetectAsk, frame: FrameInfo | None, store: Store | None
+    predictor: Predictor, picture: Picture, options: DetectOptions, frame: FrameInfo | None, store: Store | None
 ) -> Detections:
     """Find every taught object, and place it on the table if the camera has table points."""
     started = time.perf_counter()
-    table = store and _table_for(store, ask, frame, picture.size)
+    table = store and _table_for(store, options, frame, picture.size)
 
     def accept(label: str) -> float:
-        return served.thresholds.for_label(label, ACCEPT, 0)[0] if ask.accept is None else ask.accept
+        return predictor.thresholds.for_label(label, ACCEPT, 0)[0] if options.accept is None else options.accept
 
-    objects = detect_objects(served.pipeline, picture, ask, accept)
+    objects = detect_objects(predictor.classifier, picture, options, accept)
     if table:
         objects = [o.model_copy(update={"table": on_table(table, o.center, o.angle)}) for o in objects]
-    return Detections(objects=objects, **served.outcome(started, frame))
+    return Detections(objects=objects, **predictor.outcome(started, frame))
 
 
 def saved_table(store: Store, camera: str) -> TableFit:
@@ -43,14 +43,14 @@ def save_table(store: Store, camera: str, fit: TableFit | None) -> None:
     store.documents.put(f"table/{camera}", fit and fit.model_dump(mode="json"))
 
 
-def _table_for(store: Store, ask: DetectAsk, frame: FrameInfo | None, size: Size) -> TableFit | None:
-    camera = ask.table or (frame.camera if frame else None)
+def _table_for(store: Store, options: DetectOptions, frame: FrameInfo | None, size: Size) -> TableFit | None:
+    camera = options.table or (frame.camera if frame else None)
     if camera is None:
         return None
     try:
         table = saved_table(store, camera)
     except NotFound:
-        if ask.table:
+        if options.table:
             raise
         return None
     # They are not scaled: a camera's modes differ in their field of view too, and an arm would miss.

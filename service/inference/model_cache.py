@@ -6,8 +6,8 @@ import threading
 import time
 
 from robosight.errors import RobosightError
-from robosight.models.classifier import Pipeline
-from robosight.models.predictor import Served
+from robosight.models.classifier import Classifier
+from robosight.models.predictor import Predictor
 from robosight.schemas.thresholds import Thresholds
 from robosight.service.config import Config
 from robosight.service.store import Store
@@ -18,7 +18,7 @@ from robosight.service.store.versions import not_trained
 _log = logging.getLogger(__name__)
 
 
-class Library:
+class ModelCache:
     """Gives the version that answers for a model. Safe from any thread."""
 
     def __init__(self, store: Store, config: Config) -> None:
@@ -26,11 +26,11 @@ class Library:
         self._connection = store.database.connect()
         self._lock = threading.Lock()
         self._commit, self._looked = 0, -math.inf
-        self._served: dict[str, Served] = {}
-        self._loaded: dict[str, tuple[str, Pipeline]] = {}
-        """Each model's last file and its pipeline, the least recently looked up first."""
+        self._predictors: dict[str, Predictor] = {}
+        self._loaded: dict[str, tuple[str, Classifier]] = {}
+        """Each model's last file and its classifier, the least recently looked up first."""
 
-    def get(self, model: str, as_of: float | None = None) -> Served:
+    def get(self, model: str, as_of: float | None = None) -> Predictor:
         """Give a model's active version after every commit, by any process, up to now.
 
         Or up to `as_of`, by `time.perf_counter`: requests that arrived together share one look at the database.
@@ -38,9 +38,9 @@ class Library:
         with self._lock:
             if as_of is None or as_of >= self._looked:
                 self._forget_if_changed()
-            if model not in self._served:
-                self._served[model] = self._look_up(model)
-            return self._served[model]
+            if model not in self._predictors:
+                self._predictors[model] = self._look_up(model)
+            return self._predictors[model]
 
     def warm(self) -> None:
         """Load the trained models now, as many as are kept, so that no robot waits for that."""
@@ -60,25 +60,25 @@ class Library:
         with storage_faults(self._store.database.path):
             # data_version changes when another connection commits, and costs microseconds.
             commit = self._connection.execute("PRAGMA data_version").fetchone()[0]
-        if commit != self._commit or len(self._served) > self._config.loaded_versions:
-            self._commit, self._served = commit, {}
+        if commit != self._commit or len(self._predictors) > self._config.loaded_versions:
+            self._commit, self._predictors = commit, {}
         self._looked = now
 
-    def _look_up(self, model: str) -> Served:
+    def _look_up(self, model: str) -> Predictor:
         with storage_faults(self._store.database.path):
             row = find_model(self._connection, model)
         if row["active"] is None:
             raise not_trained(model)
-        file, pipeline = self._loaded.pop(model, (None, None))
+        file, classifier = self._loaded.pop(model, (None, None))
         try:
-            if pipeline is None or file != row["file"]:
-                pipeline = self._store.versions.load(row["file"], row["digest"], self._config.networks)
+            if classifier is None or file != row["file"]:
+                classifier = self._store.versions.load(row["file"], row["digest"], self._config.networks)
         except RobosightError:
             if self._store.models.row(model)["file"] == row["file"]:
                 raise
             return self._look_up(model)  # The version was pruned or replaced just now.
-        self._loaded[model] = row["file"], pipeline
+        self._loaded[model] = row["file"], classifier
         if len(self._loaded) > self._config.loaded_versions:
             del self._loaded[next(iter(self._loaded))]
         thresholds = Thresholds.model_validate_json(row["thresholds"])
-        return Served(model, row["active"], pipeline, thresholds, bool(row["stale"]))
+        return Predictor(model, row["active"], classifier, thresholds, bool(row["stale"]))

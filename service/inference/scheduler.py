@@ -1,4 +1,4 @@
-"""The queue in which questions wait, which is kept short: a late answer is of no use to a robot."""
+"""The queue in which requests wait, which is kept short: a late answer is of no use to a robot."""
 
 import asyncio
 import select
@@ -30,7 +30,7 @@ def overloaded() -> Unavailable:
     return Unavailable("The service is overloaded. Send a newer frame in a moment.", code="overloaded")
 
 
-class Turns:
+class Scheduler:
     """Quick work runs on the event loop, which saves two thread switches. Slow work runs beside it."""
 
     def __init__(self, limits: ServiceLimits) -> None:

@@ -16,7 +16,7 @@ from robosight.schemas.base import LabelledBox, clean_label
 from robosight.schemas.teaching import Added, Rejected
 from robosight.service.limits import MB
 from robosight.service.processes.worker import Worker
-from robosight.service.store.images import VECTOR, Meaning, NewImage
+from robosight.service.store.images import VECTOR, Annotation, NewImage
 
 _BATCH_BYTES = 32 * MB
 _BATCH_FILES = 1000
@@ -31,30 +31,30 @@ class Upload:
     name: str
     size: int
     read: Callable[[], bytes]
-    meaning: Meaning | RobosightError
+    annotation: Annotation | RobosightError
     """An error, if the file's place in a ZIP gives it no meaning."""
 
 
-def unpack(worker: Worker, parts: Sequence[Part], meaning: Meaning) -> list[Upload]:
+def unpack(worker: Worker, parts: Sequence[Part], annotation: Annotation) -> list[Upload]:
     """List the files in a request and in its ZIPs. An example with no label takes its folder's name."""
     uploads: list[Upload] = []
     size = 0
     for part in parts:
         before = len(uploads)
         if is_zip(part):
-            uploads += _unzip(Archive(part, worker.config), meaning)
+            uploads += _unzip(Archive(part, worker.config), annotation)
         else:
-            check_labelled(meaning)
+            check_labelled(annotation)
             if len(parts) == 1 or not is_litter(PurePath(part.name)):
-                uploads.append(Upload(part.name, part.size, part.read, meaning))
+                uploads.append(Upload(part.name, part.size, part.read, annotation))
         size += sum(upload.size for upload in uploads[before:])
         check_upload(len(uploads), size, worker.config)
     return uploads
 
 
-def check_labelled(meaning: Meaning) -> None:
+def check_labelled(annotation: Annotation) -> None:
     """Refuse an example that has no label, and no folder to take one from."""
-    if meaning.kind == "example" and meaning.label is None:
+    if annotation.kind == "example" and annotation.label is None:
         raise BadInput("Say what it shows: add ?label=NAME, or ?background=true for a distractor.", code="no_label")
 
 
@@ -71,7 +71,9 @@ def teach(worker: Worker, model: str, uploads: Iterable[Upload]) -> Added:
     return tally.finish()
 
 
-def teach_vectors(worker: Worker, model: str, vectors: Sequence[Sequence[float | None]], meaning: Meaning) -> Added:
+def teach_vectors(
+    worker: Worker, model: str, vectors: Sequence[Sequence[float | None]], annotation: Annotation
+) -> Added:
     """Store a user's own feature vectors."""
     check_upload(len(vectors), 0, worker.config)
     tally = _Tally(worker, model)
@@ -80,25 +82,25 @@ def teach_vectors(worker: Worker, model: str, vectors: Sequence[Sequence[float |
         if np.isnan(vector).all():
             tally.faults.append((name, BadInput("Every feature is missing.", code="empty_vector")))
         else:
-            tally.add(NewImage(name, vector.tobytes(), VECTOR, (len(vector), 1), meaning))
+            tally.add(NewImage(name, vector.tobytes(), VECTOR, (len(vector), 1), annotation))
     return tally.finish()
 
 
 def examine(worker: Worker, upload: Upload) -> NewImage:
     """Decode a file to its end, which is the only way to find that it is truncated, and check its boxes."""
-    meaning = upload.meaning
-    if isinstance(meaning, RobosightError):
-        raise meaning
+    annotation = upload.annotation
+    if isinstance(annotation, RobosightError):
+        raise annotation
     worker.check_image_size(upload.size)
     data = upload.read()
     picture = worker.decode(data)
-    with worker.turns.decoding(picture.area, patient=True):
+    with worker.scheduler.decoding(picture.area, patient=True):
         picture.grey((1, 1))
-    if meaning.box:
-        meaning = replace(meaning, box=picture.inside(meaning.box))
-    if meaning.boxes:
-        meaning = replace(meaning, boxes=trimmed(picture.size, meaning.boxes))
-    return NewImage(upload.name[-_LONGEST_NAME:], data, picture.format, picture.size, meaning)
+    if annotation.box:
+        annotation = replace(annotation, box=picture.inside(annotation.box))
+    if annotation.boxes:
+        annotation = replace(annotation, boxes=trimmed(picture.size, annotation.boxes))
+    return NewImage(upload.name[-_LONGEST_NAME:], data, picture.format, picture.size, annotation)
 
 
 def trimmed(size: tuple[int, int], boxes: Sequence[LabelledBox]) -> list[LabelledBox]:
@@ -145,11 +147,11 @@ class _Tally:
                 self._ids.append(outcome)
 
 
-def _unzip(archive: Archive, meaning: Meaning) -> Iterator[Upload]:
-    by_folder = meaning.label is None and meaning.kind != "background"
+def _unzip(archive: Archive, annotation: Annotation) -> Iterator[Upload]:
+    by_folder = annotation.label is None and annotation.kind != "background"
     folders = folder_labels(path for path, _ in archive.files if not _escapes(path)) if by_folder else {}
     for path, entry in archive.files:
-        means = _in_folder(meaning, path, folders.get(path)) if by_folder else meaning
+        means = _in_folder(annotation, path, folders.get(path)) if by_folder else annotation
         yield Upload(str(path), entry.file_size, partial(archive.read, entry), means)
 
 
@@ -157,15 +159,15 @@ def _escapes(path: PurePath) -> bool:
     return path.is_absolute() or ".." in path.parts
 
 
-def _in_folder(meaning: Meaning, path: PurePath, folder: str | None) -> Meaning | RobosightError:
+def _in_folder(annotation: Annotation, path: PurePath, folder: str | None) -> Annotation | RobosightError:
     if _escapes(path):
         return BadInput("Its path leads out of the ZIP.", code="bad_zip")
-    if meaning.kind == "calibration" and folder in (None, BACKGROUND_FOLDER):
-        return meaning
+    if annotation.kind == "calibration" and folder in (None, BACKGROUND_FOLDER):
+        return annotation
     if folder is None:
         return BadInput(f"{NO_FOLDER} Or add ?label=NAME.", code="no_label")
     if folder == BACKGROUND_FOLDER:
-        return replace(meaning, kind="background")
+        return replace(annotation, kind="background")
     if UNREADABLE in folder:
         return BadInput(
             "The ZIP does not say which alphabet its folder's name is in. "
@@ -173,6 +175,6 @@ def _in_folder(meaning: Meaning, path: PurePath, folder: str | None) -> Meaning 
             code="bad_zip",
         )
     try:
-        return replace(meaning, label=clean_label(folder))
+        return replace(annotation, label=clean_label(folder))
     except ValueError as error:
         return BadInput(f"Its folder's name is no label: {error}.")

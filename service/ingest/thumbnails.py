@@ -37,7 +37,7 @@ def thumbnail(worker: Worker, model: str, image: int, side: int) -> bytes:
 def reduced(worker: Worker, picture: Picture, box: Rectangle | None, side: int) -> bytes:
     """Give a JPEG of a picture, or of a box in it, whose longer side is at most `side`."""
     size = (box.width, box.height) if box else picture.size
-    with worker.turns.decoding(picture.area, patient=True):
+    with worker.scheduler.decoding(picture.area, patient=True):
         return encode(picture.rgb(fitted(size, side), box))
 
 

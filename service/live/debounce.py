@@ -35,7 +35,7 @@ class Run:
         self.length += 1
 
 
-class Steady:
+class Debouncer:
     """Holds a label until `frames` answers in a row agree on another, or on none."""
 
     def __init__(self, frames: int) -> None:

@@ -118,7 +118,7 @@ class Live:
     def watch(self, settings: WatchSettings) -> Iterator[Listener]:
         """Listen to a watch that runs while anyone does. Listeners with the same settings share one."""
         reader = self.reader(settings.camera)
-        self._worker.library.get(settings.model)
+        self._worker.models.get(settings.model)
         if settings not in self._on_demand:
             if len(self._on_demand) >= self._worker.config.max_watches:
                 raise Unavailable(

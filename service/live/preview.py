@@ -14,11 +14,11 @@ from robosight.camera.frame import Frame
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.reader import Reader
 from robosight.errors import Conflict, NotFound, RobosightError
-from robosight.schemas.answers import Answer, Ask
-from robosight.schemas.detection import DetectAsk, Detections
+from robosight.schemas.answers import Answer, ClassifyOptions
+from robosight.schemas.detection import Detections, DetectOptions
 from robosight.service.inference.batches import classify_regions
 from robosight.service.live.hub import Live
-from robosight.service.live.stable_answers import question
+from robosight.service.live.stable_answers import infer
 from robosight.service.processes.worker import Worker
 
 Overlay = Literal["classify", "detect", "regions"]
@@ -41,11 +41,13 @@ class Painter:
             regions = await worker.frames.regions(self.reader.name, picture.size)
             # Regions are placed before anything is taught in them, and are then drawn with their names alone.
             with suppress(NotFound, Conflict):
-                served = worker.library.get(self._model)
-                slots = (await classify_regions(worker, served, Ask(), picture, info, list(regions.items()))).results
+                predictor = worker.models.get(self._model)
+                slots = (
+                    await classify_regions(worker, predictor, ClassifyOptions(), picture, info, list(regions.items()))
+                ).results
         elif self._draw:
-            ask = Ask() if self._draw == "classify" else DetectAsk()
-            result = await question(worker, worker.library.get(self._model), picture, ask, info)
+            options = ClassifyOptions() if self._draw == "classify" else DetectOptions()
+            result = await infer(worker, worker.models.get(self._model), picture, options, info)
 
         def paint() -> bytes:
             drawing = Drawing(picture, self._width)

@@ -10,11 +10,11 @@ from robosight.camera.frame_difference import changed, thumbnail
 from robosight.camera.picture import Picture, Pixels
 from robosight.camera.reader import Reader
 from robosight.errors import TimedOut, Unavailable
-from robosight.models.predictor import Served
-from robosight.schemas.answers import Answer, Ask
+from robosight.models.predictor import Predictor
+from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import DetectAsk, Detections
-from robosight.schemas.events import StableAsk
+from robosight.schemas.detection import Detections, DetectOptions
+from robosight.schemas.events import StableOptions
 from robosight.service.inference.dispatch import detect
 from robosight.service.live.debounce import Run
 from robosight.service.processes.worker import Worker
@@ -24,14 +24,18 @@ _TRUSTED_S = 1.0
 """The longest that a result stands for a scene which looks the same. A change may be too fine to be seen."""
 
 
-async def question(
-    worker: Worker, served: Served, picture: Picture, ask: Ask | DetectAsk, frame: FrameInfo | None
+async def infer(
+    worker: Worker,
+    predictor: Predictor,
+    picture: Picture,
+    options: ClassifyOptions | DetectOptions,
+    frame: FrameInfo | None,
 ) -> Answer | Detections:
-    """Classify or detect, as `ask` says."""
-    if isinstance(ask, Ask):
-        return await worker.classify(served, picture, ask, frame)
+    """Classify or detect, as `options` says."""
+    if isinstance(options, ClassifyOptions):
+        return await worker.classify(predictor, picture, options, frame)
     return await worker.in_turn(
-        lambda frame: detect(served, picture, ask, frame, worker.store), frame, picture, slow=True
+        lambda frame: detect(predictor, picture, options, frame, worker.store), frame, picture, slow=True
     )
 
 
@@ -39,15 +43,15 @@ async def question(
 class _Known:
     frame: Frame
     thumbnail: Pixels
-    served: Served
+    predictor: Predictor
     result: Answer | Detections
 
 
-class Looker:
+class FrameSampler:
     """Gives a result for each next frame. For a scene that has not changed, that is the last one again."""
 
-    def __init__(self, worker: Worker, reader: Reader, model: str, ask: Ask | DetectAsk) -> None:
-        self._worker, self._reader, self._model, self._ask = worker, reader, model, ask
+    def __init__(self, worker: Worker, reader: Reader, model: str, options: ClassifyOptions | DetectOptions) -> None:
+        self._worker, self._reader, self._model, self._options = worker, reader, model, options
         self._after = time.monotonic()
         self._known: _Known | None = None
         self.frames = self.skipped = 0
@@ -65,34 +69,36 @@ class Looker:
                     raise
 
     async def _look(self, frame: Frame) -> Answer | Detections:
-        served, picture, known = self._worker.library.get(self._model), frame.shot.picture(), self._known
-        small = await self._worker.in_turn(lambda _: thumbnail(picture, self._ask.box), None, picture, slow=False)
+        predictor, picture, known = self._worker.models.get(self._model), frame.shot.picture(), self._known
+        small = await self._worker.in_turn(lambda _: thumbnail(picture, self._options.box), None, picture, slow=False)
         # Compared with the frame that was last read, not the last one seen, so that a slow drift adds up.
         if (
             known
-            and known.served is served
+            and known.predictor is predictor
             and known.frame.shot.size == frame.shot.size
             and frame.captured - known.frame.captured < _TRUSTED_S
             and not changed(small, known.thumbnail, _CHANGED_LEVELS).any()
         ):
             self.skipped += 1
         else:
-            result = await question(self._worker, served, picture, self._ask, self._reader.info(frame))
-            known = self._known = _Known(frame, small, served, result)
+            result = await infer(self._worker, predictor, picture, self._options, self._reader.info(frame))
+            known = self._known = _Known(frame, small, predictor, result)
         self.frames += 1
         return known.result
 
 
-async def stable_answer(worker: Worker, reader: Reader, model: str, ask: Ask, wait: StableAsk) -> Answer:
+async def stable_answer(
+    worker: Worker, reader: Reader, model: str, options: ClassifyOptions, wait: StableOptions
+) -> Answer:
     """Classify each frame from now on, until the answer has stayed the same for long enough."""
     run, last, after = Run(), None, -math.inf
     try:
         async with asyncio.timeout(wait.timeout):
             while True:
-                served = worker.library.get(model)
+                predictor = worker.models.get(model)
                 frame = await (reader.after(after) if last else reader.frame())
                 after = frame.captured
-                last = await worker.classify(served, frame.shot.picture(), ask, reader.info(frame))
+                last = await worker.classify(predictor, frame.shot.picture(), options, reader.info(frame))
                 run.add((last.status, last.label, last.version), after)
                 wanted = wait.until == "any" or last.status == "match"
                 if wanted and run.length >= wait.frames and after - run.since >= wait.hold:

@@ -8,13 +8,13 @@ from typing import Any
 from robosight.camera.frame import Frame
 from robosight.camera.reader import Reader
 from robosight.errors import RobosightError
-from robosight.schemas.answers import Answer, Ask
+from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.cameras import Fault, WatchSettings
-from robosight.schemas.detection import DetectAsk, Detections
+from robosight.schemas.detection import Detections, DetectOptions
 from robosight.schemas.events import Event, View, WatchState
-from robosight.service.live.debounce import Steady
+from robosight.service.live.debounce import Debouncer
 from robosight.service.live.event_queue import Listener
-from robosight.service.live.stable_answers import Looker
+from robosight.service.live.stable_answers import FrameSampler
 from robosight.service.live.tracking import Tracker
 from robosight.service.problems import problem
 from robosight.service.processes.worker import Worker
@@ -27,9 +27,9 @@ class Watcher:
         self.name, self.settings = name, settings
         self.listeners: set[Listener] = set()
         self._reader = reader
-        asking = Ask if settings.task == "classify" else DetectAsk
-        ask = asking(**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
-        self._looker = Looker(worker, reader, settings.model, ask)
+        asking = ClassifyOptions if settings.task == "classify" else DetectOptions
+        options = asking(**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
+        self._looker = FrameSampler(worker, reader, settings.model, options)
         self._ids = itertools.count(1)
         self._sequence = 0
         self._version: int | None = None
@@ -61,7 +61,7 @@ class Watcher:
                 await asyncio.sleep(0.1 if isinstance(error, RobosightError) else 5)
 
     def _forget(self) -> None:
-        self._steady = Steady(self.settings.frames)
+        self._steady = Debouncer(self.settings.frames)
         self._tracker = Tracker(self.settings.frames, self._ids)
         self._frames_to_settle = self.settings.frames
 

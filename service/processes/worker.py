@@ -1,4 +1,4 @@
-"""What a process needs to answer questions. It only reads the store, and asks the owner for frames."""
+"""What a process needs to answer requests. It only reads the store, and asks the owner for frames."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -9,14 +9,14 @@ from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import Picture, Size
 from robosight.errors import TooLarge
 from robosight.models.dataset import Sample
-from robosight.models.predictor import Served
-from robosight.schemas.answers import Answer, Ask
+from robosight.models.predictor import Predictor
+from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
 from robosight.service.config import Config
 from robosight.service.http.access import Access
-from robosight.service.inference.model_cache import Library
-from robosight.service.inference.scheduler import Finish, Turns, overloaded
+from robosight.service.inference.model_cache import ModelCache
+from robosight.service.inference.scheduler import Finish, Scheduler, overloaded
 from robosight.service.limits import MB, readable
 from robosight.service.metrics import Metrics
 from robosight.service.store import Store
@@ -28,7 +28,7 @@ _QUICK_PIXELS = 1920 * 1088
 _QUICK_BYTES = 2 * MB
 
 
-class Frames(Protocol):
+class FrameSource(Protocol):
     """The cameras, in this process or in the owner."""
 
     async def frame(self, name: str, fresh: bool) -> tuple[Picture, FrameInfo]:
@@ -41,14 +41,14 @@ class Frames(Protocol):
 class Worker:
     """Answers classify and detect for HTTP, the WebSocket and the bridges alike."""
 
-    frames: Frames
+    frames: FrameSource
 
     def __init__(self, config: Config, store: Store) -> None:
         self.config = config
         self.store = store
-        self.library = Library(store, config)
-        self.library.warm()
-        self.turns = Turns(config)
+        self.models = ModelCache(store, config)
+        self.models.warm()
+        self.scheduler = Scheduler(config)
         self.access = Access(config)
         self.metrics = Metrics()
         self.review = Review(config)
@@ -59,9 +59,9 @@ class Worker:
 
     async def stop(self) -> None:
         """Let go of threads and files."""
-        self.turns.close()
+        self.scheduler.close()
         self.review.close()
-        self.library.close()
+        self.models.close()
 
     def decode(self, data: bytes) -> EncodedPicture:
         """Read an image file's header, within the limits."""
@@ -77,27 +77,27 @@ class Worker:
         """Do `decode` without holding up the event loop."""
         if len(data) <= _QUICK_BYTES:
             return self.decode(data)
-        return await self.turns.slow(partial(self.decode, data))
+        return await self.scheduler.slow(partial(self.decode, data))
 
     async def classify(
         self,
-        served: Served,
+        predictor: Predictor,
         sample: Sample,
-        ask: Ask,
+        options: ClassifyOptions,
         frame: FrameInfo | None = None,
         hidden: Picture | None = None,
     ) -> Answer:
         """Wait for a turn, and classify."""
-        slow = served.pipeline.slow or hidden is not None
-        begin = partial(served.begin, sample, ask, hidden)
-        answer = await self._turn(begin, served.answers, frame, _area(sample) + _area(hidden), slow)
-        self.record(sample, ask, answer)
+        slow = predictor.classifier.slow or hidden is not None
+        begin = partial(predictor.begin, sample, options, hidden)
+        answer = await self._turn(begin, predictor.answers, frame, _area(sample) + _area(hidden), slow)
+        self.record(sample, options, answer)
         return answer
 
-    def record(self, sample: Sample, ask: Ask, answer: Answer) -> None:
+    def record(self, sample: Sample, options: ClassifyOptions, answer: Answer) -> None:
         """Count an answer, and keep its picture for review if that is wanted."""
         self.metrics.answers(answer.model, answer.status).inc()
-        self.review.offer(sample, ask.box, answer)
+        self.review.offer(sample, options.box, answer)
 
     async def in_turn(
         self, work: Callable[[FrameInfo | None], T], frame: FrameInfo | None, sample: Sample | None, *, slow: bool
@@ -115,8 +115,8 @@ class Worker:
     ) -> Awaitable[T]:
         timely = partial(work, None) if frame is None else partial(self._if_timely, work, frame, time.perf_counter())
         if slow or pixels > _QUICK_PIXELS:
-            return self.turns.slow(partial(self._within_memory, timely, finish, pixels))
-        return self.turns.quick(timely, finish)
+            return self.scheduler.slow(partial(self._within_memory, timely, finish, pixels))
+        return self.scheduler.quick(timely, finish)
 
     def _if_timely(self, work: Callable[[FrameInfo], T], frame: FrameInfo, queued: float) -> T:
         age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
@@ -125,7 +125,7 @@ class Worker:
         return work(frame.model_copy(update={"age_ms": age_ms}))
 
     def _within_memory(self, work: Callable[[], Any], finish: Finish[T], pixels: int) -> T:
-        with self.turns.decoding(pixels):
+        with self.scheduler.decoding(pixels):
             return finish([work()])[0]
 
     def holding(self) -> "_Holding":

@@ -16,8 +16,8 @@ from robosight.service.store.catalogue import Catalogue
 from robosight.service.store.database import Access, Database, Documents, log_of, storage_faults
 from robosight.service.store.disk import make_folder
 from robosight.service.store.images import Images
-from robosight.service.store.labels import LabelBook
-from robosight.service.store.versions import VersionShelf
+from robosight.service.store.labels import LabelStore
+from robosight.service.store.versions import VersionStore
 
 DATABASE = "robosight.sqlite3"
 _VERSIONS = "versions"
@@ -35,8 +35,8 @@ class Store:
         self.database = Database(folder / DATABASE, access)
         self.models = Catalogue(self.database)
         self.images = Images(self.database, limits)
-        self.labels = LabelBook(self.database)
-        self.versions = VersionShelf(self.database, folder / _VERSIONS, limits.keep_versions)
+        self.labels = LabelStore(self.database)
+        self.versions = VersionStore(self.database, folder / _VERSIONS, limits.keep_versions)
         self.documents = Documents(self.database)
 
     @contextmanager

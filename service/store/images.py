@@ -21,7 +21,7 @@ BOXES = TypeAdapter(list[LabelledBox])
 
 
 @dataclass(frozen=True)
-class Meaning:
+class Annotation:
     """What a picture is taught as."""
 
     kind: Kind
@@ -45,7 +45,7 @@ class NewImage:
     data: bytes
     format: str
     size: tuple[int, int]
-    meaning: Meaning
+    annotation: Annotation
     digest: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -73,7 +73,7 @@ def boxes_text(boxes: Sequence[LabelledBox] | None) -> str | None:
     return None if boxes is None else BOXES.dump_json(list(boxes)).decode()
 
 
-class Shelf:
+class ImageWriter:
     """Puts images into one model, inside the caller's transaction, within the model's limits."""
 
     def __init__(self, connection: Connection, model: int, limits: ServiceLimits) -> None:
@@ -85,16 +85,16 @@ class Shelf:
 
     def put(self, image: NewImage) -> int | None:
         """Give the image's id, or None if the model has it already. A scene sent again takes the new boxes."""
-        meaning = image.meaning
-        box, boxes = meaning.box and str(meaning.box), boxes_text(meaning.boxes)
+        annotation = image.annotation
+        box, boxes = annotation.box and str(annotation.box), boxes_text(annotation.boxes)
         twin = self._connection.execute(
             "SELECT * FROM images INDEXED BY images_by_digest"
             " WHERE digest = ? AND model = ? AND box IS ? AND (kind = 'scene') = ?",
-            (image.digest, self._model, box, meaning.kind == "scene"),
+            (image.digest, self._model, box, annotation.kind == "scene"),
         ).fetchone()
         if twin is None:
             return self._insert(image, box, boxes)
-        if (twin["kind"], twin["label"]) != (meaning.kind, meaning.label):
+        if (twin["kind"], twin["label"]) != (annotation.kind, annotation.label):
             taught_as = f'"{twin["label"]}"' if twin["kind"] == "example" else f"a {twin['kind']} picture"
             raise Conflict(
                 f"The same picture is already taught as {taught_as} ({twin['name']}, image {twin['id']}). "
@@ -104,15 +104,15 @@ class Shelf:
         self._keep_file(image)
         if twin["boxes"] == boxes:
             return None
-        self.change(twin["id"], meaning)
+        self.change(twin["id"], annotation)
         return int(twin["id"])
 
-    def change(self, image: int, meaning: Meaning) -> None:
+    def change(self, image: int, annotation: Annotation) -> None:
         """Teach a stored image as something else."""
-        self._admit(meaning.labels)
+        self._admit(annotation.labels)
         self._connection.execute(
             "UPDATE images SET kind = ?, label = ?, boxes = ? WHERE id = ?",
-            (meaning.kind, meaning.label, boxes_text(meaning.boxes), image),
+            (annotation.kind, annotation.label, boxes_text(annotation.boxes), image),
         )
 
     def _insert(self, image: NewImage, box: str | None, boxes: str | None) -> int | None:
@@ -120,10 +120,10 @@ class Shelf:
         if self._holds not in (None, sort):
             raise BadInput(f"This model holds {self._holds}, and cannot also hold {sort}.", code="mixed_examples")
         self._limits.check_model(images=self._count + 1)
-        self._admit(image.meaning.labels)
+        self._admit(image.annotation.labels)
         self._keep_file(image)
         self._count, self._holds = self._count + 1, sort
-        taught_as = (image.meaning.kind, image.meaning.label, box, boxes)
+        taught_as = (image.annotation.kind, image.annotation.label, box, boxes)
         return self._connection.execute(
             "INSERT INTO images VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (self._model, image.digest, image.name, *taught_as, image.format, *image.size, now()),
@@ -157,10 +157,10 @@ class Images:
         """Store images in one transaction. For each, give its id, None for a duplicate, or why it was refused."""
         outcomes: list[int | RobosightError | None] = []
         with self._database.write() as connection:
-            shelf = Shelf(connection, ensure_model(connection, model)["id"], self._limits)
+            writer = ImageWriter(connection, ensure_model(connection, model)["id"], self._limits)
             for image in images:
                 try:
-                    outcomes.append(shelf.put(image))
+                    outcomes.append(writer.put(image))
                 except RobosightError as error:
                     outcomes.append(error)
         return outcomes
@@ -192,7 +192,7 @@ class Images:
         """Relabel an image, make it a distractor, or replace a scene's boxes."""
         with self._database.write() as connection:
             row = _find(connection, model, image)
-            Shelf(connection, row["model"], self._limits).change(image, _changed(row["kind"], change))
+            ImageWriter(connection, row["model"], self._limits).change(image, _changed(row["kind"], change))
             return describe_image(_find(connection, model, image))
 
     def delete(self, model: str, image: int) -> None:
@@ -209,10 +209,10 @@ def _find(connection: Connection, model: str, image: int) -> Row:
     return row
 
 
-def _changed(kind: Kind, change: ImageChange) -> Meaning:
+def _changed(kind: Kind, change: ImageChange) -> Annotation:
     given = [change.label is not None, change.background, change.boxes is not None]
     if sum(given) != 1 or (kind == "scene") != (change.boxes is not None):
         raise BadInput("Give `boxes` for a scene, and either `label` or `background` for any other image.")
     if kind in ("scene", "calibration"):
-        return Meaning(kind, change.label, boxes=change.boxes)
-    return Meaning("background" if change.background else "example", change.label)
+        return Annotation(kind, change.label, boxes=change.boxes)
+    return Annotation("background" if change.background else "example", change.label)

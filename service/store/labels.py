@@ -11,7 +11,7 @@ from robosight.service.store.database import Database
 from robosight.service.store.images import BOXES, boxes_text
 
 
-class LabelBook:
+class LabelStore:
     """Lists, renames and deletes labels."""
 
     def __init__(self, database: Database) -> None:

@@ -18,7 +18,7 @@ from robosight.errors import NotFound, RobosightError, StorageFault
 from robosight.models.dataset import Sample
 from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
-from robosight.schemas.review import Doubt, Doubts
+from robosight.schemas.review import ReviewFrame, ReviewFrames
 from robosight.service.config import Config
 from robosight.service.store.database import now, storage_faults
 
@@ -64,28 +64,30 @@ class Review:
             # The caller may go on using an encoded picture, which is for one thread at a time.
             self._thread.submit(self._keep, sample.data if isinstance(sample, EncodedPicture) else sample, box, answer)
 
-    def page(self, model: str, offset: int, limit: int) -> Doubts:
+    def page(self, model: str, offset: int, limit: int) -> ReviewFrames:
         """List a model's frames, newest first."""
-        total = self._ask("SELECT count(*) FROM frames WHERE model = ?", model)
-        rows = self._ask(
+        total = self._execute("SELECT count(*) FROM frames WHERE model = ?", model)
+        rows = self._execute(
             "SELECT id, created_at, box, answer FROM frames WHERE model = ? ORDER BY id DESC LIMIT ? OFFSET ?",
             *(model, limit, offset),
         )
-        return Doubts(capacity=self._capacity, total=total[0][0] if total else 0, frames=list(map(_doubt, rows)))
+        return ReviewFrames(
+            capacity=self._capacity, total=total[0][0] if total else 0, frames=list(map(_review_frame, rows))
+        )
 
-    def file(self, model: str, frame: int) -> tuple[Doubt, bytes]:
+    def file(self, model: str, frame: int) -> tuple[ReviewFrame, bytes]:
         """Give one frame with its image file."""
-        rows = self._ask("SELECT * FROM frames WHERE model = ? AND id = ?", model, frame)
+        rows = self._execute("SELECT * FROM frames WHERE model = ? AND id = ?", model, frame)
         if not rows:
             raise NotFound(
                 f'"{model}" has no frame {frame} to review. Newer ones may have pushed it out.',
                 code="no_such_frame",
             )
-        return _doubt(rows[0]), rows[0]["file"]
+        return _review_frame(rows[0]), rows[0]["file"]
 
     def discard(self, model: str, frame: int | None = None) -> None:
         """Remove one frame, or all of a model's."""
-        self._ask("DELETE FROM frames WHERE model = ? AND id = coalesce(?, id)", model, frame)
+        self._execute("DELETE FROM frames WHERE model = ? AND id = coalesce(?, id)", model, frame)
 
     def forget(self, model: str) -> None:
         """Remove the frames of a model that is gone. A failure here does not undo that, and so is only logged."""
@@ -97,7 +99,7 @@ class Review:
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _ask(self, statement: str, *values: object) -> list[sqlite3.Row]:
+    def _execute(self, statement: str, *values: object) -> list[sqlite3.Row]:
         """Run a statement after what has been offered so far is stored."""
 
         def run() -> list[sqlite3.Row]:
@@ -158,6 +160,6 @@ class Review:
             self._room.release()
 
 
-def _doubt(row: sqlite3.Row) -> Doubt:
+def _review_frame(row: sqlite3.Row) -> ReviewFrame:
     answer = Answer.model_validate_json(row["answer"])
-    return Doubt(id=row["id"], created_at=row["created_at"], box=row["box"], answer=answer)
+    return ReviewFrame(id=row["id"], created_at=row["created_at"], box=row["box"], answer=answer)

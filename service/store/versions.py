@@ -12,7 +12,7 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from robosight.errors import Conflict, NotFound, StorageFault
-from robosight.models.classifier import Pipeline
+from robosight.models.classifier import Classifier
 from robosight.models.serialization import from_bytes
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
@@ -24,10 +24,10 @@ from robosight.service.store.disk import write_durably
 
 @dataclass(frozen=True)
 class NewVersion:
-    """A version's file, the pipeline that was loaded from it, and its report."""
+    """A version's file, the classifier that was loaded from it, and its report."""
 
     data: bytes
-    pipeline: Pipeline
+    classifier: Classifier
     report: Report
 
 
@@ -36,14 +36,14 @@ def not_trained(model: str) -> Conflict:
     return Conflict(f'"{model}" is not trained yet. Call POST /v1/train, or run `robosight train`.', code="not_trained")
 
 
-class VersionShelf:
+class VersionStore:
     """Adds, lists and activates versions, and prunes the old ones."""
 
     def __init__(self, database: Database, folder: Path, keep: int) -> None:
         self._database, self.folder, self._keep = database, folder, keep
         self._changing = threading.Lock()
-        self._proved: dict[str, Pipeline] = {}
-        """The last pipeline that was loaded to prove it, by its file, until `load` hands it over."""
+        self._proved: dict[str, Classifier] = {}
+        """The last classifier that was loaded to prove it, by its file, until `load` hands it over."""
 
     @contextmanager
     def changing(self) -> Iterator[Connection]:
@@ -66,9 +66,9 @@ class VersionShelf:
         number: int = model["last_version"] + 1
         file = f"{model['name']}-{number}-{uuid.uuid4().hex[:12]}.safetensors"
         write_durably(self.folder / file, new.data)
-        self._proved = {file: new.pipeline}
-        settings = new.pipeline.settings.model_dump_json()
-        described = (json.dumps(new.pipeline.labels), settings, new.pipeline.thresholds.model_dump_json())
+        self._proved = {file: new.classifier}
+        settings = new.classifier.settings.model_dump_json()
+        described = (json.dumps(new.classifier.labels), settings, new.classifier.thresholds.model_dump_json())
         stored = (now(), revision, file, hashlib.sha256(new.data).hexdigest())
         connection.execute(
             "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -141,8 +141,8 @@ class VersionShelf:
             find_version(connection, owner, number)
             connection.execute("UPDATE models SET active = ? WHERE id = ?", (number, owner["id"]))
 
-    def load(self, file: str, digest: str, networks: NetworkConfig) -> Pipeline:
-        """Give the pipeline in a version's file. One that this process has just proved is not loaded again."""
+    def load(self, file: str, digest: str, networks: NetworkConfig) -> Classifier:
+        """Give the classifier in a version's file. One that this process has just proved is not loaded again."""
         return self._proved.pop(file, None) or from_bytes(self.read(file, digest), networks)
 
     def read(self, file: str, digest: str) -> bytes:

@@ -15,8 +15,8 @@ from robosight.service.problems import problem
 from robosight.service.processes.worker import Worker
 from robosight.service.store.database import READ_ONLY
 from robosight.service.store.versions import NewVersion
-from robosight.service.training.messages import Finished, Order
-from robosight.service.training.process import Child
+from robosight.service.training.messages import TrainRequest, TrainResult
+from robosight.service.training.process import TrainerProcess
 
 _REMEMBERED = 100
 _MOST_WAITING = 100
@@ -38,13 +38,13 @@ class JobQueue:
 
     def __init__(self, worker: Worker) -> None:
         self._worker, self._store = worker, worker.store
-        self._child = Child(worker.config.training_nice)
+        self._trainer = TrainerProcess(worker.config.training_nice)
         self._entries: dict[str, _Entry] = {}
         self._turn = asyncio.Lock()
 
     async def expect(self) -> None:
         """Start the training process early, because teaching has begun."""
-        await self._child.warm()
+        await self._trainer.warm()
 
     def submit(self, model: str, settings: TrainSettings | None, *, replace: bool = False) -> Job:
         """Queue a training. With no settings, the model's last ones are used."""
@@ -102,7 +102,7 @@ class JobQueue:
     async def stop(self) -> None:
         """Stop every job, and the process."""
         await self.cancel_all()
-        await self._child.stop()
+        await self._trainer.stop()
 
     def _entry(self, job: str) -> _Entry:
         if job not in self._entries:
@@ -116,16 +116,16 @@ class JobQueue:
             async with self._turn:
                 entry.update(state="running", stage="starting")
                 last = self._store.models.row(entry.job.model)["settings"]
-                order = Order(
+                request = TrainRequest(
                     data=config.data,
                     model=entry.job.model,
                     settings=settings or TrainSettings.model_validate_json(last),
                     networks=config.networks,
                     output=output,
                 )
-                finished = await self._child.train(order, lambda progress: entry.update(**dict(progress)))
+                finished = await self._trainer.train(request, lambda progress: entry.update(**dict(progress)))
                 entry.saving = True
-                version = await asyncio.to_thread(self._activate, order, finished)
+                version = await asyncio.to_thread(self._activate, request, finished)
             entry.update(state="done", stage="done", version=version)
         except asyncio.CancelledError:
             entry.update(state="cancelled")
@@ -137,20 +137,20 @@ class JobQueue:
             with suppress(OSError):
                 output.unlink()
 
-    def _activate(self, order: Order, finished: Finished) -> int:
-        data = order.output.read_bytes()
+    def _activate(self, request: TrainRequest, finished: TrainResult) -> int:
+        data = request.output.read_bytes()
         # Loading it first proves that it can answer, and starts its network while the old version serves.
-        pipeline = from_bytes(data, order.networks)
-        new = NewVersion(data, pipeline, self._with_threshold_advice(order, finished.report))
-        return self._store.versions.add_trained(order.model, finished.model_id, new, finished.revision)
+        classifier = from_bytes(data, request.networks)
+        new = NewVersion(data, classifier, self._with_threshold_advice(request, finished.report))
+        return self._store.versions.add_trained(request.model, finished.model_id, new, finished.revision)
 
-    def _with_threshold_advice(self, order: Order, report: Report) -> Report:
-        model = self._store.models.row(order.model)
-        user = self._store.models.thresholds(order.model).user
+    def _with_threshold_advice(self, request: TrainRequest, report: Report) -> Report:
+        model = self._store.models.row(request.model)
+        user = self._store.models.thresholds(request.model).user
         if model["active"] is None or not user.model_dump(exclude_defaults=True):
             return report
-        before = TrainSettings.model_validate_json(self._store.versions.row(order.model, model["active"])["settings"])
-        if (before.method, before.features) == (order.settings.method, order.settings.features):
+        before = TrainSettings.model_validate_json(self._store.versions.row(request.model, model["active"])["settings"])
+        if (before.method, before.features) == (request.settings.method, request.settings.features):
             return report
         advice = (
             f"Your own thresholds still apply, and were set for {before.method} on {before.features}. "

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from robosight.camera.decode import EncodedPicture
 from robosight.errors import Conflict
-from robosight.models.dataset import Example, Lesson, Scene, Workbench
+from robosight.models.dataset import Dataset, Example, Scene, TrainingContext
 from robosight.models.serialization import to_bytes
 from robosight.models.train import train
 from robosight.service.problems import problem
@@ -27,12 +27,12 @@ from robosight.service.store.cache import DiskCache
 from robosight.service.store.catalogue import find_model
 from robosight.service.store.database import Database, storage_faults
 from robosight.service.store.images import VECTOR, describe_image, read_file
-from robosight.service.training.messages import Finished, News, Order, Progress
+from robosight.service.training.messages import TrainEvent, TrainProgress, TrainRequest, TrainResult
 
 _PROGRESS_SECONDS = 0.1
 
 
-def _lesson(connection: Connection, model: Row) -> Lesson:
+def _dataset(connection: Connection, model: Row) -> Dataset:
     one_reader = threading.Lock()
 
     def stored(row: Row) -> bytes:
@@ -61,29 +61,29 @@ def _lesson(connection: Connection, model: Row) -> Lesson:
             f'"{model["name"]}" has no pictures of an object. Add some with POST /v1/images?label=NAME.',
             code="no_examples",
         )
-    return Lesson(examples, scenes, calibration)
+    return Dataset(examples, scenes, calibration)
 
 
-def _carry_out(order: Order, progress: Callable[[str, int, int], None]) -> Finished:
+def _train(request: TrainRequest, progress: Callable[[str, int, int], None]) -> TrainResult:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     with (
-        closing(Database(order.data / DATABASE, "read")) as database,
-        closing(DiskCache(order.data / "cache.sqlite3")) as cache,
+        closing(Database(request.data / DATABASE, "read")) as database,
+        closing(DiskCache(request.data / "cache.sqlite3")) as cache,
         database.read() as connection,  # One snapshot throughout, whatever is taught or deleted meanwhile.
         threadpool_limits(cores),
     ):
-        model = find_model(connection, order.model)
+        model = find_model(connection, request.model)
         cache.keep_only({row["digest"] for row in connection.execute("SELECT digest FROM files")})
-        bench = Workbench(order.networks, cache, cores, progress)
-        pipeline, report = train(_lesson(connection, model), order.settings, bench)
-    with storage_faults(order.output):
-        order.output.write_bytes(to_bytes(pipeline))
-    return Finished(model_id=model["id"], revision=model["revision"], report=report)
+        context = TrainingContext(request.networks, cache, cores, progress)
+        classifier, report = train(_dataset(connection, model), request.settings, context)
+    with storage_faults(request.output):
+        request.output.write_bytes(to_bytes(classifier))
+    return TrainResult(model_id=model["id"], revision=model["revision"], report=report)
 
 
-def _listen(orders: "queue.SimpleQueue[str]") -> None:
+def _listen(requests: "queue.SimpleQueue[str]") -> None:
     for line in sys.stdin:
-        orders.put(line)
+        requests.put(line)
     os._exit(0)  # The owner is gone or has no more use for this process, even in the middle of a training.
 
 
@@ -96,24 +96,24 @@ def main() -> None:
     # Libraries print to the standard output, so the owner's line moves out of their way.
     line = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)
     os.dup2(2, 1)
-    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(orders,), daemon=True).start()
+    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     speaking = threading.Lock()
     last = ("", 0.0)
 
-    def tell(news: News) -> None:
+    def tell(event: TrainEvent) -> None:
         with speaking:
-            line.write(f"{news.model_dump_json()}\n")
+            line.write(f"{event.model_dump_json()}\n")
 
     def progress(stage: str, done: int, total: int) -> None:
         nonlocal last
         if stage != last[0] or done == total or time.monotonic() - last[1] > _PROGRESS_SECONDS:
             last = (stage, time.monotonic())
-            tell(News(progress=Progress(stage=stage, done=done, total=total)))
+            tell(TrainEvent(progress=TrainProgress(stage=stage, done=done, total=total)))
 
     while True:
-        order = Order.model_validate_json(orders.get())
+        request = TrainRequest.model_validate_json(requests.get())
         try:
-            tell(News(finished=_carry_out(order, progress)))
+            tell(TrainEvent(finished=_train(request, progress)))
         except Exception as error:
-            tell(News(failed=problem(error)))
+            tell(TrainEvent(failed=problem(error)))

@@ -9,7 +9,7 @@ from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
 
 
-class Order(Reply):
+class TrainRequest(Reply):
     """Train this model, and write the version's file to `output`."""
 
     data: Path
@@ -19,7 +19,7 @@ class Order(Reply):
     output: Path
 
 
-class Progress(Reply):
+class TrainProgress(Reply):
     """How far the training is."""
 
     stage: str
@@ -27,7 +27,7 @@ class Progress(Reply):
     total: int
 
 
-class Finished(Reply):
+class TrainResult(Reply):
     """The file is written, from these examples."""
 
     model_id: int
@@ -35,9 +35,9 @@ class Finished(Reply):
     report: Report
 
 
-class News(Reply):
+class TrainEvent(Reply):
     """One of three things."""
 
-    progress: Progress | None = None
-    finished: Finished | None = None
+    progress: TrainProgress | None = None
+    finished: TrainResult | None = None
     failed: Problem | None = None

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import robosight
 from robosight.errors import Unavailable
-from robosight.service.training.messages import Finished, News, Order, Progress
+from robosight.service.training.messages import TrainEvent, TrainProgress, TrainRequest, TrainResult
 
 _LINGER_SECONDS = 120
 _LONGEST_LINE = 1 << 30
 
 
-class Child:
+class TrainerProcess:
     """Starts the process when it is needed. Only one order may be in hand at a time."""
 
     def __init__(self, nice: int) -> None:
@@ -36,24 +36,24 @@ class Child:
         self._dismissal = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._dismiss)
         return self._process
 
-    async def train(self, order: Order, progress: Callable[[Progress], None]) -> Finished:
+    async def train(self, request: TrainRequest, progress: Callable[[TrainProgress], None]) -> TrainResult:
         """Have an order carried out. Cancelling this kills the process."""
         self._busy = True
         try:
             process = await self.warm()
             assert process.stdin
             assert process.stdout
-            process.stdin.write(f"{order.model_dump_json()}\n".encode())
+            process.stdin.write(f"{request.model_dump_json()}\n".encode())
             while (line := await process.stdout.readline()).endswith(b"\n"):
-                news = News.model_validate_json(line)
-                if news.progress:
-                    progress(news.progress)
+                event = TrainEvent.model_validate_json(line)
+                if event.progress:
+                    progress(event.progress)
                     continue
                 await self.warm()
-                if news.failed:
-                    raise news.failed.as_error()
-                assert news.finished
-                return news.finished
+                if event.failed:
+                    raise event.failed.as_error()
+                assert event.finished
+                return event.finished
             raise Unavailable(
                 f"The training process ended with code {await process.wait()}, perhaps for lack of memory. "
                 "The active version still answers. Train again.",

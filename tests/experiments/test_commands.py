@@ -6,7 +6,7 @@ from PIL import Image
 
 from robosight.experiments import brunelli_poggio, maciel_peters
 from robosight.experiments.results import Results
-from robosight.models.dataset import Workbench
+from robosight.models.dataset import TrainingContext
 from tests.running import command, photo
 
 
@@ -36,7 +36,7 @@ def test_maciel_peters_writes_results_and_plots(folder, tmp_path):
 def test_a_seed_gives_the_same_figures_each_time_and_another_seed_others(folder):
     files = {path.name: sorted(path.glob("*.JPG")) for path in sorted(folder.iterdir())}
     first, again, other = (
-        maciel_peters.run(files, ["RBFN"], range(seed, seed + 1), True, Workbench(), lambda done, total: None)
+        maciel_peters.run(files, ["RBFN"], range(seed, seed + 1), True, TrainingContext(), lambda done, total: None)
         for seed in (3, 3, 4)
     )
     assert first["outputs"] == again["outputs"] != other["outputs"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
-from robosight.models.dataset import Example, Lesson, Workbench
+from robosight.models.dataset import Dataset, Example, TrainingContext
 from robosight.models.decision import decide, thresholds_in_force
 from robosight.models.train import train
 from robosight.schemas.networks import NetworkConfig
@@ -16,7 +16,7 @@ from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
 
 NETWORKS = NetworkConfig(weights=os.environ.get("ROBOSIGHT_WEIGHTS"))
-BENCH = Workbench(NETWORKS)
+CONTEXT = TrainingContext(NETWORKS)
 TAUGHT = ("ball", "brick", "can", "gear", "mug")
 UNTAUGHT = ("bolt", "nut", "key", "die", "cone")
 
@@ -41,9 +41,9 @@ def shots(names, seeds, label=lambda name: name):
     return [example(pixels(*pair), label(pair[0]), "{}{}.jpg".format(*pair), n) for n, pair in enumerate(pairs)]
 
 
-def taught(examples, calibration=(), bench=BENCH, **settings):
+def taught(examples, calibration=(), context=CONTEXT, **settings):
     """Give the pipeline and the report."""
-    return train(Lesson(examples, calibration=calibration), TrainSettings(detect=False, **settings), bench)
+    return train(Dataset(examples, calibration=calibration), TrainSettings(detect=False, **settings), context)
 
 
 @cache
@@ -51,12 +51,12 @@ def usual():
     return taught(shots(TAUGHT, range(5)))
 
 
-def named(pipeline, sample):
+def named(classifier, sample):
     """Give the label that a robot would be told."""
-    reading = pipeline.read(sample)
-    best = pipeline.labels[reading.ranking[0]]
-    pair = thresholds_in_force(pipeline.thresholds, Thresholds(), best)
-    return best if decide(reading, pipeline.labels, pair, {}).status == "match" else None
+    prediction = classifier.predict(sample)
+    best = classifier.labels[prediction.ranking[0]]
+    pair = thresholds_in_force(classifier.thresholds, Thresholds(), best)
+    return best if decide(prediction, classifier.labels, pair, {}).status == "match" else None
 
 
 def clusters(seed, labels, each, spread=0.35, length=12):

@@ -24,46 +24,46 @@ def blanks():
     return [ArrayPicture(frame.clip(0, 255).astype(np.uint8)) for frame in frames]
 
 
-def share_named(pipeline, x):
-    return np.mean([named(pipeline, row.astype(np.float32)) is not None for row in x.reshape(-1, x.shape[-1])])
+def share_named(classifier, x):
+    return np.mean([named(classifier, row.astype(np.float32)) is not None for row in x.reshape(-1, x.shape[-1])])
 
 
 def test_new_pictures_of_taught_objects_are_named_and_nothing_else_is():
-    pipeline, _ = usual()
-    assert [named(pipeline, picture(name, 20)) for name in TAUGHT] == list(TAUGHT)
-    assert {named(pipeline, other) for other in (*(picture(name, 20) for name in UNTAUGHT), *blanks())} == {None}
+    classifier, _ = usual()
+    assert [named(classifier, picture(name, 20)) for name in TAUGHT] == list(TAUGHT)
+    assert {named(classifier, other) for other in (*(picture(name, 20) for name in UNTAUGHT), *blanks())} == {None}
 
 
 @pytest.mark.parametrize(("objects", "pictures"), [(1, 1), (1, 5), (2, 5), (3, 1)])
 @pytest.mark.parametrize("features", ["embedding", "luminance", "spectrum"])
 def test_the_smallest_lessons_name_what_they_were_taught_and_no_blank(features, objects, pictures):
-    pipeline, report = taught(shots(TAUGHT[-objects:], range(pictures)), features=features)
-    assert named(pipeline, picture("mug", 0)) == "mug"
-    assert {named(pipeline, blank) for blank in blanks()} == {None}
+    classifier, report = taught(shots(TAUGHT[-objects:], range(pictures)), features=features)
+    assert named(classifier, picture("mug", 0)) == "mug"
+    assert {named(classifier, blank) for blank in blanks()} == {None}
     assert (report.accuracy is None) == (pictures == 1)
     if features == "embedding":
-        assert named(pipeline, picture("mug", 20)) == "mug"
-        assert {named(pipeline, picture(name, 20)) for name in UNTAUGHT} == {None}
+        assert named(classifier, picture("mug", 20)) == "mug"
+        assert {named(classifier, picture(name, 20)) for name in UNTAUGHT} == {None}
 
 
 @pytest.mark.parametrize("features", ["embedding", "luminance"])
 def test_a_label_for_the_dark_does_not_silence_the_others(features):
     dark = [example(np.full((120, 160, 3), level, np.uint8), "dark") for level in (0, 3, 6)]
-    pipeline, _ = taught([*shots(["can", "gear", "mug"], range(5)), *dark], features=features)
-    assert [named(pipeline, picture(name, 0)) for name in ("can", "gear", "mug")] == ["can", "gear", "mug"]
+    classifier, _ = taught([*shots(["can", "gear", "mug"], range(5)), *dark], features=features)
+    assert [named(classifier, picture(name, 0)) for name in ("can", "gear", "mug")] == ["can", "gear", "mug"]
 
 
 @pytest.mark.parametrize("method", ["rbfn", "nearest"])
 def test_false_accepts_stay_near_or_under_the_rate_that_is_asked_for(method):
-    lesson, untaught = vector_examples(clusters(1, 40, 6, 0.5)), clusters(2, 440, 1, 0.5)[40:]
-    models = {rate: taught(lesson, method=method, false_accept_rate=rate)[0] for rate in (0.005, 0.05, 0.3)}
+    dataset, untaught = vector_examples(clusters(1, 40, 6, 0.5)), clusters(2, 440, 1, 0.5)[40:]
+    models = {rate: taught(dataset, method=method, false_accept_rate=rate)[0] for rate in (0.005, 0.05, 0.3)}
     shares = {rate: share_named(model, untaught) for rate, model in models.items()}
     # The allowance is two standard errors of a rate that is estimated from 240 examples.
     assert all(share <= rate + 2 * (rate * (1 - rate) / 240) ** 0.5 for rate, share in shares.items()), shares
     assert shares[0.3] > shares[0.005]
     assert share_named(models[0.05], clusters(3, 40, 3, 0.5)) > 0.5
     # The rate moves the threshold, and leaves the meaning of a score alone.
-    assert len({model.read(untaught[0, 0].astype(np.float32)).scores.max() for model in models.values()}) == 1
+    assert len({model.predict(untaught[0, 0].astype(np.float32)).scores.max() for model in models.values()}) == 1
     assert models[0.005].thresholds.accept > models[0.05].thresholds.accept == 0.5 > models[0.3].thresholds.accept
 
 
@@ -101,8 +101,8 @@ def test_grouped_twins_reach_accept_and_stay_rivals():
     x[1] += x[0].mean(axis=0) - x[1].mean(axis=0)
     middle = x[0].mean(axis=0).astype(np.float32)
     alone, grouped = (taught(vector_examples(x), groups=groups)[0] for groups in ({}, {"twins": ["000", "001"]}))
-    assert grouped.read(middle).scores.max() >= 0.5 > alone.read(middle).scores.max()
-    assert set(grouped.read(middle).ranking[:2]) == {0, 1}
+    assert grouped.predict(middle).scores.max() >= 0.5 > alone.predict(middle).scores.max()
+    assert set(grouped.predict(middle).ranking[:2]) == {0, 1}
 
 
 def test_thresholds_for_each_label_name_more_of_the_labels_that_vary_much():
@@ -117,8 +117,8 @@ def test_thresholds_for_each_label_name_more_of_the_labels_that_vary_much():
 def test_a_label_with_three_pictures_keeps_its_recall_beside_a_large_one():
     random = np.random.default_rng(0)
     many = [example(varied(pixels("ball", n % 5), (96, 72), random), "ball") for n in range(40)]
-    pipeline, _ = taught([*many, *shots(["gear"], range(3))])
-    assert [named(pipeline, picture(name, seed)) for name in ("gear", "ball") for seed in (20, 21, 22)] == [
+    classifier, _ = taught([*many, *shots(["gear"], range(3))])
+    assert [named(classifier, picture(name, seed)) for name in ("gear", "ball") for seed in (20, 21, 22)] == [
         *["gear"] * 3,
         *["ball"] * 3,
     ]
@@ -130,8 +130,8 @@ def test_any_rotation_names_parts_however_they_lie(features):
     tried = [(name, warped(pixels(name, 1), (160, 120), turn, 4 / 3)) for name in parts for turn in (75, 135, 240)]
 
     def right(any_rotation):
-        pipeline, _ = taught(shots(parts, range(3)), features=features, any_rotation=any_rotation)
-        return sum(named(pipeline, ArrayPicture(rgb)) == name for name, rgb in tried)
+        classifier, _ = taught(shots(parts, range(3)), features=features, any_rotation=any_rotation)
+        return sum(named(classifier, ArrayPicture(rgb)) == name for name, rgb in tried)
 
     assert right(True) >= 8
     assert right(False) <= 5

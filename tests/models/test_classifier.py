@@ -9,14 +9,14 @@ from safetensors.numpy import load, save
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import scene
 from robosight.errors import BadInput, Conflict
-from robosight.models.dataset import Lesson, Scene
+from robosight.models.dataset import Dataset, Scene
 from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
 from robosight.models.training import feature_matrix
 from robosight.schemas.base import Rectangle
 from robosight.schemas.training import TrainSettings
 from tests.models.datasets import (
-    BENCH,
+    CONTEXT,
     NETWORKS,
     TAUGHT,
     clusters,
@@ -32,7 +32,7 @@ from tests.models.datasets import (
 
 
 def test_order_and_threads_change_nothing():
-    again, _ = taught(shots(TAUGHT, range(5))[::-1], bench=replace(BENCH, threads=2))
+    again, _ = taught(shots(TAUGHT, range(5))[::-1], context=replace(CONTEXT, threads=2))
     assert to_bytes(again) == to_bytes(usual()[0])
 
 
@@ -50,15 +50,15 @@ def test_training_again_reads_only_new_pictures():
 
 def test_a_very_large_lesson_gets_fewer_variants(monkeypatch):
     monkeypatch.setattr(feature_matrix, "_MOST_ROWS", 55)
-    source = feature_matrix.FeatureSource(usual()[0].features, TrainSettings(), BENCH)
-    data = feature_matrix.rows_of(Lesson(shots(TAUGHT, range(5))), source, TrainSettings()).data
+    source = feature_matrix.FeatureSource(usual()[0].features, TrainSettings(), CONTEXT)
+    data = feature_matrix.feature_matrix(Dataset(shots(TAUGHT, range(5))), source, TrainSettings()).data
     assert data.original.tolist() == [True, False] * 25
     assert np.array_equal(data.group[::2], data.group[1::2])
 
 
 def test_the_nearest_examples_begin_with_the_picture_itself():
-    pipeline = usual()[0]
-    nearest = pipeline.nearest(pipeline.look(picture("gear", 3)), 6)
+    classifier = usual()[0]
+    nearest = classifier.nearest(classifier.preprocess(picture("gear", 3)), 6)
     assert (nearest[0].id, nearest[0].name) == (18, "gear3.jpg")
     assert nearest[0].distance < 0.01 < nearest[1].distance
     assert [one.label == "gear" for one in nearest] == [True] * 5 + [False]
@@ -69,60 +69,62 @@ def test_boxed_objects_in_scenes_are_examples():
     scenes = [
         Scene(n, f"{n}", f"scene{n}", lambda a=rgb: ArrayPicture(a), boxes) for n, (rgb, boxes) in enumerate(drawn)
     ]
-    pipeline, report = train(Lesson([], scenes[1:]), TrainSettings(detect=False), BENCH)
+    classifier, report = train(Dataset([], scenes[1:]), TrainSettings(detect=False), CONTEXT)
     new = ArrayPicture(drawn[0][0])
-    assert [pipeline.labels[pipeline.read(new, one.box).ranking[0]] for one in drawn[0][1]] == ["mug", "can"]
+    assert [classifier.labels[classifier.predict(new, one.box).ranking[0]] for one in drawn[0][1]] == ["mug", "can"]
     assert report.examples == 8
-    assert pipeline.nearest(pipeline.look(new, drawn[0][1][0].box), 1)[0].scene
+    assert classifier.nearest(classifier.preprocess(new, drawn[0][1][0].box), 1)[0].scene
 
 
 @pytest.mark.parametrize(("crop", "box"), [(100, (30, 10, 100, 100)), ([8, 4, 140, 110], (8, 4, 140, 110))])
 def test_a_crop_is_all_that_counts(crop, box):
-    pipeline, _ = taught(shots(["mug", "can"], range(3)), features="luminance", crop=crop)
+    classifier, _ = taught(shots(["mug", "can"], range(3)), features="luminance", crop=crop)
     x, y, width, height = box
     framed = np.zeros_like(pixels("mug", 9))
     framed[y : y + height, x : x + width] = pixels("mug", 9)[y : y + height, x : x + width]
-    reading = pipeline.read(ArrayPicture(framed))
-    assert reading.crop == box
-    assert np.array_equal(reading.scores, pipeline.read(picture("mug", 9)).scores)
-    assert pipeline.read(picture("mug", 9), Rectangle(0, 0, 50, 60)).crop == (0, 0, 50, 60)
-    assert pipeline.view(picture("mug", 9)).shape == (64, 64)
+    prediction = classifier.predict(ArrayPicture(framed))
+    assert prediction.crop == box
+    assert np.array_equal(prediction.scores, classifier.predict(picture("mug", 9)).scores)
+    assert classifier.predict(picture("mug", 9), Rectangle(0, 0, 50, 60)).crop == (0, 0, 50, 60)
+    assert classifier.view(picture("mug", 9)).shape == (64, 64)
 
 
 @pytest.mark.parametrize("mark", [1, 255])
 def test_hidden_pixels_have_no_say_whatever_marks_them(mark):
-    pipeline, _ = taught(shots(["mug", "can"], range(3)), features="luminance")
+    classifier, _ = taught(shots(["mug", "can"], range(3)), features="luminance")
     mask, gripped = np.zeros((120, 160), np.uint8), pixels("mug", 0).copy()
     mask[:, 100:], gripped[:, 100:] = mark, 0
-    clear, covered = (pipeline.read(ArrayPicture(a), None, ArrayPicture(mask)) for a in (pixels("mug", 0), gripped))
+    clear, covered = (
+        classifier.predict(ArrayPicture(a), None, ArrayPicture(mask)) for a in (pixels("mug", 0), gripped)
+    )
     assert covered.scores == pytest.approx(clear.scores)
-    assert covered.scores[1] > 0.5 > pipeline.read(ArrayPicture(gripped)).scores[1]
+    assert covered.scores[1] > 0.5 > classifier.predict(ArrayPicture(gripped)).scores[1]
     with pytest.raises(BadInput, match="same size"):
-        pipeline.read(picture("mug", 0), None, ArrayPicture(mask[1:]))
+        classifier.predict(picture("mug", 0), None, ArrayPicture(mask[1:]))
     with pytest.raises(BadInput, match="whole crop"):
-        pipeline.read(picture("mug", 0), None, ArrayPicture(mask | mark))
+        classifier.predict(picture("mug", 0), None, ArrayPicture(mask | mark))
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e12])
 def test_vectors_work_at_any_scale_and_with_nulls(unit):
-    pipeline, _ = taught(vector_examples(clusters(1, 4, 8) * unit))
+    classifier, _ = taught(vector_examples(clusters(1, 4, 8) * unit))
     query = (clusters(2, 4, 1)[1, 0] * unit).astype(np.float32)
-    assert pipeline.settings.features == "vector"
-    assert named(pipeline, query) == "001"
+    assert classifier.settings.features == "vector"
+    assert named(classifier, query) == "001"
     query[::4] = np.nan
-    assert pipeline.read(query).ranking[0] == 1
-    assert named(pipeline, np.full(12, 1e15, np.float32) / 2) is None
+    assert classifier.predict(query).ranking[0] == 1
+    assert named(classifier, np.full(12, 1e15, np.float32) / 2) is None
 
 
 def test_a_sample_or_lesson_of_the_wrong_kind_is_refused_by_name():
     vectors = vector_examples(clusters(1, 2, 3))
-    pipeline, _ = taught(vectors)
+    classifier, _ = taught(vectors)
     for wrong, message in (
-        (lambda: pipeline.read(np.ones(11, np.float32)), "12 values, and this has 11"),
-        (lambda: pipeline.read(np.full(12, np.nan, np.float32)), "no value"),
-        (lambda: pipeline.read(picture("mug", 0)), "takes feature vectors"),
-        (lambda: usual()[0].read(np.ones(12, np.float32)), "takes pictures"),
-        (lambda: usual()[0].read(picture("mug", 0), None, picture("mug", 0)), "luminance"),
+        (lambda: classifier.predict(np.ones(11, np.float32)), "12 values, and this has 11"),
+        (lambda: classifier.predict(np.full(12, np.nan, np.float32)), "no value"),
+        (lambda: classifier.predict(picture("mug", 0)), "takes feature vectors"),
+        (lambda: usual()[0].predict(np.ones(12, np.float32)), "takes pictures"),
+        (lambda: usual()[0].predict(picture("mug", 0), None, picture("mug", 0)), "luminance"),
         (lambda: taught([*vectors, example(np.ones(5), "z", "short")]), "short has 5"),
         (lambda: taught(vectors, any_rotation=True), "for pictures"),
         (lambda: taught(shots(["mug"], [0]), preset="paper"), r"mug0\.jpg.*160x120"),
@@ -156,12 +158,12 @@ def test_settings_survive_json(given):
 
 
 def test_a_saved_pipeline_answers_the_same():
-    pipeline, _ = usual()
-    loaded, query = from_bytes(to_bytes(pipeline), NETWORKS), picture("can", 30)
-    assert np.array_equal(loaded.read(query).scores, pipeline.read(query).scores)
-    assert (loaded.thresholds, loaded.nearest(loaded.look(query), 3)) == (
-        pipeline.thresholds,
-        pipeline.nearest(pipeline.look(query), 3),
+    classifier, _ = usual()
+    loaded, query = from_bytes(to_bytes(classifier), NETWORKS), picture("can", 30)
+    assert np.array_equal(loaded.predict(query).scores, classifier.predict(query).scores)
+    assert (loaded.thresholds, loaded.nearest(loaded.preprocess(query), 3)) == (
+        classifier.thresholds,
+        classifier.nearest(classifier.preprocess(query), 3),
     )
 
 

@@ -11,7 +11,7 @@ import pytest
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
 from robosight.errors import BadInput
-from robosight.models.dataset import Example, Lesson, MemoryCache, Workbench
+from robosight.models.dataset import Dataset, Example, MemoryCache, TrainingContext
 from robosight.models.methods.base import TrainingSet
 from robosight.models.methods.registry import method_for
 from robosight.models.serialization import from_bytes, to_bytes
@@ -35,7 +35,7 @@ SETTINGS = [
     VERTICES | {"method": "hyperbf", "metric": "full", "linear_terms": True, "ridge": 1e-3},
 ]
 OBJECTS = ("bolt", "cone", "mug")
-BENCH = Workbench(cache=MemoryCache())
+CONTEXT = TrainingContext(cache=MemoryCache())
 
 
 @pytest.fixture(params=SETTINGS, ids=lambda given: "-".join(map(str, given.values())))
@@ -76,7 +76,7 @@ def trained(given, pairs):
         Example(number, f"example {number}", label, hashlib.sha256(values).hexdigest(), lambda v=values: as_sample(v))
         for number, (label, values) in enumerate(pairs)
     ]
-    return train(Lesson(examples), parsed(given), BENCH)[0]
+    return train(Dataset(examples), parsed(given), CONTEXT)[0]
 
 
 @cache
@@ -84,19 +84,19 @@ def usual(given):
     return trained(given, taught(given))
 
 
-def readings(pipeline):
-    vectors = pipeline.settings.features == "vector"
-    return [pipeline.read(as_sample(array(vectors, name, take))) for name in OBJECTS for take in (10, 11)]
+def predictions(classifier):
+    vectors = classifier.settings.features == "vector"
+    return [classifier.predict(as_sample(array(vectors, name, take))) for name in OBJECTS for take in (10, 11)]
 
 
-def scores(pipeline):
-    found = np.array([reading.scores for reading in readings(pipeline)])
+def scores(classifier):
+    found = np.array([prediction.scores for prediction in predictions(classifier)])
     assert ((found >= 0) & (found <= 1)).all()
     return found
 
 
-def best(pipeline):
-    return [pipeline.labels[reading.ranking[0]] for reading in readings(pipeline)]
+def best(classifier):
+    return [classifier.labels[prediction.ranking[0]] for prediction in predictions(classifier)]
 
 
 def blank(given, shade):
@@ -113,40 +113,46 @@ def test_training_again_in_another_order_gives_the_same_scores(given):
 
 
 def test_it_answers_the_same_after_saving_and_loading(given):
-    loaded = from_bytes(to_bytes(usual(given)), BENCH.networks)
+    loaded = from_bytes(to_bytes(usual(given)), CONTEXT.networks)
     np.testing.assert_allclose(scores(loaded), scores(usual(given)), atol=1e-9)
-    assert [reading.peak for reading in readings(loaded)] == [reading.peak for reading in readings(usual(given))]
+    assert [prediction.peak for prediction in predictions(loaded)] == [
+        prediction.peak for prediction in predictions(usual(given))
+    ]
 
 
 def test_samples_read_together_get_what_each_gets_alone(given):
-    pipeline = usual(given)
-    vectors = pipeline.settings.features == "vector"
-    together = pipeline.read_all([pipeline.look(as_sample(array(vectors, n, t))) for n in OBJECTS for t in (10, 11)])
-    for shared, alone in zip(together, readings(pipeline), strict=True):
+    classifier = usual(given)
+    vectors = classifier.settings.features == "vector"
+    together = classifier.predict_all(
+        [classifier.preprocess(as_sample(array(vectors, n, t))) for n in OBJECTS for t in (10, 11)]
+    )
+    for shared, alone in zip(together, predictions(classifier), strict=True):
         np.testing.assert_allclose(shared.scores, alone.scores, atol=1e-4)
         assert (shared.ranking[0], shared.peak) == (alone.ranking[0], alone.peak)
 
 
 def test_a_blank_is_not_named(given):
-    pipeline = usual(given)
+    classifier = usual(given)
     for shade in (0, 128, 255):
-        assert pipeline.read(as_sample(blank(given, shade))).scores.max() < pipeline.thresholds.accept
+        assert classifier.predict(as_sample(blank(given, shade))).scores.max() < classifier.thresholds.accept
 
 
 def test_what_lies_far_from_every_example_is_not_named(given):
-    pipeline = usual(given)
-    if pipeline.settings.features == "vector":
+    classifier = usual(given)
+    if classifier.settings.features == "vector":
         strangers = 1000 * np.random.default_rng(0).standard_normal((5, 12), np.float32)
     else:
         strangers = [np.uint8(255 * (np.indices((128, 128))[axis] // 16 % 2)) for axis in (0, 1)]
-    assert max(pipeline.read(as_sample(values)).scores.max() for values in strangers) < pipeline.thresholds.accept
+    assert (
+        max(classifier.predict(as_sample(values)).scores.max() for values in strangers) < classifier.thresholds.accept
+    )
 
 
 def test_duplicates_a_blank_and_one_example_under_two_labels_do_no_harm(given):
     pairs = taught(given)
-    pipeline = trained(given, [*pairs, *pairs[3:5], (None, blank(given, 0)), (OBJECTS[1], pairs[0][1])])
-    scores(pipeline)
-    assert best(pipeline)[2:] == np.repeat(OBJECTS[1:], 2).tolist()
+    classifier = trained(given, [*pairs, *pairs[3:5], (None, blank(given, 0)), (OBJECTS[1], pairs[0][1])])
+    scores(classifier)
+    assert best(classifier)[2:] == np.repeat(OBJECTS[1:], 2).tolist()
 
 
 def test_a_single_example_gives_a_model_or_the_reason_why_not(given):
@@ -155,14 +161,14 @@ def test_a_single_example_gives_a_model_or_the_reason_why_not(given):
         with pytest.raises(BadInput, match="second label"):
             trained(given, pairs)
     else:
-        pipeline = trained(given, pairs)
-        own, other = (pipeline.read(as_sample(values)).scores[0] for values in (pairs[0][1], blank(given, 128)))
+        classifier = trained(given, pairs)
+        own, other = (classifier.predict(as_sample(values)).scores[0] for values in (pairs[0][1], blank(given, 128)))
         assert own > other + 0.1
 
 
 def test_fitting_and_reading_leave_their_input_untouched(given):
-    pipeline, settings = usual(given), parsed(given)
-    x = np.array([pipeline.features.extract(as_sample(values)) for _, values in taught(given, takes=1)])
+    classifier, settings = usual(given), parsed(given)
+    x = np.array([classifier.features.extract(as_sample(values)) for _, values in taught(given, takes=1)])
     data = TrainingSet.of(x, np.array([0, 1, 2, -1]))
     for values in (data.x, data.y, data.group):
         values.setflags(write=False)
@@ -172,12 +178,14 @@ def test_fitting_and_reading_leave_their_input_untouched(given):
 
 @pytest.mark.parametrize("method", get_args(MethodName))
 def test_hidden_pixels_have_no_say(method):
-    pipeline = usual(json.dumps(LUMINANCE | {"method": method}))
+    classifier = usual(json.dumps(LUMINANCE | {"method": method}))
     mask = np.zeros((128, 128), np.uint8)
     mask[85:, 40:90] = 255
     dark, bright = (
-        pipeline.read(ArrayPicture(np.where(mask[..., None], shade, array(False, "mug", 10))), None, ArrayPicture(mask))
+        classifier.predict(
+            ArrayPicture(np.where(mask[..., None], shade, array(False, "mug", 10))), None, ArrayPicture(mask)
+        )
         for shade in np.uint8([0, 255])
     )
     np.testing.assert_array_equal(dark.scores, bright.scores)
-    assert pipeline.labels[dark.ranking[0]] == "mug"
+    assert classifier.labels[dark.ranking[0]] == "mug"

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from robosight.errors import BadInput, Unavailable
-from robosight.models.dataset import Workbench
+from robosight.models.dataset import TrainingContext
 from robosight.models.features import embedding, weights
 from robosight.models.features.networks import dinov2, mobilenet
 from robosight.models.features.networks.graph import INPUT, Graph
@@ -132,8 +132,8 @@ def own_network(path, kernel=8, planar=True):
 @pytest.mark.parametrize("planar", [True, False])
 def test_a_users_own_network_trains_and_a_version_refuses_another(tmp_path, planar):
     config = own_network(tmp_path / "own.onnx", planar=planar)
-    pipeline, _ = taught(shots(["mug", "can", "brick"], range(4)), bench=Workbench(config), features="custom")
-    saved = to_bytes(pipeline)
+    classifier, _ = taught(shots(["mug", "can", "brick"], range(4)), context=TrainingContext(config), features="custom")
+    saved = to_bytes(classifier)
     assert [named(from_bytes(saved, config), picture(name, 9)) for name in ("mug", "can")] == ["mug", "can"]
     for other in (own_network(tmp_path / "other.onnx", 4), config.model_copy(update={"embedding_std": (1, 1, 1)})):
         with pytest.raises(BadInput, match="other weights"):

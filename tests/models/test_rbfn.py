@@ -35,11 +35,11 @@ def test_the_papers_pipeline_scores_as_kernel_ridge_does():
         return np.array([luminance.average_and_decimate(luminance.lightness(frame)).ravel() for frame in some])
 
     labels = ["can"] * 4 + ["gear"] * 4 + [None] * 4
-    pipeline, _ = taught(list(map(example, frames(range(4)), labels)), preset="paper", width=9, ridge=0.02)
+    classifier, _ = taught(list(map(example, frames(range(4)), labels)), preset="paper", width=9, ridge=0.02)
     wanted = kernel_ridge(rows(frames(range(4))), np.eye(3)[:, :2].repeat(4, 0), 9, 0.02).predict(rows(frames([7, 8])))
-    scores = [pipeline.read(ArrayPicture(frame)).scores for frame in frames([7, 8])]
+    scores = [classifier.predict(ArrayPicture(frame)).scores for frame in frames([7, 8])]
     assert np.array(scores) == pytest.approx(wanted.clip(0, 1), abs=1e-4)
-    assert (pipeline.thresholds.accept, pipeline.thresholds.reject) == (0.8, 0.2)
+    assert (classifier.thresholds.accept, classifier.thresholds.reject) == (0.8, 0.2)
 
 
 @given(seeds, st.floats(1, 8), st.floats(1e-3, 1), st.sampled_from([0, 1e4]))
@@ -96,6 +96,6 @@ def test_the_projection_keeps_lengths_and_whitening_is_the_mahalanobis_metric():
 def test_no_ridge_and_one_picture_under_two_labels_leave_the_other_labels_right():
     frames = [close_up(name, seed, (128, 128)) for name in ("can", "gear", "mug") for seed in range(6)]
     labels = [*np.repeat(["can", "gear", "mug"], 6).tolist(), "twin"]
-    pipeline, _ = taught(list(map(example, [*frames, frames[0]], labels)), preset="paper", ridge=0)
-    scores = np.array([pipeline.read(ArrayPicture(frame)).scores for frame in frames[6:]])
+    classifier, _ = taught(list(map(example, [*frames, frames[0]], labels)), preset="paper", ridge=0)
+    scores = np.array([classifier.predict(ArrayPicture(frame)).scores for frame in frames[6:]])
     assert scores == pytest.approx(np.eye(4)[[1, 2]].repeat(6, 0), abs=1e-2)

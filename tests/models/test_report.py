@@ -34,29 +34,29 @@ def test_a_good_lesson_reports_every_label_right():
 def test_shuffled_labels_report_chance_even_when_each_picture_has_near_duplicates():
     stills = [pixels(name, seed) for name in TAUGHT for seed in range(5)]
     labels = np.random.default_rng(1).permutation(list("abcde") * 5).tolist()
-    lesson = [example(again(rgb, n), label) for rgb, label in zip(stills, labels, strict=True) for n in range(2)]
+    dataset = [example(again(rgb, n), label) for rgb, label in zip(stills, labels, strict=True) for n in range(2)]
     for features in ("embedding", "luminance"):
-        _, report = taught(lesson, features=features)
+        _, report = taught(dataset, features=features)
         assert report.accuracy < 0.4
         assert all(label.views <= 5 for label in report.labels)
         assert any("will not be named" in line for line in report.advice)
 
 
 def test_expected_accuracy_and_misses_are_what_new_samples_get():
-    pipeline, report = taught(vector_examples(clusters(1, 20, 15, 0.7)))
+    classifier, report = taught(vector_examples(clusters(1, 20, 15, 0.7)))
     new = [(label, row.astype(np.float32)) for label, own in enumerate(clusters(2, 20, 15, 0.7)) for row in own]
-    accuracy = np.mean([pipeline.read(row).ranking[0] == label for label, row in new])
-    misses = np.mean([named(pipeline, row) != pipeline.labels[label] for label, row in new])
+    accuracy = np.mean([classifier.predict(row).ranking[0] == label for label, row in new])
+    misses = np.mean([named(classifier, row) != classifier.labels[label] for label, row in new])
     assert 0.1 < misses < 0.9
     assert abs(report.accuracy - accuracy) < 0.05
     assert abs(report.misses - misses) < 0.1
 
 
 def test_a_mislabelled_picture_is_the_one_suspect_and_does_not_spoil_the_thresholds():
-    lesson = shots(TAUGHT, range(5))
-    lesson[22] = replace(lesson[22], label="can")
-    pipeline, report = taught(lesson)
-    assert [named(pipeline, picture(name, 20)) for name in ("ball", "gear")] == ["ball", "gear"]
+    dataset = shots(TAUGHT, range(5))
+    dataset[22] = replace(dataset[22], label="can")
+    classifier, report = taught(dataset)
+    assert [named(classifier, picture(name, 20)) for name in ("ball", "gear")] == ["ball", "gear"]
     assert [(s.id, s.name, s.label, s.looks_like) for s in report.suspects] == [(22, "mug2.jpg", "can", "mug")]
     assert any("mug2.jpg is taught as can but looks like mug" in line for line in report.advice)
 
@@ -69,10 +69,10 @@ def test_nearly_identical_pictures_count_as_one_view():
 
 
 def test_one_picture_under_two_labels_is_named_and_the_rest_still_works():
-    lesson = shots(TAUGHT, range(5))
-    pipeline, report = taught([*lesson, replace(lesson[0], label="mug", name="copy.jpg")])
+    dataset = shots(TAUGHT, range(5))
+    classifier, report = taught([*dataset, replace(dataset[0], label="mug", name="copy.jpg")])
     assert "ball0.jpg (ball) and copy.jpg (mug) are the same picture" in report.advice[0]
-    assert [named(pipeline, picture(name, 20)) for name in ("can", "mug")] == ["can", "mug"]
+    assert [named(classifier, picture(name, 20)) for name in ("can", "mug")] == ["can", "mug"]
 
 
 def test_labels_that_cannot_be_told_apart_are_listed_as_confused():

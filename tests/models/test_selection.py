@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from robosight.models.methods.base import TrainingSet
-from robosight.models.methods.selection import medoids, sample, shortfall
+from robosight.models.methods.selection import medoids, sample, validation_loss
 
 
 def test_the_shortfall_is_the_error_plus_the_area_over_the_curve():
@@ -12,7 +12,7 @@ def test_the_shortfall_is_the_error_plus_the_area_over_the_curve():
     own = y[:, None] == range(3)
     right, wrong = outputs[own], outputs[~own].reshape(300, 2).max(axis=1)
     area = roc_auc_score(np.arange(600) < 300, np.r_[right, wrong])
-    assert shortfall(outputs, y) == pytest.approx(np.mean(outputs.argmax(axis=1) != y) + 1 - area, abs=0.01)
+    assert validation_loss(outputs, y) == pytest.approx(np.mean(outputs.argmax(axis=1) != y) + 1 - area, abs=0.01)
 
 
 def test_a_few_examples_survive_thinning_among_thousands_of_distractors():

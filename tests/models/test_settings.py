@@ -35,13 +35,13 @@ CHANGES = [
 def answers(given):
     settings = json.loads(given)
     if settings.get("features") == "vector":
-        lesson, tried = vector_examples(clusters(1, 3, 4)), clusters(2, 3, 1)[:, 0].astype(np.float32)
+        dataset, tried = vector_examples(clusters(1, 3, 4)), clusters(2, 3, 1)[:, 0].astype(np.float32)
         tried[0, 2:4] = np.nan
     else:
-        lesson, tried = shots(TAUGHT[:2], range(2)), [picture(name, 9) for name in TAUGHT[:2]]
-    pipeline, _ = taught(lesson, **settings)
-    accepts = [pipeline.thresholds.for_label(label, 1, 0)[0] for label in pipeline.labels]
-    return np.array([accepts, *(pipeline.read(sample).scores for sample in tried)])
+        dataset, tried = shots(TAUGHT[:2], range(2)), [picture(name, 9) for name in TAUGHT[:2]]
+    classifier, _ = taught(dataset, **settings)
+    accepts = [classifier.thresholds.for_label(label, 1, 0)[0] for label in classifier.labels]
+    return np.array([accepts, *(classifier.predict(sample).scores for sample in tried)])
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_an_option_for_nulls_is_refused_once_the_examples_turn_out_to_be_picture
     ids=str,
 )
 def test_the_papers_methods_work_on_the_default_features(settings):
-    pipeline, _ = taught(shots(TAUGHT, range(5)), **settings)
-    assert [pipeline.labels[pipeline.read(picture(name, 20)).ranking[0]] for name in TAUGHT] == list(TAUGHT)
-    assert [named(pipeline, picture(name, 0)) for name in TAUGHT] == list(TAUGHT)
-    assert {named(pipeline, picture(name, 20)) for name in UNTAUGHT} == {None}
+    classifier, _ = taught(shots(TAUGHT, range(5)), **settings)
+    assert [classifier.labels[classifier.predict(picture(name, 20)).ranking[0]] for name in TAUGHT] == list(TAUGHT)
+    assert [named(classifier, picture(name, 0)) for name in TAUGHT] == list(TAUGHT)
+    assert {named(classifier, picture(name, 20)) for name in UNTAUGHT} == {None}
 
 
 def test_positives_alone_get_one_width_on_an_embedding_and_it_is_not_widened():
@@ -79,5 +79,5 @@ def test_positives_alone_get_one_width_on_an_embedding_and_it_is_not_widened():
 @pytest.mark.parametrize("settings", [{"method": "nearest"}, {"scheme": "pcpi"}], ids=str)
 def test_under_the_preset_the_same_pixels_under_two_labels_are_given_neither(settings):
     black = np.zeros((128, 128, 3), np.uint8)
-    pipeline, _ = taught([replace(example(black, label), digest=label) for label in "ab"], preset="paper", **settings)
-    assert named(pipeline, ArrayPicture(black)) is None
+    classifier, _ = taught([replace(example(black, label), digest=label) for label in "ab"], preset="paper", **settings)
+    assert named(classifier, ArrayPicture(black)) is None

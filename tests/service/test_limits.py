@@ -12,7 +12,7 @@ import pytest
 
 from robosight.camera.decode import encode
 from robosight.errors import TooLarge, Unavailable
-from robosight.service.inference.scheduler import Turns
+from robosight.service.inference.scheduler import Scheduler
 from robosight.service.limits import MB, ServiceLimits
 from tests.integrations.files import zipped
 from tests.running import Service, photo
@@ -138,7 +138,7 @@ def test_the_images_and_regions_of_a_batch(small):
 @pytest.mark.parametrize("lane", ["quick", "slow"])
 def test_work_that_would_wait_too_long_is_shed(lane):
     async def rush():
-        turns = Turns(ServiceLimits(max_wait_seconds=0.5))
+        turns = Scheduler(ServiceLimits(max_wait_seconds=0.5))
         work = [getattr(turns, lane)(lambda: time.sleep(0.6)) for _ in range(6)]
         outcomes = await asyncio.gather(*work, return_exceptions=True)
         later = await getattr(turns, lane)(lambda: "served")
@@ -153,7 +153,7 @@ def test_work_that_would_wait_too_long_is_shed(lane):
 
 def test_connections_are_accepted_before_work_goes_on_so_that_their_wait_is_measured():
     async def rush(listener):
-        turns, accepted, loop = Turns(ServiceLimits()), [], asyncio.get_running_loop()
+        turns, accepted, loop = Scheduler(ServiceLimits()), [], asyncio.get_running_loop()
         turns.listener = listener
         loop.add_reader(listener, lambda: accepted.append(listener.accept()[0].close()))
         before_the_work = await turns.quick(lambda: len(accepted))
@@ -168,7 +168,7 @@ def test_connections_are_accepted_before_work_goes_on_so_that_their_wait_is_meas
 
 
 def test_pictures_wait_for_room_to_be_decoded():
-    turns, entered = Turns(ServiceLimits(max_decoding_pixels=100, max_wait_seconds=0.01)), threading.Event()
+    turns, entered = Scheduler(ServiceLimits(max_decoding_pixels=100, max_wait_seconds=0.01)), threading.Event()
 
     def teach():
         with turns.decoding(50, patient=True):

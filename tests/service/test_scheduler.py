@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from robosight.errors import BadInput, RobosightError, Unavailable
-from robosight.service.inference.scheduler import Turns
+from robosight.service.inference.scheduler import Scheduler
 from robosight.service.limits import ServiceLimits
 from tests.running import TAUGHT, photo
 
@@ -19,9 +19,9 @@ def test_work_that_waits_together_is_finished_together_and_fails_alone(monkeypat
         return [2 * value for value in values]
 
     async def rush():
-        turns = Turns(ServiceLimits(max_wait_seconds=60))
-        work = [turns.quick(lambda n=n: 6 // n, doubled) for n in (1, 0, 2)]
-        work += [turns.quick(lambda: "other"), turns.quick(lambda: 0, lambda values: [1 // values[0]])]
+        scheduler = Scheduler(ServiceLimits(max_wait_seconds=60))
+        work = [scheduler.quick(lambda n=n: 6 // n, doubled) for n in (1, 0, 2)]
+        work += [scheduler.quick(lambda: "other"), scheduler.quick(lambda: 0, lambda values: [1 // values[0]])]
         return await asyncio.gather(*work, return_exceptions=True)
 
     outcomes = [type(outcome) if isinstance(outcome, Exception) else outcome for outcome in asyncio.run(rush())]
@@ -39,12 +39,12 @@ def test_the_cost_of_finishing_counts_towards_the_wait(monkeypatch):
         return values
 
     async def rush():
-        turns = Turns(ServiceLimits(max_wait_seconds=1))
+        scheduler = Scheduler(ServiceLimits(max_wait_seconds=1))
         for _ in range(200):
-            await turns.quick(int, costly)
-        admitted = [turns.quick(int, costly) for _ in range(10)]
+            await scheduler.quick(int, costly)
+        admitted = [scheduler.quick(int, costly) for _ in range(10)]
         with pytest.raises(Unavailable):
-            admitted += [turns.quick(int, costly) for _ in range(3)]
+            admitted += [scheduler.quick(int, costly) for _ in range(3)]
         await asyncio.gather(*admitted, return_exceptions=True)
 
     asyncio.run(rush())
@@ -75,11 +75,11 @@ def test_a_worker_pauses_through_a_burst_of_connections_but_little_under_a_flood
     clock, paused = [100.0], []
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(time, "sleep", paused.append)
-    turns = Turns(ServiceLimits())
+    scheduler = Scheduler(ServiceLimits())
     for _ in range(16):
-        turns.leave_some_to_others()
+        scheduler.leave_some_to_others()
     assert len(paused) == 16
     for _ in range(10_000):
         clock[0] += 0.001
-        turns.leave_some_to_others()
+        scheduler.leave_some_to_others()
     assert sum(paused) < 0.04 * 10

@@ -16,7 +16,7 @@ DEFAULTS = TrainSettings()
 
 
 @dataclass(frozen=True)
-class Checker:
+class BoxClassifier:
     """It has an output for every label of the model, which is 0 for those that it was not fitted to."""
 
     projection: Projection

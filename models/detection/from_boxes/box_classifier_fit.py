@@ -1,4 +1,4 @@
-"""Fitting the checker: to variants of the boxed objects, and to what a locator proposed in pictures new to it."""
+"""Fitting the box classifier to augmented objects, and to what was proposed in held-out pictures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.detection.evaluation import Trial
-from robosight.models.detection.from_boxes.box_classifier import Checker
+from robosight.models.detection.evaluation import Matches
+from robosight.models.detection.from_boxes.box_classifier import BoxClassifier
 from robosight.models.detection.from_boxes.head import raw_scores
-from robosight.models.detection.from_boxes.views import Studied
+from robosight.models.detection.from_boxes.views import SceneViews
 from robosight.models.detection.proposals.proposer import Proposals
 from robosight.models.features.metric import fit_projection
 from robosight.models.features.networks.blocks import Block
@@ -26,7 +26,7 @@ _UPRIGHT_GAIN = 0.1
 class Searched:
     """A picture's proposals, and what each really is."""
 
-    studied: Studied
+    studied: SceneViews
     fold: int
     proposals: Proposals
     features: Features
@@ -39,24 +39,24 @@ class Searched:
 
 
 HeldOut = dict[int, Floats]
-"""By a picture's index, the (n, labels) outputs for its proposals from a checker that never saw it."""
+"""By a picture's index, the (n, labels) outputs for its proposals from a box classifier that never saw it."""
 
 
-def trial_of(searched: Sequence[Searched], outputs: HeldOut) -> Trial:
+def matches_of(searched: Sequence[Searched], outputs: HeldOut) -> Matches:
     """Judge the proposals, less those of objects that the teacher left out."""
-    trials = []
+    per_picture = []
     for index, own in outputs.items():
         one = searched[index]
         rows = [row for row in range(len(own)) if row not in one.unboxed]
-        scores, labels = raw_scores(one.proposals.heat, own)[rows], own[rows].argmax(axis=1)
-        trials.append(Trial.of(one.proposals.boxes[rows], scores, labels, one.studied.boxes, one.studied.labels))
-    return Trial.joined(trials)
+        scores, labels = raw_scores(one.proposals.objectness, own)[rows], own[rows].argmax(axis=1)
+        per_picture.append(Matches.of(one.proposals.boxes[rows], scores, labels, one.studied.boxes, one.studied.labels))
+    return Matches.joined(per_picture)
 
 
-def fit_checker(
+def fit_box_classifier(
     searched: Sequence[Searched], held_out: Sequence[int], others: Features, blocks: Sequence[Block], labels: int
-) -> tuple[Checker, HeldOut]:
-    """Give the checker, and its outputs on the `held_out` folds. `others` are features of untaught things."""
+) -> tuple[BoxClassifier, HeldOut]:
+    """Give the box classifier, and its outputs on the `held_out` folds. `others` are features of untaught things."""
     data, fold, turned = _rows(searched, others, labels)
     projection = fit_projection(data, others[:0], blocks)
     data = replace(data, x=projection(data.x))
@@ -65,20 +65,20 @@ def fit_checker(
     triable = {i: s for i, s in enumerate(searched) if held_out and known[s.fold] >= set(s.studied.labels.tolist())}
 
     def tried(usable: NDArray[np.bool_]) -> HeldOut:
-        checkers = {part: Checker.fit(projection, data, usable & (fold != part)) for part in held_out}
+        box_classifiers = {part: BoxClassifier.fit(projection, data, usable & (fold != part)) for part in held_out}
         return {
-            index: checkers[one.fold].outputs(one.features) if len(one.features) else np.zeros((0, labels))
+            index: box_classifiers[one.fold].outputs(one.features) if len(one.features) else np.zeros((0, labels))
             for index, one in triable.items()
         }
 
     usable = np.ones_like(turned)
     outputs = tried(usable) if any(len(one.studied.labels) for one in triable.values()) else {}
     # Parts may lie at any angle, unless that is what tells two labels apart, as with a 6 and a 9.
-    if outputs and (needed := trial_of(searched, outputs).best_f1() + _UPRIGHT_GAIN) < 1:
+    if outputs and (needed := matches_of(searched, outputs).best_f1() + _UPRIGHT_GAIN) < 1:
         upright = tried(~turned)
-        if trial_of(searched, upright).best_f1() > needed:
+        if matches_of(searched, upright).best_f1() > needed:
             usable, outputs = ~turned, upright
-    return Checker.fit(projection, data, usable), outputs
+    return BoxClassifier.fit(projection, data, usable), outputs
 
 
 def _rows(

@@ -1,4 +1,4 @@
-"""What is fitted from one boxed picture: views of it for the locator, and crops of its objects for the checker."""
+"""The training data in one boxed picture: views for the proposer, and crops for the box classifier."""
 
 import zlib
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
-from robosight.models.detection.annotated import Marked, bounds, hull, onto, relit, seen, turning, undone
-from robosight.models.detection.from_boxes.head import Eyes
+from robosight.models.detection.annotated import AnnotatedImage, bounds, hull, onto, relit, seen, turning, undone
+from robosight.models.detection.from_boxes.head import Backbones
 from robosight.models.detection.proposals.feature_grid import REACH
 from robosight.models.features.embedding import SIDE
-from robosight.models.maths.boxes import overlaps
+from robosight.models.maths.boxes import iou
 from robosight.models.methods.base import Features, Floats, Indices
 
 _CROWDED = 0.5
@@ -24,7 +24,7 @@ _VIEW = 4.6
 
 
 @dataclass(frozen=True)
-class View:
+class SceneView:
     """Part of a picture, turned and scaled."""
 
     cells: NDArray[np.float16]
@@ -35,34 +35,38 @@ class View:
 
 
 @dataclass(frozen=True)
-class Studied:
+class SceneViews:
     """One picture, read."""
 
-    marked: Marked
+    annotated: AnnotatedImage
     size: Size
     boxes: Floats
     labels: Indices
-    views: Sequence[View]
+    views: Sequence[SceneView]
     crops: Features
-    """(objects * variants, d)."""
+    """(objects * augmentations, d)."""
     turns: Indices
-    """(objects * variants,): each crop's number of quarter turns."""
+    """(objects * augmentations,): each crop's number of quarter turns."""
 
 
-def study(marked: Marked, eyes: Eyes, nominal: float, views: int, variants: int, zoom: float = 1) -> Studied:
-    """Make so many views of a picture, and so many variants of each object, or of the `zoom` in its middle."""
-    random = np.random.default_rng(zlib.crc32(marked.digest.encode()))
-    picture = marked.load()
-    boxes, labels = marked.objects(picture)
+def study(
+    annotated: AnnotatedImage, backbones: Backbones, nominal: float, views: int, augmentations: int, zoom: float = 1
+) -> SceneViews:
+    """Make so many views of a picture, and so many augmentations of each object, or of the `zoom` in its middle."""
+    random = np.random.default_rng(zlib.crc32(annotated.digest.encode()))
+    picture = annotated.load()
+    boxes, labels = annotated.objects(picture)
     hulls = [hull(picture, box) for box in boxes]
-    # Three in eight stay upright, for a lesson in which only they can be used.
-    turns = np.resize([0, 1, 2, 3, 0, 1, 3, 0, 2, 0, 1, 2, 3, 0, 2, 0], variants)
-    crops = [_crop(picture, points, turn, zoom, eyes, random) for points in hulls for turn in turns]
-    looks = [_view(picture, hulls, eyes, nominal, random) for _ in range(views)]
-    return Studied(marked, picture.size, boxes, labels, looks, np.array(crops), np.tile(turns, len(boxes)))
+    # Three in eight stay upright, for a data set in which only they can be used.
+    turns = np.resize([0, 1, 2, 3, 0, 1, 3, 0, 2, 0, 1, 2, 3, 0, 2, 0], augmentations)
+    crops = [_crop(picture, points, turn, zoom, backbones, random) for points in hulls for turn in turns]
+    looks = [_view(picture, hulls, backbones, nominal, random) for _ in range(views)]
+    return SceneViews(annotated, picture.size, boxes, labels, looks, np.array(crops), np.tile(turns, len(boxes)))
 
 
-def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, nominal: float, random: Generator) -> View:
+def _view(
+    picture: Picture, hulls: Sequence[Floats], backbones: Backbones, nominal: float, random: Generator
+) -> SceneView:
     """Look around one object, at a scale that suits it."""
     width, height = picture.size
     degrees = random.uniform(0, 360) if random.random() < 0.5 else 90 * int(random.integers(4))
@@ -81,8 +85,8 @@ def _view(picture: Picture, hulls: Sequence[Floats], eyes: Eyes, nominal: float,
     pixels, boxes = seen(picture, move, (across, down)), bounds(hulls, move)
     if hulls and random.random() < _CROWDED:
         pixels, boxes = _crowded(picture, hulls, target, move, pixels, random)
-    cells = eyes.reader.cells(relit(pixels, random))
-    return View(cells.astype(np.float16), boxes, undone(move))
+    cells = backbones.grid_extractor.cells(relit(pixels, random))
+    return SceneView(cells.astype(np.float16), boxes, undone(move))
 
 
 def _crowded(
@@ -101,7 +105,7 @@ def _crowded(
     other[:, 2] += under[:2] + under[2:] / 2 + away - lies[:2] - lies[2:] / 2
     cover = mask(copy, other)
     showing = np.ones(len(boxes), bool)
-    for index in np.flatnonzero(overlaps(boxes, bounds([copy], other))).tolist():
+    for index in np.flatnonzero(iou(boxes, bounds([copy], other))).tolist():
         whole = mask(hulls[index], move)
         left = whole & (1 - cover)
         showing[index] = left.sum() > whole.sum() / 4
@@ -110,12 +114,14 @@ def _crowded(
     return np.where(cover[..., None], layer, pixels), np.r_[boxes[showing], bounds([copy], other)]
 
 
-def _crop(picture: Picture, points: Floats, turn: int, zoom: float, eyes: Eyes, random: Generator) -> Features:
-    """Box a turned object about as well as the locator will."""
+def _crop(
+    picture: Picture, points: Floats, turn: int, zoom: float, backbones: Backbones, random: Generator
+) -> Features:
+    """Box a turned object about as well as the proposer will."""
     move = turning(90 * turn + random.uniform(-1, 1) * (45 if turn else 20))
     box = bounds([points], move)[0]
     slack = box[2:] + (box[2:].max() - box[2:]) / 4
     span = zoom * np.maximum(box[2:] + slack * random.normal(0, 0.09, 2), box[2:] * 0.7)
     middle = box[:2] + box[2:] / 2 + box[2:] * random.normal(0, 0.05, 2)
     crop = seen(picture, onto(move, np.r_[middle - span / 2, span], (SIDE, SIDE)), (SIDE, SIDE))
-    return eyes.extractor.extract(ArrayPicture(relit(crop, random)))
+    return backbones.extractor.extract(ArrayPicture(relit(crop, random)))

@@ -1,4 +1,4 @@
-"""All that detection from close-ups learns at training: how they were framed, and how high to set the cut."""
+"""All that detection from close-ups learns at training: how they were framed, and how high to set the threshold."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robosight.models.dataset import Example, Scene, Workbench
+from robosight.models.dataset import Example, Scene, TrainingContext
 from robosight.models.detection.base import ACCEPT, raw_score
-from robosight.models.detection.from_close_ups.head import CloseUpFinder
+from robosight.models.detection.from_close_ups.head import CloseUpHead
 from robosight.models.detection.from_close_ups.staging import framing, stages_of
-from robosight.models.detection.proposals.generic import generic_locator
+from robosight.models.detection.proposals.generic import generic_proposer
 from robosight.models.maths.boxes import as_array, covered, rounded
 from robosight.models.methods.selection import spaced
 from robosight.models.training.parallel import mapped
@@ -19,7 +19,7 @@ from robosight.schemas.base import Rectangle
 from robosight.schemas.detector_training import Place
 
 if TYPE_CHECKING:
-    from robosight.models.classifier import Pipeline
+    from robosight.models.classifier import Classifier
 
 _FRAMINGS = 20
 _SCENES = 8
@@ -30,32 +30,34 @@ _CLEARANCE = 1.1
 
 
 def fit_close_ups(
-    pipeline: "Pipeline", examples: Sequence[Example], scenes: Sequence[Scene], bench: Workbench
-) -> tuple[CloseUpFinder, list[Place]]:
-    """Give the finder, and the places in `scenes` where it surely sees an object that has no box.
+    classifier: "Classifier", examples: Sequence[Example], scenes: Sequence[Scene], context: TrainingContext
+) -> tuple[CloseUpHead, list[Place]]:
+    """Give the head, and the places in `scenes` where it surely sees an object that has no box.
 
-    Whatever else it sees there is background, and raises the cut.
+    Whatever else it sees there is background, and raises the threshold.
     """
     some = [examples[row] for row in spaced(np.arange(len(examples)), _FRAMINGS)]
-    stages = stages_of(list(mapped(partial(framing, extractor=pipeline.features), some, "framing", bench)))
+    stages = stages_of(list(mapped(partial(framing, extractor=classifier.features), some, "framing", context)))
     shown = {example.label for example in examples}
-    strict = CloseUpFinder(generic_locator(), stages, np.array([label in shown for label in pipeline.labels]), _SURE)
+    strict = CloseUpHead(generic_proposer(), stages, np.array([label in shown for label in classifier.labels]), _SURE)
     searched = sorted(scenes, key=lambda scene: scene.digest)[:_SCENES]
-    found = [p for some in mapped(partial(_places, pipeline, strict), searched, "searching", bench) for p in some]
-    cuts = [_CLEARANCE * raw_score(place.score, strict.cut) for place in found if place.score < ACCEPT]
-    return replace(strict, cut=max([_STAGED_SHARE, *cuts])), [place for place in found if place.score >= ACCEPT]
+    found = [p for some in mapped(partial(_places, classifier, strict), searched, "searching", context) for p in some]
+    thresholds = [_CLEARANCE * raw_score(place.score, strict.threshold) for place in found if place.score < ACCEPT]
+    return replace(strict, threshold=max([_STAGED_SHARE, *thresholds])), [
+        place for place in found if place.score >= ACCEPT
+    ]
 
 
-def _places(pipeline: "Pipeline", finder: CloseUpFinder, scene: Scene) -> list[Place]:
-    picture, boxes = scene.load(), as_array(marked.box for marked in scene.objects)
+def _places(classifier: "Classifier", head: CloseUpHead, scene: Scene) -> list[Place]:
+    picture, boxes = scene.load(), as_array(annotated.box for annotated in scene.objects)
     return [
         Place(
             scene=scene.id,
             name=scene.name,
-            label=pipeline.labels[one.label],
+            label=classifier.labels[one.label],
             score=one.score,
             box=rounded(one.box, picture.size),
         )
-        for one in finder.find(pipeline, picture, Rectangle(0, 0, *picture.size), finder.sizes)
+        for one in head.find(classifier, picture, Rectangle(0, 0, *picture.size), head.sizes)
         if covered(one.box[None], boxes).sum() < 0.5
     ]

@@ -40,7 +40,7 @@ class Grid:
     """The rows and columns that no other tile sees better."""
 
 
-class CellReader:
+class GridExtractor:
     """Stages 2 to 5 of the backbone, brought to one stride."""
 
     def __init__(self, networks: NetworkConfig) -> None:

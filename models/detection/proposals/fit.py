@@ -1,4 +1,4 @@
-"""Fitting the locator by weighted ridge regression: w = (ΦᵀDΦ + λI)⁻¹ ΦᵀD t."""
+"""Fitting the proposer by weighted ridge regression: w = (ΦᵀDΦ + λI)⁻¹ ΦᵀD t."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,22 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.models.detection.proposals.feature_grid import DEPTH, REACH, positions
-from robosight.models.detection.proposals.proposer import COMPONENTS, Locator, Projection, basis
+from robosight.models.detection.proposals.proposer import COMPONENTS, CellProjection, Proposer, basis
 from robosight.models.maths.kernels import regularised_inverse
 from robosight.models.methods.base import Features, Floats, Indices
 
 _RIDGE = 0.1
 _SPREAD = 0.15
-"""The standard deviation of an object's heat, as a share of its sides."""
+"""The standard deviation of an object's objectness, as a share of its sides."""
 _FADED = 1.3
-"""An object this many octaves from the nominal size has no heat: another scale will find it."""
+"""An object this many octaves from the nominal size has no objectness: another scale will find it."""
 _COLD_SHARE = 0.35
-"""Cells with no heat far outnumber the rest, so only this share of them is fitted."""
+"""Cells with no objectness far outnumber the rest, so only this share of them is fitted."""
 _CHUNK = 4000
 
 
 @dataclass(frozen=True)
-class Rows:
+class CellSamples:
     """Cells to fit, with what they should predict."""
 
     x: NDArray[np.float16]
@@ -32,22 +32,22 @@ class Rows:
     at: Floats
     """(n, 2): where each cell lies in its view."""
 
-    def only(self, keep: NDArray[np.bool_]) -> "Rows":
+    def only(self, keep: NDArray[np.bool_]) -> "CellSamples":
         """Give some of the cells."""
-        return Rows(self.x[keep], self.targets[keep], self.at[keep])
+        return CellSamples(self.x[keep], self.targets[keep], self.at[keep])
 
 
-def fit_projection(views: Sequence[Features], nominal: float) -> Projection:
+def fit_cell_projection(views: Sequence[Features], nominal: float) -> CellProjection:
     """Standardise the channels, take their principal axes, and whiten those halfway."""
     cells = np.concatenate([view.reshape(-1, DEPTH) for view in views])
     mean, deviation = cells.mean(axis=0), cells.std(axis=0) + 1e-3
     cells = (cells - mean) / deviation
     variances, axes = np.linalg.eigh(cells.T @ cells / len(cells))
     variances, axes = variances[::-1][:COMPONENTS], axes[:, ::-1][:, :COMPONENTS]
-    return Projection(mean, (axes / deviation[:, None] / (variances + 1e-3) ** 0.25).astype(np.float32), nominal)
+    return CellProjection(mean, (axes / deviation[:, None] / (variances + 1e-3) ** 0.25).astype(np.float32), nominal)
 
 
-def rows_of(cells: Features, boxes: Floats, projection: Projection, random: np.random.Generator) -> Rows:
+def samples_of(cells: Features, boxes: Floats, projection: CellProjection, random: np.random.Generator) -> CellSamples:
     """Turn one view, and its objects' (n, 4) boxes in the view's pixels, into rows."""
     at, nominal = positions(*cells.shape[:2]).reshape(-1, 2), projection.nominal
     targets = np.zeros((len(at), 5), np.float32)
@@ -55,21 +55,23 @@ def rows_of(cells: Features, boxes: Floats, projection: Projection, random: np.r
         sides = boxes[:, 2:]
         offsets = boxes[:, :2] + sides / 2 - at[:, None]
         suits = np.clip((_FADED - np.abs(np.log2(sides.max(axis=1) / nominal))) / (_FADED - REACH), 0, 1)
-        # Under half a cell wide, a thin object's heat could fall between two cells.
-        heat = suits * np.exp(-0.5 * np.square(offsets / np.maximum(_SPREAD * sides, 7)).sum(axis=2))
-        cell, nearest = np.arange(len(at)), heat.argmax(axis=1)
-        targets[:] = np.c_[heat[cell, nearest], offsets[cell, nearest] / nominal, np.log(sides[nearest] / nominal)]
+        # Under half a cell wide, a thin object's objectness could fall between two cells.
+        objectness = suits * np.exp(-0.5 * np.square(offsets / np.maximum(_SPREAD * sides, 7)).sum(axis=2))
+        cell, nearest = np.arange(len(at)), objectness.argmax(axis=1)
+        targets[:] = np.c_[
+            objectness[cell, nearest], offsets[cell, nearest] / nominal, np.log(sides[nearest] / nominal)
+        ]
     x = projection.inputs(cells).reshape(len(at), -1).astype(np.float16)
-    return Rows(x, targets, at).only((targets[:, 0] > 0.05) | (random.random(len(at)) < _COLD_SHARE))
+    return CellSamples(x, targets, at).only((targets[:, 0] > 0.05) | (random.random(len(at)) < _COLD_SHARE))
 
 
-def fit_locators(
-    projection: Projection,
-    rows: Sequence[Rows],
+def fit_proposers(
+    projection: CellProjection,
+    rows: Sequence[CellSamples],
     fold: Sequence[int],
     centres: int,
     held_out: Sequence[int] = (),
-) -> list[Locator]:
+) -> list[Proposer]:
     """Fit to every view, then once more without each of the `held_out` folds. `fold` is each view's."""
     x = np.concatenate([view.x for view in rows])
     targets = np.concatenate([view.targets for view in rows])
@@ -78,25 +80,27 @@ def fit_locators(
     chosen = np.random.default_rng(0).choice(len(x), min(centres, len(x)), False, chance / chance.sum())
     every = x[chosen].astype(np.float32)
     sums = {part: _normal_equations(x, targets, np.flatnonzero(folds == part), every) for part in set(fold)}
-    locators = []
+    proposers = []
     for left_out in (None, *held_out):
         total = np.sum([sums[part] for part in sums if part != left_out], axis=0)
         own = folds[chosen] != left_out
         terms = np.flatnonzero(np.r_[own, np.ones(x.shape[1] + 1, bool)])
-        heat, box = (regularised_inverse(m[np.ix_(terms, terms)], _RIDGE) @ m[terms, -5:] for m in total)
-        locators.append(Locator(projection, every[own], np.c_[heat[:, 0], box[:, 1:]].astype(np.float32)))
-    return locators
+        objectness, box = (regularised_inverse(m[np.ix_(terms, terms)], _RIDGE) @ m[terms, -5:] for m in total)
+        proposers.append(Proposer(projection, every[own], np.c_[objectness[:, 0], box[:, 1:]].astype(np.float32)))
+    return proposers
 
 
 def _normal_equations(x: NDArray[np.float16], targets: Features, rows: Indices, centres: Features) -> Floats:
-    """Give [Φ T]ᵀ D [Φ T] for the heat, and again for the box, which only cells near a middle predict."""
+    """Give [Φ T]ᵀ D [Φ T] for the objectness, and again for the box, which only cells near a middle predict."""
     side = len(centres) + x.shape[1] + 1 + 5
     sums = np.zeros((2, side, side))
     for start in range(0, len(rows), _CHUNK):
         chunk = rows[start : start + _CHUNK]
         both = np.hstack([basis(x[chunk].astype(np.float32), centres), targets[chunk]])
-        heat = targets[chunk, :1]
-        near = heat[:, 0] > 0.1
-        for total, weighted in zip(sums, (both * np.sqrt(1 + heat), both[near] * np.sqrt(heat[near])), strict=True):
+        objectness = targets[chunk, :1]
+        near = objectness[:, 0] > 0.1
+        for total, weighted in zip(
+            sums, (both * np.sqrt(1 + objectness), both[near] * np.sqrt(objectness[near])), strict=True
+        ):
             total += weighted.T @ weighted
     return sums

@@ -1,4 +1,4 @@
-"""The locator that finds objects of any kind, so that close-ups need no fitting of their own.
+"""The proposer that finds objects of any kind, so that close-ups need no fitting of their own.
 
 It was fitted to made-up things alone. `python -m robosight.models.detection.proposals.generic` writes its file anew.
 """
@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from robosight.models.detection.proposals.feature_grid import CellReader
-from robosight.models.detection.proposals.fit import fit_locators, fit_projection, rows_of
-from robosight.models.detection.proposals.proposer import Locator
+from robosight.models.detection.proposals.feature_grid import GridExtractor
+from robosight.models.detection.proposals.fit import fit_cell_projection, fit_proposers, samples_of
+from robosight.models.detection.proposals.proposer import Proposer
 from robosight.models.synthetic.tabletop import table_top
 from robosight.schemas.networks import NetworkConfig
 
@@ -20,21 +20,21 @@ _FILE = Path(__file__).with_suffix(".safetensors")
 
 
 @cache
-def generic_locator() -> Locator:
-    """Give the locator that comes with the package."""
-    return Locator.restore(load_file(_FILE))
+def generic_proposer() -> Proposer:
+    """Give the proposer that comes with the package."""
+    return Proposer.restore(load_file(_FILE))
 
 
-def fit_generic(networks: NetworkConfig, views: int = 900, centres: int = 1000) -> Locator:
-    """Fit a locator to table tops of made-up things."""
-    random, reader = np.random.default_rng(0), CellReader(networks)
-    projection = fit_projection(
-        [reader.cells(table_top(random, 256, _NOMINAL)[0]) for _ in range(min(views, 50))], _NOMINAL
+def fit_generic(networks: NetworkConfig, views: int = 900, centres: int = 1000) -> Proposer:
+    """Fit a proposer to table tops of made-up things."""
+    random, grid_extractor = np.random.default_rng(0), GridExtractor(networks)
+    projection = fit_cell_projection(
+        [grid_extractor.cells(table_top(random, 256, _NOMINAL)[0]) for _ in range(min(views, 50))], _NOMINAL
     )
     # Small views teach it the frames that one object fills.
     tops = (table_top(random, int(random.choice([96, 256, 256, 320])), _NOMINAL) for _ in range(views))
-    rows = [rows_of(reader.cells(pixels), boxes, projection, random) for pixels, boxes in tops]
-    return fit_locators(projection, rows, [0] * views, centres)[0]
+    rows = [samples_of(grid_extractor.cells(pixels), boxes, projection, random) for pixels, boxes in tops]
+    return fit_proposers(projection, rows, [0] * views, centres)[0]
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Where objects may be: one RBF layer run over every cell, which predicts a centre's heat and a box.
+"""Where objects may be: one RBF layer run over every cell, which predicts a centre's objectness and a box.
 
 A cell's x is its projected features with the differences and sums of its neighbours, at unit length. Then
 
-    φ(x) = [exp(-|x - c_k|² / 2σ²) for each centre c_k,  x,  1]      heat = φ·w      box = φ W
+    φ(x) = [exp(-|x - c_k|² / 2σ²) for each centre c_k,  x,  1]      objectness = φ·w      box = φ W
 
 where a box is the offset to the object's middle and the logarithms of its sides, in units of the nominal size.
 """
@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
-from robosight.models.detection.proposals.feature_grid import DEPTH, CellReader, Grid, Sizes, positions
-from robosight.models.maths.boxes import clipped, overlaps, suppress
+from robosight.models.detection.proposals.feature_grid import DEPTH, Grid, GridExtractor, Sizes, positions
+from robosight.models.maths.boxes import clipped, iou, nms
 from robosight.models.maths.kernels import gaussian, squared_distances
 from robosight.models.methods.base import Features, Floats, State
 from robosight.schemas.base import Rectangle
@@ -39,12 +39,12 @@ class Proposals:
 
     boxes: Floats
     """(n, 4) in source pixels."""
-    heat: Floats
+    objectness: Floats
     """(n,): about 0.8 for a clear object, and 0 for none."""
 
 
 @dataclass(frozen=True)
-class Projection:
+class CellProjection:
     """From the backbone's channels to the inputs of the RBF layer."""
 
     mean: Features
@@ -75,41 +75,43 @@ def basis(x: Features, centres: Features) -> Features:
 
 
 @dataclass(frozen=True)
-class Locator:
+class Proposer:
     """A fitted layer."""
 
-    projection: Projection
+    projection: CellProjection
     centres: Features
     """(k, inputs)"""
     weights: Features
-    """(k + inputs + 1, 5): heat, then the box."""
+    """(k + inputs + 1, 5): objectness, then the box."""
 
-    def propose(self, reader: CellReader, picture: Picture, region: Rectangle, sizes: Sizes, most: int) -> Proposals:
-        """Give the peaks of heat, each with the mean of the boxes that its neighbours agree on."""
-        grids = reader.grids(picture, region, sizes, self.projection.nominal)
-        boxes, heat, peak = map(np.concatenate, zip(*map(self._votes, grids), strict=True))
+    def propose(
+        self, grid_extractor: GridExtractor, picture: Picture, region: Rectangle, sizes: Sizes, most: int
+    ) -> Proposals:
+        """Give the peaks of objectness, each with the mean of the boxes that its neighbours agree on."""
+        grids = grid_extractor.grids(picture, region, sizes, self.projection.nominal)
+        boxes, objectness, peak = map(np.concatenate, zip(*map(self._votes, grids), strict=True))
         boxes = clipped(boxes, region)
-        peaks = np.flatnonzero(peak & (heat > _FAINTEST))
-        peaks = peaks[np.argsort(-heat[peaks], kind="stable")[:_MOST_PEAKS]]
-        peaks = peaks[suppress(boxes[peaks], heat[peaks], 0.6)[: 2 * most]]
-        agreement = np.clip((overlaps(boxes[peaks], boxes) - 0.45) * 5, 0, 1) * heat**2
+        peaks = np.flatnonzero(peak & (objectness > _FAINTEST))
+        peaks = peaks[np.argsort(-objectness[peaks], kind="stable")[:_MOST_PEAKS]]
+        peaks = peaks[nms(boxes[peaks], objectness[peaks], 0.6)[: 2 * most]]
+        agreement = np.clip((iou(boxes[peaks], boxes) - 0.45) * 5, 0, 1) * objectness**2
         agreed = agreement @ boxes / agreement.sum(axis=1, keepdims=True)
-        keep = suppress(agreed, heat[peaks], 0.45)[:most]
-        return Proposals(agreed[keep], heat[peaks][keep].astype(np.float64))
+        keep = nms(agreed, objectness[peaks], 0.45)[:most]
+        return Proposals(agreed[keep], objectness[peaks][keep].astype(np.float64))
 
     def _votes(self, grid: Grid) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-        """Give the box and the heat of each warm cell, and whether it is at or near a peak."""
+        """Give the box and the objectness of each warm cell, and whether it is at or near a peak."""
         x = self.projection.inputs(grid.cells)[grid.own]
         outputs = basis(x.reshape(-1, _INPUTS), self.centres) @ self.weights
         outputs = outputs.reshape(*x.shape[:2], 5)
-        heat = np.ascontiguousarray(outputs[..., 0])
+        objectness = np.ascontiguousarray(outputs[..., 0])
         # Touching objects can have their middles in neighbouring cells, so a peak need not be strict.
-        peak = heat >= 0.85 * cv2.dilate(heat, np.ones((3, 3), np.uint8))
-        warm = heat > _FAINTEST / 2
+        peak = objectness >= 0.85 * cv2.dilate(objectness, np.ones((3, 3), np.uint8))
+        warm = objectness > _FAINTEST / 2
         sides = self.projection.nominal * np.exp(np.clip(outputs[warm, 3:], -3, 2))
         middles = positions(*grid.cells.shape[:2])[grid.own][warm] + self.projection.nominal * outputs[warm, 1:3]
         boxes = np.hstack([grid.origin + (middles - sides / 2) / grid.scale, sides / grid.scale])
-        return boxes, heat[warm], peak[warm]
+        return boxes, objectness[warm], peak[warm]
 
     def state(self) -> State:
         """Give the arrays to save."""
@@ -128,4 +130,4 @@ class Locator:
             "weights": (count + _INPUTS + 1, 5),
         }
         mean, axes, centres, weights = (state[name].astype(np.float32).reshape(shapes[name]) for name in shapes)
-        return cls(Projection(mean, axes, float(np.clip(state["nominal"], *NOMINALS))), centres, weights)
+        return cls(CellProjection(mean, axes, float(np.clip(state["nominal"], *NOMINALS))), centres, weights)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from robosight.models.dataset import Example, Workbench
+from robosight.models.dataset import Example, TrainingContext
 from robosight.models.detection.base import ANY_SIZE
 from robosight.models.detection.from_close_ups.staging import Framing, framing
 from robosight.models.detection.segmentation import MASK_SIDE
-from robosight.models.detection.sliding.head import SlidingFinder, signatures
+from robosight.models.detection.sliding.head import SlidingHead, signatures
 from robosight.models.maths.kernels import members
 from robosight.models.methods.base import Features, Floats
 from robosight.models.methods.selection import spaced
@@ -19,20 +19,20 @@ from robosight.models.training.parallel import mapped
 from robosight.schemas.detection import SMALLEST_SIZE
 
 if TYPE_CHECKING:
-    from robosight.models.classifier import Pipeline
+    from robosight.models.classifier import Classifier
 
 _MOST_VIEWS = 400
 
 
 def fit_sliding(
-    pipeline: "Pipeline", filters: Features, examples: Sequence[Example], bench: Workbench
-) -> SlidingFinder:
+    classifier: "Classifier", filters: Features, examples: Sequence[Example], context: TrainingContext
+) -> SlidingHead:
     """`examples` are the labelled ones, the boxes of scenes among them."""
-    number = {label: index for index, label in enumerate(pipeline.labels)}
+    number = {label: index for index, label in enumerate(classifier.labels)}
     y = np.array([number[example.label or ""] for example in examples])
     rows = np.concatenate([spaced(own, max(2, min(36, _MOST_VIEWS // len(number)))) for own in members(y)])
-    look = partial(framing, extractor=pipeline.features)
-    framings = list(mapped(look, [examples[row] for row in rows], "framing", bench))
+    look = partial(framing, extractor=classifier.features)
+    framings = list(mapped(look, [examples[row] for row in rows], "framing", context))
     bodies = np.array([_body(one) for one in framings])
     sides = bodies.max(axis=1, keepdims=True)
     shapes = np.hstack([np.array([one.crop[2:] for one in framings]), bodies]) / sides
@@ -43,7 +43,7 @@ def fit_sliding(
         least, most = np.quantile(sides[:, 0] / [one.frame for one in framings], (0.02, 0.98)).tolist()
         sizes = max(0.9 * least, SMALLEST_SIZE), min(max(1.1 * most, SMALLEST_SIZE), 1)
     views = np.concatenate([signatures(one.pixels) for one in framings])
-    return SlidingFinder(filters, typical[:, :2], typical[:, 2:], views, y[rows], sizes)
+    return SlidingHead(filters, typical[:, :2], typical[:, 2:], views, y[rows], sizes)
 
 
 def _body(one: Framing) -> Floats:

@@ -17,15 +17,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from robosight.camera.luminance import SIDE, WINDOW
 from robosight.camera.picture import Picture, Pixels, scaled
 from robosight.models.detection.annotated import onto, seen, turning
-from robosight.models.detection.base import Found, calibrated, recognised, stored_sizes, whole_things
+from robosight.models.detection.base import Detection, calibrated, recognised, stored_sizes, whole_things
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import outline
-from robosight.models.maths.boxes import clipped, suppress
+from robosight.models.maths.boxes import clipped, nms
 from robosight.models.methods.base import Features, Floats, Indices, State
 from robosight.schemas.base import Rectangle
 
 if TYPE_CHECKING:
-    from robosight.models.classifier import Pipeline
+    from robosight.models.classifier import Classifier
 
 _SLID = 24
 """The longer side of a filter as it is slid."""
@@ -59,8 +59,8 @@ def signatures(rgb: Pixels, side: int = _VIEW) -> Features:
 
 
 @dataclass(frozen=True)
-class SlidingFinder:
-    """A Finder."""
+class SlidingHead:
+    """A DetectorHead."""
 
     filters: Features
     """(labels, 64, 64)"""
@@ -74,14 +74,14 @@ class SlidingFinder:
     """(n,): their labels."""
     sizes: Sizes
 
-    def find(self, pipeline: "Pipeline", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Found]:
+    def find(self, classifier: "Classifier", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
         peaks = np.array(list(self._peaks(picture, region, sizes))).reshape(-1, 5)
         heights, labels, middles, sides = peaks[:, 0], peaks[:, 1].astype(np.intp), peaks[:, 2:4], peaks[:, 4:]
         spans = sides * self.windows[labels]
         windows = np.hstack([middles - spans / 2, spans])
         # Windows of one shape stand for each other, as every label is tried in each.
-        best = suppress(windows, heights, 0.75)[:_MOST_WINDOWS]
-        checked = (self._checked(pipeline, picture, region, windows[row]) for row in best)
+        best = nms(windows, heights, 0.75)[:_MOST_WINDOWS]
+        checked = (self._checked(classifier, picture, region, windows[row]) for row in best)
         return [self._tight(picture, one) for one in whole_things([one for one in checked if one])]
 
     def _peaks(self, picture: Picture, region: Rectangle, sizes: Sizes) -> Iterator[tuple[float, ...]]:
@@ -112,7 +112,9 @@ class SlidingFinder:
             kernels.append([kernel / (np.linalg.norm(kernel) + 1e-9) for kernel in slid])
         return kernels
 
-    def _checked(self, pipeline: "Pipeline", picture: Picture, region: Rectangle, window: Floats) -> Found | None:
+    def _checked(
+        self, classifier: "Classifier", picture: Picture, region: Rectangle, window: Floats
+    ) -> Detection | None:
         """Move a window to where it best resembles a taught view, and have the recogniser read it there."""
         side, play = _VIEW + 2 * _PLAY, window[2:] * _PLAY / _VIEW
         wider = onto(turning(0), window + np.r_[-play, 2 * play], (2 * side, 2 * side))
@@ -122,23 +124,23 @@ class SlidingFinder:
         place = int(resemblances.max(axis=1).argmax())
         window = window + np.r_[play * (np.array(divmod(place, 2 * _PLAY + 1))[::-1] / _PLAY - 1), 0, 0]
         view = seen(picture, onto(turning(0), window, _READ), _READ)
-        label, level = recognised(pipeline, [view])
+        label, level = recognised(classifier, [view])
         likeness = (self.views @ signatures(view)[0]).max(where=self.owners == label, initial=0)
         body = window[2:] * self.bodies[label] / self.windows[label]
         box = clipped(np.r_[window[:2] + (window[2:] - body) / 2, body][None], region)[0]
-        return Found(label, calibrated(min(level / _LEVEL, likeness / _RESEMBLANCE), 1), box)
+        return Detection(label, calibrated(min(level / _LEVEL, likeness / _RESEMBLANCE), 1), box)
 
-    def _tight(self, picture: Picture, found: Found) -> Found:
+    def _tight(self, picture: Picture, found: Detection) -> Detection:
         shape = outline(picture, found.box)
-        return Found(found.label, found.score, shape.box, shape) if shape and shape.contrast > 0.7 else found
+        return Detection(found.label, found.score, shape.box, shape) if shape and shape.contrast > 0.7 else found
 
     def state(self) -> State:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
 
     @classmethod
-    def restore(cls, state: State, pipeline: "Pipeline") -> Self:
+    def restore(cls, state: State, classifier: "Classifier") -> Self:
         """Undo `state`."""
-        labels = len(pipeline.labels)
+        labels = len(classifier.labels)
         windows, bodies = (np.clip(state[name].reshape(labels, 2), 0.01, 100) for name in ("windows", "bodies"))
         views, filters = state["views"].reshape(-1, _VIEW**2), state["filters"].reshape(labels, SIDE, SIDE)
         owners = state["owners"].reshape(len(views))

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.reading import Peak
+from robosight.models.prediction import Peak
 
 Plane = NDArray[np.float32]
 Spectrum = NDArray[np.complex64]

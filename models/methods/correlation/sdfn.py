@@ -16,12 +16,12 @@ from robosight.models.methods.correlation import filters as design_of
 from robosight.models.methods.correlation.filters import Design, to_pixels, transform
 from robosight.models.methods.correlation.planes import SHORTLIST, Bank, Plane, Search, spectrum_of
 from robosight.models.methods.selection import best_of, medoids, spaced
-from robosight.models.reading import Peak
+from robosight.models.prediction import Peak
 from robosight.schemas.methods import CONSTRAINED_FILTERS
 from robosight.schemas.training import TrainSettings
 
 USUAL_RIDGE = 1e-2
-# The first of each is what a lesson gets that is too small to choose by.
+# The first of each is what a data set gets that is too small to choose by.
 _TRADEOFFS = (0.9, 1.0, 0.5, 0.1, 0.01)
 _RIDGES = (USUAL_RIDGE, 1e-3, 3e-2)
 _FINDERS = 48

@@ -20,7 +20,7 @@ _PROJECTION_ROWS = 600
 _BLOCK = 4_000_000
 
 
-class Projection:
+class InputProjection:
     """Takes off the mean, and maps vectors that are too long onto their leading principal axes."""
 
     def __init__(self, state: State, point_size: int) -> None:
@@ -60,7 +60,7 @@ class HyperBF:
 
     def __init__(self, state: State, point_size: int) -> None:
         self._state = state
-        self._project = Projection(state, point_size)
+        self._project = InputProjection(state, point_size)
         self._modules = Module(*(state[name] for name in Module._fields))
 
     def outputs(self, x: Features) -> Floats:
@@ -122,7 +122,7 @@ def network(data: TrainingSet, settings: TrainSettings) -> Matching:
             code="needs_negatives",
         )
     state = _projection(data, settings)
-    project = Projection(state, settings.point_size)
+    project = InputProjection(state, settings.point_size)
     x = project(data.x)
     # Other objects will be tried backwards too, and a learned metric is blind wherever it has seen no negative.
     shown = np.r_[x, project(backwards(data.x, settings.point_size))] if settings.both_orders else x

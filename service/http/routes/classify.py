@@ -9,12 +9,12 @@ from pydantic import Field, TypeAdapter
 from robosight.camera.decode import encode
 from robosight.errors import BadInput
 from robosight.models.dataset import Sample
-from robosight.schemas.answers import Answer, Ask, Batch
+from robosight.schemas.answers import Answer, Batch, ClassifyOptions
 from robosight.schemas.base import Box, Label, Rectangle
 from robosight.service.http.bodies import validated
 from robosight.service.http.protocol import ARRIVED
 from robosight.service.http.routing import TheWorker, documented, json_response, parse_query
-from robosight.service.http.uploads import Source, read_question, the_picture
+from robosight.service.http.uploads import Source, picture_of, read_body
 from robosight.service.inference.batches import check_region_count, classify_files, classify_regions
 from robosight.service.processes.worker import Worker
 
@@ -34,7 +34,7 @@ _VECTOR = {
 _BOXES = {"description": "Regions of the one image, as JSON: a list of boxes, or boxes by name."}
 
 
-class Question(Ask, Source):
+class Question(ClassifyOptions, Source):
     """The query of /v1/classify."""
 
 
@@ -54,42 +54,42 @@ class ViewQuery(Source):
 @router.post("/classify", response_model=Answer, openapi_extra=documented(Question, mask=_MASK, vector=_VECTOR))
 async def classify(request: Request, worker: TheWorker) -> Response:
     """Say what the picture shows. `label` is null unless the status is `match`."""
-    question = parse_query(Question, request)
+    query = parse_query(Question, request)
     with worker.holding() as hold:
-        body = await read_question(request, worker, question, hold)
-        served = worker.library.get(question.model, request.scope["state"].get(ARRIVED))
+        body = await read_body(request, worker, query, hold)
+        predictor = worker.models.get(query.model, request.scope["state"].get(ARRIVED))
         if body.boxes is not None:
             raise BadInput("To classify several `boxes`, use /v1/classify/batch.")
         sample: Sample
         if body.vector is None:
-            sample, frame = await the_picture(worker, question, body)
-        elif body.images or question.camera:
+            sample, frame = await picture_of(worker, query, body)
+        elif body.images or query.camera:
             raise BadInput("Both a vector and a picture were given. Leave one out.", code="two_sources")
         else:
             sample, frame = np.array(body.vector, np.float32), None
         hidden = await worker.open(body.mask.read()) if body.mask else None
-        return json_response(await worker.classify(served, sample, question, frame, hidden))
+        return json_response(await worker.classify(predictor, sample, query, frame, hidden))
 
 
 @router.post("/classify/batch", response_model=Batch, openapi_extra=documented(BatchQuestion, many=True, boxes=_BOXES))
 async def classify_batch(request: Request, worker: TheWorker) -> Response:
     """Classify many images, or many regions of one. A camera's regions default to its saved ones."""
-    question = parse_query(BatchQuestion, request)
-    ask = Ask(**{name: getattr(question, name) for name in Ask.model_fields if name != "box"})
+    query = parse_query(BatchQuestion, request)
+    options = ClassifyOptions(**{name: getattr(query, name) for name in ClassifyOptions.model_fields if name != "box"})
     with worker.holding() as hold:
-        body = await read_question(request, worker, question, hold, batch=True)
-        served = worker.library.get(question.model)
+        body = await read_body(request, worker, query, hold, batch=True)
+        predictor = worker.models.get(query.model)
         if body.mask or body.vector:
             raise BadInput("A mask or a vector goes to /v1/classify, one at a time.")
-        regions = _regions(worker, question.box, body.boxes)
-        if not question.camera and (regions is None or len(body.images) > 1):
+        regions = _regions(worker, query.box, body.boxes)
+        if not query.camera and (regions is None or len(body.images) > 1):
             if regions or not body.images:
                 body.only_image()
-            return json_response(await classify_files(worker, served, ask, body.images, question.raw))
-        picture, frame = await the_picture(worker, question, body)
+            return json_response(await classify_files(worker, predictor, options, body.images, query.raw))
+        picture, frame = await picture_of(worker, query, body)
         if regions is None:
-            regions = list((await worker.frames.regions(str(question.camera), picture.size)).items())
-        return json_response(await classify_regions(worker, served, ask, picture, frame, regions))
+            regions = list((await worker.frames.regions(str(query.camera), picture.size)).items())
+        return json_response(await classify_regions(worker, predictor, options, picture, frame, regions))
 
 
 @router.post(
@@ -102,10 +102,12 @@ async def view(request: Request, worker: TheWorker) -> Response:
     """Give what the recognizer sees of a picture, such as the 64x64 luminance, as a PNG."""
     query = parse_query(ViewQuery, request)
     with worker.holding() as hold:
-        body = await read_question(request, worker, query, hold)
-        pipeline = worker.library.get(query.model).pipeline
-        picture, _ = await the_picture(worker, query, body)
-        png = await worker.in_turn(lambda _: encode(pipeline.view(picture, query.box), "PNG"), None, picture, slow=True)
+        body = await read_body(request, worker, query, hold)
+        classifier = worker.models.get(query.model).classifier
+        picture, _ = await picture_of(worker, query, body)
+        png = await worker.in_turn(
+            lambda _: encode(classifier.view(picture, query.box), "PNG"), None, picture, slow=True
+        )
     return Response(png, media_type="image/png")
 
 

@@ -38,7 +38,7 @@ def ready(worker: TheWorker, model: Name | None = None) -> Health:
     try:
         worker.store.database.format()
         if model:
-            worker.library.get(model)
+            worker.models.get(model)
     except RobosightError as error:
         raise Unavailable(f"Not ready ({error.code}).", code="not_ready") from None
     return Health()

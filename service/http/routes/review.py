@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from robosight.files.part import Part
-from robosight.schemas.review import Doubts
+from robosight.schemas.review import ReviewFrames
 from robosight.schemas.teaching import Added
 from robosight.service.http.queries import UNAMBIGUOUS
 from robosight.service.http.routes.images import ThumbnailQuery
@@ -26,7 +26,7 @@ class ReviewListing(ModelQuery):
 
 
 @router.get("")
-def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> Doubts:
+def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> ReviewFrames:
     """List the kept uncertain and unknown frames. None are kept unless `review_frames` is set."""
     return owner.review.page(query.model, query.offset, query.limit)
 
@@ -34,15 +34,17 @@ def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> Do
 @router.get("/{frame}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def get_doubt_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], frame: Id) -> Response:
     """Give an upright JPEG of the frame, or of the region that was asked about."""
-    doubt, data = owner.review.file(query.model, frame)
-    return Response(reduced(owner, owner.decode(data), doubt.box, query.size), media_type="image/jpeg")
+    review_frame, data = owner.review.file(query.model, frame)
+    return Response(reduced(owner, owner.decode(data), review_frame.box, query.size), media_type="image/jpeg")
 
 
 @router.post("/{frame}/teach")
 def teach_doubt(owner: TheOwner, query: Annotated[TaughtAs, Query()], frame: Id) -> Added:
     """Make the frame an example of `label`, or a distractor, and take it off the list."""
-    doubt, data = owner.review.file(query.model, frame)
-    added = teach(owner, query.model, unpack(owner, [Part.of(f"review {frame}", data)], query.meaning(doubt.box)))
+    review_frame, data = owner.review.file(query.model, frame)
+    added = teach(
+        owner, query.model, unpack(owner, [Part.of(f"review {frame}", data)], query.annotation(review_frame.box))
+    )
     owner.review.discard(query.model, frame)
     return added
 

@@ -9,12 +9,12 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel, model_validator
 
 from robosight.errors import BadInput, RobosightError
-from robosight.schemas.answers import Ask
+from robosight.schemas.answers import ClassifyOptions
 from robosight.schemas.cameras import Task
-from robosight.schemas.detection import DetectAsk, Detections
+from robosight.schemas.detection import Detections, DetectOptions
 from robosight.service.http.routing import TheWorker, parse_query
 from robosight.service.http.uploads import Source
-from robosight.service.live.stable_answers import question
+from robosight.service.live.stable_answers import infer
 from robosight.service.live.tracking import Tracker
 from robosight.service.problems import problem, problem_response
 from robosight.service.processes.worker import Worker
@@ -37,11 +37,11 @@ class StreamQuery(Source):
         return self
 
 
-class ClassifyStream(StreamQuery, Ask):
+class ClassifyStream(StreamQuery, ClassifyOptions):
     """The query with `task=classify`."""
 
 
-class DetectStream(StreamQuery, DetectAsk):
+class DetectStream(StreamQuery, DetectOptions):
     """The query with `task=detect`."""
 
 
@@ -87,7 +87,7 @@ async def stream(socket: WebSocket, worker: TheWorker) -> None:
     try:
         detecting = socket.query_params.get("task") == "detect"
         query = parse_query(DetectStream, socket) if detecting else parse_query(ClassifyStream, socket)
-        worker.library.get(query.model)
+        worker.models.get(query.model)
     except RobosightError as error:
         return await socket.send_denial_response(problem_response(error))
     await socket.accept()
@@ -116,7 +116,7 @@ async def _reply(
         with worker.holding() as hold:
             hold(len(data))
             picture = query.raw(worker, data) or await worker.open(data)
-            result = await question(worker, worker.library.get(query.model), picture, query, None)
+            result = await infer(worker, worker.models.get(query.model), picture, query, None)
     except Exception as error:
         return problem(error)
     if isinstance(result, Detections):

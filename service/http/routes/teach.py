@@ -19,7 +19,7 @@ from robosight.service.http.routing import ModelQuery, TheOwner, documented, par
 from robosight.service.http.uploads import Source
 from robosight.service.ingest.examples import Upload, check_labelled, teach, teach_vectors, unpack
 from robosight.service.processes.owner import Owner
-from robosight.service.store.images import BOXES, Meaning
+from robosight.service.store.images import BOXES, Annotation
 
 router = APIRouter(prefix="/v1", tags=["teach"])
 
@@ -43,11 +43,11 @@ class TaughtAs(ModelQuery):
             raise ValueError("background=true goes with neither a label nor calibration")
         return self
 
-    def meaning(self, box: Box | None = None) -> Meaning:
+    def annotation(self, box: Box | None = None) -> Annotation:
         """Give it as the store takes it."""
         if self.calibration:
-            return Meaning("calibration", self.label, box)
-        return Meaning("background" if self.background else "example", self.label, box)
+            return Annotation("calibration", self.label, box)
+        return Annotation("background" if self.background else "example", self.label, box)
 
 
 class TeachQuery(TaughtAs, Source):
@@ -62,9 +62,9 @@ class TeachQuery(TaughtAs, Source):
 async def add_images(request: Request, owner: TheOwner) -> Added:
     """Add one or many examples. A ZIP of label folders needs no label. Teaching creates the model."""
     query = parse_query(TeachQuery, request)
-    meaning = query.meaning(query.box)
+    annotation = query.annotation(query.box)
     if query.camera:
-        check_labelled(meaning)  # Now, and not once the user has turned the object for a minute.
+        check_labelled(annotation)  # Now, and not once the user has turned the object for a minute.
     async with received(request, owner, query) as body:
         if body.boxes is not None:
             raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
@@ -72,7 +72,7 @@ async def add_images(request: Request, owner: TheOwner) -> Added:
         if query.camera:
             files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds, query.box)
             body.images = [Part.of(name, data) for name, data in files]
-        added = await owner.uploads.run(lambda: teach(owner, query.model, unpack(owner, body.images, meaning)))
+        added = await owner.uploads.run(lambda: teach(owner, query.model, unpack(owner, body.images, annotation)))
     return added.model_copy(update={"skipped": skipped or None})
 
 
@@ -83,13 +83,13 @@ async def add_scene(request: Request, owner: TheOwner) -> Added:
     async with received(request, owner, query) as body:
         if body.boxes is None:
             raise BadInput('Add the field `boxes`, such as [{"label": "mug", "box": [40, 60, 200, 180]}].')
-        meaning = Meaning("scene", boxes=validated(BOXES, body.boxes))
+        annotation = Annotation("scene", boxes=validated(BOXES, body.boxes))
         if query.camera:
             picture, _ = await owner.frames.frame(query.camera, query.fresh)
             file = await asyncio.to_thread(lambda: encode(picture.rgb(), "PNG"))
             body.images = [Part.of(f"{query.camera}.png", file)]
         part = body.only_image()
-        upload = Upload(part.name, part.size, part.read, meaning)
+        upload = Upload(part.name, part.size, part.read, annotation)
         return await owner.uploads.run(lambda: teach(owner, query.model, [upload]))
 
 
@@ -106,12 +106,12 @@ async def add_scene(request: Request, owner: TheOwner) -> Added:
 async def add_vectors(request: Request, owner: TheOwner) -> Added:
     """Add your own feature vectors as examples, with null where a feature is missing."""
     query = parse_query(TaughtAs, request)
-    meaning = query.meaning()
-    check_labelled(meaning)
+    annotation = query.annotation()
+    check_labelled(annotation)
     limit = owner.config.max_image_bytes
     text = b"".join([chunk async for chunk in chunks(request, limit, owner.config.max_stall_seconds)])
     return await owner.uploads.run(
-        lambda: teach_vectors(owner, query.model, validated(_VECTORS, text).vectors, meaning)
+        lambda: teach_vectors(owner, query.model, validated(_VECTORS, text).vectors, annotation)
     )
 
 

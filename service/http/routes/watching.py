@@ -7,10 +7,10 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.sse import EventSourceResponse
 from pydantic import Field
 
-from robosight.schemas.answers import Answer, Ask
+from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Name, Strict
 from robosight.schemas.cameras import WatchSettings
-from robosight.schemas.events import Event, StableAsk, Watches, WatchState
+from robosight.schemas.events import Event, StableOptions, Watches, WatchState
 from robosight.service.http.routing import ModelQuery, TheOwner, parse_query, query_parameters
 from robosight.service.live.event_queue import Listener
 from robosight.service.live.stable_answers import stable_answer
@@ -24,7 +24,7 @@ class WhichWatch(Strict):
     watch: Name | None = Field(None, description="Only this one.")
 
 
-class StableQuestion(Ask, StableAsk, ModelQuery):
+class StableQuestion(ClassifyOptions, StableOptions, ModelQuery):
     """The query of /v1/classify/stable."""
 
     camera: Name

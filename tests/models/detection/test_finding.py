@@ -10,24 +10,24 @@ from safetensors.numpy import load, save
 from robosight.camera import rendered
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, Conflict
-from robosight.models.dataset import Example, Lesson, Scene, Workbench
-from robosight.models.detection.base import Found
+from robosight.models.dataset import Dataset, Example, Scene, TrainingContext
+from robosight.models.detection.base import Detection
 from robosight.models.detection.detector import detect_objects, once_each
-from robosight.models.detection.proposals.feature_grid import CellReader
+from robosight.models.detection.proposals.feature_grid import GridExtractor
 from robosight.models.detection.proposals.generic import fit_generic
-from robosight.models.maths.boxes import as_array, overlaps
+from robosight.models.maths.boxes import as_array, iou
 from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectAsk
+from robosight.schemas.detection import DetectOptions
 from robosight.schemas.training import TrainSettings
 
 TAUGHT = ("mug", "can", "key")
-BENCH = Workbench()
+CONTEXT = TrainingContext()
 PIXELS, OBJECTS = rendered.scene([*TAUGHT, "mug", "cone", "ball"], 100)
 PICTURE = ArrayPicture(PIXELS)
 WANTED = [one for one in OBJECTS if one.label in TAUGHT]
-NARROW = DetectAsk(min_size=0.12, max_size=0.3)
+NARROW = DetectOptions(min_size=0.12, max_size=0.3)
 
 
 def close_ups(names):
@@ -45,12 +45,12 @@ def scenes(names, count):
 
 def forgetful():
     first, *others = scenes(TAUGHT, 4)
-    return Lesson([], [replace(first, objects=first.objects[1:]), *others])
+    return Dataset([], [replace(first, objects=first.objects[1:]), *others])
 
 
 def boxed_examples():
     singles = [(name, *rendered.scene([name], seed, (320, 240))) for name in TAUGHT for seed in range(2)]
-    return Lesson(
+    return Dataset(
         [
             Example(n, name, name, f"single{n}", partial(ArrayPicture, pixels), boxes[0].box)
             for n, (name, pixels, boxes) in enumerate(singles)
@@ -59,35 +59,35 @@ def boxed_examples():
 
 
 LESSONS = {
-    "close-ups": lambda: (Lesson(close_ups(TAUGHT)), {}),
+    "close-ups": lambda: (Dataset(close_ups(TAUGHT)), {}),
     "scenes": lambda: (forgetful(), {}),
     "boxed examples": lambda: (boxed_examples(), {}),
-    "one scene and close-ups": lambda: (Lesson(close_ups(TAUGHT[2:]), scenes(TAUGHT[:2] * 2, 1)), {}),
-    "filters": lambda: (Lesson(close_ups(TAUGHT)), {"method": "sdfn"}),
+    "one scene and close-ups": lambda: (Dataset(close_ups(TAUGHT[2:]), scenes(TAUGHT[:2] * 2, 1)), {}),
+    "filters": lambda: (Dataset(close_ups(TAUGHT)), {"method": "sdfn"}),
 }
 
 
 @cache
 def trained(way):
-    lesson, settings = LESSONS[way]()
-    return train(lesson, TrainSettings(**settings), BENCH)
+    dataset, settings = LESSONS[way]()
+    return train(dataset, TrainSettings(**settings), CONTEXT)
 
 
 def assert_found(found, wanted, scale=1):
     assert sorted(one.label for one in found) == sorted(one.label for one in wanted)
-    fit = overlaps(scale * as_array(one.box for one in wanted), as_array(one.box for one in found))
+    fit = iou(scale * as_array(one.box for one in wanted), as_array(one.box for one in found))
     assert [found[index].label for index in fit.argmax(axis=1)] == [one.label for one in wanted]
     assert fit.max(axis=1).min() > 0.5
 
 
 @pytest.mark.parametrize("way", LESSONS)
 def test_taught_objects_are_found_and_untaught_ones_are_not(way):
-    pipeline, _ = trained(way)
-    found = detect_objects(pipeline, PICTURE, DetectAsk())
+    classifier, _ = trained(way)
+    found = detect_objects(classifier, PICTURE, DetectOptions())
     assert_found(found, WANTED)
     assert [one.score for one in found] == sorted((one.score for one in found), reverse=True)
-    assert detect_objects(from_bytes(to_bytes(pipeline), BENCH.networks), PICTURE, DetectAsk()) == found
-    assert pipeline.labels[pipeline.read(PICTURE, WANTED[0].box).ranking[0]] == WANTED[0].label
+    assert detect_objects(from_bytes(to_bytes(classifier), CONTEXT.networks), PICTURE, DetectOptions()) == found
+    assert classifier.labels[classifier.predict(PICTURE, WANTED[0].box).ranking[0]] == WANTED[0].label
 
 
 @pytest.mark.parametrize("way", ["close-ups", "scenes", "filters"])
@@ -104,15 +104,15 @@ def test_a_region_and_a_larger_frame_answer_in_source_pixels(way):
     large = ArrayPicture(PIXELS.repeat(3, axis=0).repeat(3, axis=1))
     region = NARROW.model_copy(update={"box": Rectangle(3 * x - 90, 3 * y - 90, 3 * width + 180, 3 * height + 180)})
     assert_found(detect_objects(trained(way)[0], large, region), WANTED[1:2], scale=3)
-    assert detect_objects(trained(way)[0], PICTURE, DetectAsk(box=(5, 5, 1, 1))) == []
+    assert detect_objects(trained(way)[0], PICTURE, DetectOptions(box=(5, 5, 1, 1))) == []
 
 
 def test_sizes_beyond_the_teaching_are_searched_only_on_request():
-    pipeline, report = trained("scenes")
+    classifier, report = trained("scenes")
     far = ArrayPicture(np.pad(PIXELS, ((0, 480), (0, 1920), (0, 0)), mode="edge"))
     assert report.detection.sizes[0] > 0.1
-    assert detect_objects(pipeline, far, DetectAsk()) == []
-    assert_found(detect_objects(pipeline, far, DetectAsk(min_size=0.035, max_size=0.07)), WANTED)
+    assert detect_objects(classifier, far, DetectOptions()) == []
+    assert_found(detect_objects(classifier, far, DetectOptions(min_size=0.035, max_size=0.07)), WANTED)
 
 
 def test_the_report_counts_held_out_scenes_and_names_the_object_with_no_box():
@@ -132,7 +132,7 @@ def test_one_scene_cannot_be_held_out_and_the_report_says_so():
 
 def test_a_scene_with_no_boxes_is_checked_against_the_close_ups():
     (scene,) = scenes(["mug", "ball"], 1)
-    _, report = train(Lesson(close_ups(TAUGHT), [replace(scene, objects=[])]), TrainSettings(), BENCH)
+    _, report = train(Dataset(close_ups(TAUGHT), [replace(scene, objects=[])]), TrainSettings(), CONTEXT)
     assert_found(report.detection.unboxed, scene.objects[:1])
 
 
@@ -143,23 +143,23 @@ def test_a_scene_with_no_boxes_is_checked_against_the_close_ups():
 )
 def test_a_box_within_another_is_the_same_object_only_if_it_has_its_label_and_its_middle(label, box, objects):
     for scores in ((0.9, 0.8), (0.8, 0.9)):
-        pair = Found(0, scores[0], np.array([0.0, 0, 100, 250])), Found(label, scores[1], np.array(box, float))
+        pair = Detection(0, scores[0], np.array([0.0, 0, 100, 250])), Detection(label, scores[1], np.array(box, float))
         assert [one.score for one in once_each(pair)] == [0.9, 0.8][:objects]
 
 
 def test_an_object_that_may_be_either_of_two_labels_is_not_given_one_by_chance():
     twins = [replace(example, label="cup") for example in close_ups(["mug"])]
     settings = TrainSettings(groups={"drinks": ["mug", "cup"]})
-    pipeline, _ = train(Lesson([*close_ups(TAUGHT), *twins]), settings, BENCH)
-    assert_found(detect_objects(pipeline, PICTURE, NARROW), [one for one in WANTED if one.label != "mug"])
+    classifier, _ = train(Dataset([*close_ups(TAUGHT), *twins]), settings, CONTEXT)
+    assert_found(detect_objects(classifier, PICTURE, NARROW), [one for one in WANTED if one.label != "mug"])
 
 
 @pytest.mark.parametrize(("settings", "remedy"), [({"features": "luminance"}, "sdfn"), ({"detect": False}, "without")])
 def test_a_model_that_cannot_detect_says_what_to_do(settings, remedy):
-    pipeline, report = train(Lesson(close_ups(TAUGHT)), TrainSettings(**settings), BENCH)
+    classifier, report = train(Dataset(close_ups(TAUGHT)), TrainSettings(**settings), CONTEXT)
     assert report.detection is None
     with pytest.raises(Conflict, match=remedy):
-        detect_objects(pipeline, PICTURE, DetectAsk())
+        detect_objects(classifier, PICTURE, DetectOptions())
 
 
 @pytest.mark.parametrize("way", ["one scene and close-ups", "filters"])
@@ -168,10 +168,10 @@ def test_a_damaged_detector_is_refused_when_it_is_loaded(way):
     for name in (name for name in arrays if name.startswith("detector/")):
         for damage in (np.full(arrays[name].shape, np.nan), np.ones(7)):
             with pytest.raises(BadInput, match="damaged"):
-                from_bytes(save(arrays | {name: damage}), BENCH.networks)
+                from_bytes(save(arrays | {name: damage}), CONTEXT.networks)
 
 
 def test_a_locator_fitted_to_made_up_things_finds_others():
-    locator, frame = fit_generic(BENCH.networks, views=40, centres=300), Rectangle(0, 0, *PICTURE.size)
-    proposals = locator.propose(CellReader(BENCH.networks), PICTURE, frame, (0.12, 0.3), 12)
-    assert np.sum(overlaps(as_array(one.box for one in OBJECTS), proposals.boxes).max(axis=1) > 0.5) >= 5
+    locator, frame = fit_generic(CONTEXT.networks, views=40, centres=300), Rectangle(0, 0, *PICTURE.size)
+    proposals = locator.propose(GridExtractor(CONTEXT.networks), PICTURE, frame, (0.12, 0.3), 12)
+    assert np.sum(iou(as_array(one.box for one in OBJECTS), proposals.boxes).max(axis=1) > 0.5) >= 5

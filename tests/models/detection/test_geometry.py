@@ -10,10 +10,10 @@ from benchmarks.detection_scenes import parts_scene
 from robosight.camera.picture import ArrayPicture
 from robosight.models.detection.annotated import bounds, onto, seen, turning
 from robosight.models.detection.base import calibrated, raw_score
-from robosight.models.detection.evaluation import Trial
+from robosight.models.detection.evaluation import Matches
 from robosight.models.detection.proposals import feature_grid
 from robosight.models.detection.segmentation import outline
-from robosight.models.maths.boxes import hits, overlaps, rounded
+from robosight.models.maths.boxes import hits, iou, rounded
 
 boxes = st.tuples(*[st.integers(0, 20)] * 2, *[st.integers(1, 20)] * 2)
 
@@ -27,7 +27,7 @@ def painted(box):
 @given(boxes, boxes)
 def test_overlap_is_a_count_of_pixels(a, b):
     expected = (painted(a) & painted(b)).sum() / (painted(a) | painted(b)).sum()
-    assert overlaps(np.array([a]), np.array([b])).item() == pytest.approx(expected)
+    assert iou(np.array([a]), np.array([b])).item() == pytest.approx(expected)
 
 
 @given(st.lists(st.floats(-50, 150), min_size=4, max_size=4))
@@ -43,8 +43,8 @@ def test_an_object_is_hit_once_and_only_by_its_own_label():
 
 
 def test_the_cut_falls_between_the_false_boxes_and_the_true():
-    trial = Trial(np.array([0.9, 0.5, 0.2, 0.1]), np.zeros(4), np.array([True, True, False, False]), np.zeros(3))
-    assert 0.25 < trial.best_cut(0.05, 0.95) < 0.45
+    trial = Matches(np.array([0.9, 0.5, 0.2, 0.1]), np.zeros(4), np.array([True, True, False, False]), np.zeros(3))
+    assert 0.25 < trial.best_threshold(0.05, 0.95) < 0.45
     assert trial.tally(0.15).model_dump() == pytest.approx(
         {"objects": 3} | dict.fromkeys(("precision", "recall", "f1"), 2 / 3)
     )
@@ -65,7 +65,7 @@ def test_every_size_in_the_range_is_within_reach_of_a_scale(a, b, between):
 @given(st.integers(1, 4000))
 def test_each_cell_belongs_to_one_tile(length):
     starts = np.arange(length)
-    owned = [starts[pixels][:: feature_grid.STRIDE][own] for pixels, own in cells._tiles(length)]
+    owned = [starts[pixels][:: feature_grid.STRIDE][own] for pixels, own in feature_grid._tiles(length)]
     assert np.concatenate(owned).tolist() == list(range(0, length, feature_grid.STRIDE))
 
 

@@ -4,7 +4,7 @@ import pytest
 from robosight.schemas.answers import Answer, Candidate
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
-from robosight.service.live.debounce import Steady
+from robosight.service.live.debounce import Debouncer
 from robosight.service.live.tracking import Tracker
 
 
@@ -36,7 +36,7 @@ def answer(letter):
     ],
 )
 def test_answers_are_smoothed_to_one_event_for_each_change(frames, events):
-    steady = Steady(3)
+    steady = Debouncer(3)
     changes = [c for n, letter in enumerate(frames) for c in steady.update(answer(letter), n / 30)]
     assert ", ".join(f"{change.type} {change.label}" for change in changes) == events
 

@@ -1,4 +1,4 @@
-"""What a trained pipeline makes of one sample, before any threshold."""
+"""What a trained classifier makes of one sample, before any threshold."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Peak(NamedTuple):
     """The peak-to-sidelobe ratio."""
 
 
-class Reading(NamedTuple):
+class Prediction(NamedTuple):
     """Scores for every taught label."""
 
     scores: NDArray[np.float64]
