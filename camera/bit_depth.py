@@ -14,6 +14,8 @@ BACKGROUND = 128
 
 _STRIP_PIXELS = 4_000_000
 _WHITE_IS_ZERO = 0
+_PNG_DEPTH = 24
+"""Where IHDR, always the first chunk, has the bits of a sample."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,11 @@ class Levels:
     inverted: bool
 
     @classmethod
-    def of(cls, header: Image.Image) -> Self:
-        """Read them from an image that has not been loaded."""
+    def of(cls, header: Image.Image, data: bytes) -> Self:
+        """Read them from an image and its file."""
         highest: float | None = 1 if header.mode == "F" else 65535
         if not isinstance(header, TiffImagePlugin.TiffImageFile):
-            return cls(_transparent_colour(header), highest, False)
+            return cls(_transparent_colour(header, data), highest, False)
         if header.mode == "I":  # Signed, or 32 bits of which any number may be in use.
             highest = None
         elif header.mode.startswith("I;"):
@@ -77,13 +79,12 @@ class Levels:
         return ~pixels if self.inverted else pixels
 
 
-def _transparent_colour(image: Image.Image) -> object:
-    """Give a PNG's one transparent colour on the scale of its loaded pixels, which Pillow leaves undone."""
+def _transparent_colour(image: Image.Image, data: bytes) -> object:
+    """Give a PNG's one transparent colour on the scale of its loaded pixels. Not every Pillow scales it."""
     colour = image.info.get("transparency")
-    tiles = getattr(image, "tile", None)
-    if colour is None or image.format != "PNG" or not tiles:
+    if colour is None or image.format != "PNG":
         return colour
-    stored_as = tiles[0].args
-    if stored_as == "RGB;16B":
+    bits = data[_PNG_DEPTH]
+    if image.mode == "RGB" and bits == 16 and max(colour) > 255:
         return tuple(channel >> 8 for channel in colour)
-    return colour * {"L;2": 85, "L;4": 17}[stored_as] if stored_as in ("L;2", "L;4") else colour
+    return colour * 255 // (2**bits - 1) if image.mode == "L" and colour < 2**bits else colour

@@ -1,15 +1,19 @@
 """The one image decoder: a file's bytes, or declared raw pixels, to an upright 8-bit picture."""
 
 import io
+import re
 import warnings
-from functools import cache, cached_property
-from typing import Literal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import Any, Literal, cast
 
+import cv2
 import numpy as np
+import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from robosight.camera.bit_depth import Levels
-from robosight.camera.jpeg_frames import frame_header
 from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
 
@@ -17,16 +21,13 @@ PixelFormat = Literal["bgr8", "rgb8", "mono8"]
 
 MAX_PIXELS = 128_000_000
 
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_SIDEWAYS = {_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)}
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+"""What Pillow may try. Others that it knows start outside programs."""
+_SIGNATURE = re.compile(rb"\xff\xd8|\x89PNG|BM|GIF8|P[1-6f]|II[*+]\0|MM\0[*+]|RIFF....WEBP", re.DOTALL)
+_METADATA = b"\xff\xe1"
+"""The JPEG marker of EXIF and XMP. Frames from a camera have neither."""
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+"""By EXIF orientation, the code for `cv2.flip`. From 5 up, the picture is transposed first."""
 
 
 class EncodedPicture(Picture):
@@ -34,60 +35,55 @@ class EncodedPicture(Picture):
 
     def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS) -> None:
         self.data = data
-        self._file = frame_header(data) or _AnyFile(data)
         self._decoded: dict[tuple[int, bool], Pixels] = {}
-        self.format = self._file.format
-        check_area(*self._file.stored_size, max_pixels)
+        plain_size = _plain_jpeg_size(data)
+        self._plain = plain_size is not None
+        self._stored_size = plain_size or self._header.size
+        self.format = "JPEG" if self._plain else self._header.format or ""
+        check_area(*self._stored_size, max_pixels)
 
     @property
     def area(self) -> int:
-        width, height = self._file.stored_size
-        return width * height
+        return self._stored_size[0] * self._stored_size[1]
 
-    @property
+    @cached_property
     def size(self) -> Size:
-        return self._file.size
+        return self._stored_size[::-1] if self._orientation > 4 else self._stored_size
+
+    @cached_property
+    def _header(self) -> Image.Image:
+        return _open(self.data)
+
+    @cached_property
+    def _orientation(self) -> int:
+        # Pillow turns a TIFF as it loads it, and libheif a HEIC. A PNG may hold its EXIF after the pixels.
+        if self.format in ("TIFF", "HEIF") or (self._plain and _METADATA not in self.data):
+            return 1
+        with _reading():
+            orientation = self._header.getexif().get(ExifTags.Base.Orientation, 1)
+        return int(orientation) if orientation in range(1, 9) else 1
 
     def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
-        halvings = min(3, reduction.bit_length() - 1)
-        key = (1 << halvings, grey) if self.format in ("JPEG", "MPO") else (1, False)
+        key = (1 << min(3, reduction.bit_length() - 1), grey) if self.format in ("JPEG", "MPO") else (1, False)
         if key not in self._decoded:
-            with _reading:
-                self._decoded[key] = self._file.decode(self.data, *key)
+            turn = self._orientation
+            pixels: Any = self._decode(*key)
+            pixels = cv2.transpose(pixels) if turn > 4 else pixels
+            self._decoded[key] = cv2.flip(pixels, _FLIPS[turn]) if turn in _FLIPS else pixels
         return self._decoded[key], key[0]
 
-
-class _AnyFile:
-    """A file of any format, with whatever its metadata says of how to show it."""
-
-    def __init__(self, data: bytes) -> None:
-        self._header = _open(data)
-        self._header_unused = True
-        self.format, self.stored_size = self._header.format or "", self._header.size
-        with _reading:
-            self._levels = Levels.of(self._header)
-
-    @cached_property
-    def size(self) -> Size:
-        width, height = self.stored_size
-        return (height, width) if self._turn in _SIDEWAYS else (width, height)
-
-    @cached_property
-    def _turn(self) -> Image.Transpose | None:
-        # Pillow turns a TIFF as it loads it, and libheif a HEIC. A PNG may hold its EXIF after the pixels.
-        if self.format in ("TIFF", "HEIF"):
-            return None
-        with _reading:
-            return _UPRIGHT.get(self._header.getexif().get(ExifTags.Base.Orientation, 1))
-
-    def decode(self, data: bytes, reduction: int, grey: bool) -> Pixels:
-        turn = self._turn
-        image = self._header if self._header_unused else _open(data)
-        self._header_unused = False
-        image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
-        pixels = self._levels.to_array(image if turn is None else image.transpose(turn))
-        image.close()
-        return pixels
+    def _decode(self, reduction: int, grey: bool) -> Pixels:
+        width, height = self._stored_size
+        if self._plain:
+            # It refuses any flaw. Pillow tells a truncated file from the stray bytes that many cameras write.
+            with suppress(ValueError):
+                least = {"min_width": -(-width // reduction), "min_height": -(-height // reduction)}
+                pixels: Pixels = simplejpeg.decode_jpeg(self.data, "GRAY" if grey else "RGB", **least)
+                return pixels[..., 0] if grey else pixels
+        with _reading(), closing(self._header) as image:
+            del self._header
+            image.draft("L" if grey else None, (width // reduction, height // reduction))
+            return Levels.of(image, self.data).to_array(image)
 
 
 def raw_picture(data: bytes, layout: PixelFormat, size: Size, max_pixels: int = MAX_PIXELS) -> Picture:
@@ -98,8 +94,7 @@ def raw_picture(data: bytes, layout: PixelFormat, size: Size, max_pixels: int = 
     wanted = width * height * (1 if layout == "mono8" else 3)
     if len(data) != wanted:
         raise BadInput(
-            f"{width}x{height} {layout} pixels take {wanted} bytes, and {len(data)} came.",
-            code="wrong_length",
+            f"{width}x{height} {layout} pixels take {wanted} bytes, and {len(data)} came.", code="wrong_length"
         )
     return ArrayPicture(np.frombuffer(data, np.uint8).reshape(shape), "bgr" if layout == "bgr8" else "rgb")
 
@@ -120,48 +115,49 @@ def encode(rgb: Pixels, file_format: Literal["JPEG", "PNG"] = "JPEG") -> bytes:
     return file.getvalue()
 
 
-@cache
-def _formats() -> tuple[str, ...]:
-    """Set Pillow up, once, and name the formats that it may try. Others it knows start outside programs."""
-    import pi_heif
-
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+def configure_pillow() -> None:
+    """Set Pillow up for a process of the service's own. A program that loads a model keeps its own settings."""
     Image.MAX_IMAGE_PIXELS = None  # check_area holds the limit, which is a setting.
-    # glibc keeps freed blocks of up to 32 MB for the thread that had them: a huge picture's worth in each thread.
-    Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]
     # Pillow warns of damaged metadata and goes on with the pixels, which is what a user wants.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
-    return "JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "HEIF"
+
+
+def _plain_jpeg_size(data: bytes) -> Size | None:
+    """Give the size of a JPEG with a sound header, in colour or grey. None for any other file."""
+    with suppress(ValueError):
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(data) if data[:2] == b"\xff\xd8" else (0, 0, "", "")
+        return (width, height) if colours in ("YCbCr", "Gray") else None
+    return None
 
 
 def _open(data: bytes) -> Image.Image:
     if not data:
         raise BadInput("The image is empty: it has 0 bytes.", code="empty_image")
-    with _reading:
-        try:
-            return Image.open(io.BytesIO(data), formats=_formats())
-        except UnidentifiedImageError:
-            accepts = (Image.OPEN[name][1] for name in _formats())
-            if any(accept and accept(data[:32]) for accept in accepts):
-                raise OSError("its header is incomplete") from None
-            raise Unsupported(
-                "This is not an image that can be read. Send JPEG, PNG, BMP, TIFF, WebP, GIF, PNM or HEIC.",
-                code="not_an_image",
-            ) from None
+    with _reading():
+        if _SIGNATURE.match(data):
+            return Image.open(io.BytesIO(data), formats=_FORMATS)
+        import pi_heif
+
+        if pi_heif.is_supported(data[:32]):
+            return cast("Image.Image", pi_heif.HeifImageFile(io.BytesIO(data)))
+    raise Unsupported(
+        "This is not an image that can be read. Send JPEG, PNG, BMP, TIFF, WebP, GIF, PNM or HEIC.", code="not_an_image"
+    )
 
 
-class _Reading:
-    """Calls a file damaged for whichever of a dozen unrelated errors Pillow's plugins raise."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, Exception) and not isinstance(error, RobosightError | MemoryError):
-            cause = " ".join(str(error).split())
-            raise BadInput(
-                f"The image is truncated or damaged ({cause}). Send the whole file.", code="damaged_image"
-            ) from error
-
-
-_reading = _Reading()
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Call a file damaged for whichever of a dozen unrelated errors Pillow's plugins raise."""
+    try:
+        yield
+    except (RobosightError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise TooLarge(f"{error} Scale it down.", code="too_many_pixels") from None
+    except Exception as error:
+        cause = (
+            "its header is incomplete" if isinstance(error, UnidentifiedImageError) else " ".join(str(error).split())
+        )
+        raise BadInput(
+            f"The image is truncated or damaged ({cause}). Send the whole file.", code="damaged_image"
+        ) from error

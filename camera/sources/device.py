@@ -23,12 +23,7 @@ from robosight.schemas.cameras import CameraConfig, Setting
 
 _LIST = "`robosight cameras` lists the devices."
 _MANUAL_EXPOSURE = 1
-_RASTERS = {
-    "ntsc": (720, 480),
-    "pal": (720, 576),
-    "other, 525 lines": (720, 480),
-    "other, 625 lines": (720, 576),
-}
+_RASTERS = {"ntsc": (720, 480), "pal": (720, 576), "other, 525 lines": (720, 480), "other, 625 lines": (720, 576)}
 _CAUSES = {
     errno.ENOENT: f"There is no such device. Plug it in. {_LIST}",
     errno.EACCES: 'Permission is denied. Add this user to the "video" group.',

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_char, c_uint32, c_uint64, c_void_p
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,22 @@ _NO_SIGNAL = 0x1 | 0x2 | 0x100 | 0x400 | 0x800 | 0x10000
 _AUTOGAIN = 0x00980912
 _STANDARDS = {"ntsc": 0xB000, "pal": 0xFF}
 _SIXTY_HERTZ = 0xF900
+
+
+class Vidioc(IntEnum):
+    """The numbers of the VIDIOC_ requests in linux/videodev2.h."""
+
+    QUERYCAP = 0
+    ENUM_FMT = 2
+    G_FMT = 4
+    G_STD = 23
+    S_STD = 24
+    ENUMINPUT = 26
+    S_CTRL = 28
+    G_INPUT = 38
+    S_INPUT = 39
+    ENUM_FRAMESIZES = 74
+    ENUM_FRAMEINTERVALS = 75
 
 
 def _fields(**kinds: Any) -> list[tuple[str, Any]]:
@@ -92,26 +109,26 @@ class Node:
         self._descriptor = descriptor
 
     def capability(self) -> Capability:
-        return self._call(0, Capability(), _READ)
+        return self._call(Vidioc.QUERYCAP, Capability(), _READ)
 
     def captures(self) -> bool:
         """Tell a camera's node from the ones beside it that give metadata or take output."""
         return bool(self._buffer_type())
 
     def inputs(self) -> list[Input]:
-        return list(self._each(26, Input))
+        return list(self._each(Vidioc.ENUMINPUT, Input))
 
     def input(self) -> Input:
         """Give the input in use. A driver that knows of none has one with no name, and no fault."""
         try:
-            return self._call(26, Input(index=self._call(38, c_uint32(), _READ).value))
+            return self._call(Vidioc.ENUMINPUT, Input(index=self._call(Vidioc.G_INPUT, c_uint32(), _READ).value))
         except OSError as error:
             if error.errno not in (errno.ENOTTY, errno.EINVAL):
                 raise
             return Input()
 
     def set_input(self, index: int) -> None:
-        self._call(39, c_uint32(index))
+        self._call(Vidioc.S_INPUT, c_uint32(index))
 
     def has_signal(self) -> bool:
         return not self.input().status & _NO_SIGNAL
@@ -120,31 +137,33 @@ class Node:
         """Give the TV standard of the input in use, if it has one."""
         if not self.input().std:
             return None
-        now = self._call(23, c_uint64(), _READ).value
+        now = self._call(Vidioc.G_STD, c_uint64(), _READ).value
         others = "other, 525 lines" if now & _SIXTY_HERTZ else "other, 625 lines"
         return next((name for name, bits in _STANDARDS.items() if now & bits), others)
 
     def set_standard(self, name: str) -> None:
-        self._call(24, c_uint64(_STANDARDS[name]), _WRITE)
+        self._call(Vidioc.S_STD, c_uint64(_STANDARDS[name]), _WRITE)
 
     def is_interlaced(self) -> bool:
-        return self._call(4, Format(type=self._buffer_type())).field in _INTERLACED
+        return self._call(Vidioc.G_FMT, Format(type=self._buffer_type())).field in _INTERLACED
 
     def stop_automatic_gain(self) -> None:
-        self._call(28, Control(_AUTOGAIN, 0))
+        self._call(Vidioc.S_CTRL, Control(_AUTOGAIN, 0))
 
     def modes(self) -> Iterator[tuple[str, str, list[float]]]:
         """Give each pixel format and size of the input in use, with its frame rates."""
-        for layout in self._each(2, PixelFormat, type=self._buffer_type()):
+        for layout in self._each(Vidioc.ENUM_FMT, PixelFormat, type=self._buffer_type()):
             code = layout.pixelformat
-            for each in self._each(74, FrameSize, pixel_format=code):
+            for each in self._each(Vidioc.ENUM_FRAMESIZES, FrameSize, pixel_format=code):
                 if each.type == _DISCRETE:
                     width, height = each.size[:2]
                     size = f"{width}x{height}"
                 else:
                     least_width, width, _, least_height, height, _ = each.size
                     size = f"{least_width}x{least_height} to {width}x{height}"
-                gaps = self._each(75, FrameInterval, pixel_format=code, width=width, height=height)
+                gaps = self._each(
+                    Vidioc.ENUM_FRAMEINTERVALS, FrameInterval, pixel_format=code, width=width, height=height
+                )
                 rates = [round(gap.interval[1] / gap.interval[0], 2) for gap in gaps if gap.interval[0]]
                 yield four_letters(code), size, rates
 

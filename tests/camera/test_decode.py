@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from robosight.camera.decode import EncodedPicture, raw_picture
-from robosight.camera.jpeg_frames import frame_header
 from robosight.camera.picture import ArrayPicture, scaled
 from robosight.camera.rendered import close_up
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
@@ -136,9 +135,10 @@ def test_empty_and_foreign_files_are_told_apart():
         EncodedPicture(b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n")
 
 
-def test_too_many_pixels_are_refused_from_the_header():
-    with pytest.raises(TooLarge, match="60000x60000"):
-        EncodedPicture(png(60000, 60000, 8, 0, []))
+@pytest.mark.parametrize("side", [2000, 60000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    with pytest.raises(TooLarge, match="Scale it down"):
+        EncodedPicture(png(side, side, 8, 0, []), max_pixels=1_000_000)
 
 
 def test_raw_pixels_follow_their_declared_order_and_length():
@@ -172,21 +172,13 @@ def test_a_damaged_file_gives_a_picture_or_our_own_error(file_format, damage):
 
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0, "optimize": True}], ids=str)
-@given(st.integers(1, 90), st.integers(1, 60), st.sampled_from([1, 2, 4, 8]))
-def test_a_bare_jpeg_has_the_pixels_that_it_has_with_metadata(mode, options, width, height, reduction):
-    image, exif = Image.fromarray(MUG[:height, :width]).convert(mode), Image.Exif()
-    exif[0x0112] = 1
-    files = saved(image, "JPEG", **options), saved(image, "JPEG", exif=exif, **options)
-    assert [frame_header(data) is not None for data in files] == [True, False]
-    bare, tagged = map(EncodedPicture, files)
-    size = (-(-width // reduction), -(-height // reduction))
-    assert np.array_equal(bare.rgb(size), tagged.rgb(size))
-    assert np.array_equal(bare.grey(size), tagged.grey(size))
-
-
-def test_frames_with_one_header_keep_their_own_pixels():
-    for level in (0, 200, 0):
-        assert (EncodedPicture(saved(np.full((16, 16), level, np.uint8), "JPEG")).grey() == level).all()
+@given(st.integers(16, 90), st.integers(16, 60), st.sampled_from([1, 2, 4, 8]))
+def test_a_jpeg_with_stray_bytes_has_the_pixels_of_a_clean_one(mode, options, width, height, reduction):
+    data = saved(Image.fromarray(MUG[:height, :width]).convert(mode), "JPEG", **options)
+    clean, size = EncodedPicture(data), (width // reduction, height // reduction)
+    for stray in (data[:-2] + bytes(range(1, 20)) + data[-2:], data.replace(b"\xff\xdb", b"\0\xff\xdb", 1)):
+        assert np.array_equal(EncodedPicture(stray).rgb(size), clean.rgb(size))
+        assert np.array_equal(EncodedPicture(stray).grey(size), clean.grey(size))
 
 
 def grey_tiff(bits, white_is_zero, data):
