@@ -14,11 +14,13 @@ import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Picture
 from robosight.models.classifier import Classifier
-from robosight.models.dataset import Dataset, Example, TrainingContext
+from robosight.models.dataset import Dataset, Example
 from robosight.models.features.augment import varied
 from robosight.models.serialization import to_bytes
 from robosight.models.synthetic import negatives
 from robosight.models.train import train
+from robosight.models.trained_model import TrainedModel
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.training import TrainSettings
 
 
@@ -37,7 +39,7 @@ def dataset(labels: int, pictures: int) -> Dataset:
 def timed(taught: Dataset, settings: TrainSettings, context: TrainingContext) -> tuple[Classifier, float, float]:
     """Train, and give the seconds on the clock and of CPU."""
     started = time.perf_counter(), time.process_time()
-    classifier, _ = train(taught, settings, context)
+    classifier = train(taught, settings, context)[0].classifier
     return classifier, time.perf_counter() - started[0], time.process_time() - started[1]
 
 
@@ -54,10 +56,10 @@ def retrain(settings: TrainSettings, threads: int) -> None:
 def large(settings: TrainSettings, threads: int, labels: int, pictures: int) -> None:
     """Train a large lesson, and compare its reads with a small model's."""
     classifier, _, seconds = timed(dataset(labels, pictures), settings, TrainingContext(threads=threads))
-    size = len(to_bytes(classifier)) >> 20
+    size = len(to_bytes(TrainedModel(classifier))) >> 20
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{labels * pictures} pictures: {seconds:.0f} s of CPU, peak {peak:.0f} MB, file {size} MB")
-    small, _ = train(dataset(15, 10), settings, TrainingContext(threads=threads))
+    small = timed(dataset(15, 10), settings, TrainingContext(threads=threads))[0]
     tried = [shot(label, pictures) for label in range(labels)]
     medians = []
     for model in (classifier, small) * 3:

@@ -15,9 +15,10 @@ from benchmarks.peers import Peer
 from robosight.camera.decode import EncodedPicture
 from robosight.files.folders import files_in
 from robosight.models.classifier import Classifier
-from robosight.models.dataset import Dataset, Example, TrainingContext
+from robosight.models.dataset import Dataset, Example
 from robosight.models.decision import decide, thresholds_in_force
 from robosight.models.train import train
+from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import FeatureSource
 from robosight.schemas.evaluation import Trial
 from robosight.schemas.thresholds import Thresholds
@@ -78,8 +79,8 @@ def shared_context() -> TrainingContext:
 def ours(taught: Sequence[Shot], settings: TrainSettings, calibration: Sequence[Shot] = ()) -> Judge:
     """Train robosight, and give its answers at its own thresholds."""
     dataset = Dataset(examples(taught), calibration=examples(calibration))
-    classifier, _ = train(dataset, settings.model_copy(update={"detect": False}), shared_context())
-    source = FeatureSource(classifier.features, classifier.settings, shared_context())
+    classifier = train(dataset, settings.model_copy(update={"detect": False}), shared_context())[0].classifier
+    source = FeatureSource(classifier.features, shared_context())
 
     def judge(shots: Sequence[Shot]) -> list[Trial]:
         rows = source.each(examples(shots), 0, "features")

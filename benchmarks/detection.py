@@ -21,12 +21,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.detection_scenes import PARTS, cut_out, parts_close_up, parts_scene, pasted
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.client.annotations import read_annotations
-from robosight.models.classifier import Classifier
-from robosight.models.dataset import Dataset, Example, Scene, TrainingContext
-from robosight.models.detection.detector import detect_objects
+from robosight.models.dataset import Dataset, Example, Scene
 from robosight.models.detection.evaluation import Matches
 from robosight.models.maths.boxes import as_array, iou
 from robosight.models.train import train
+from robosight.models.trained_model import TrainedModel
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.base import LabelledBox
 from robosight.schemas.detection import SMALLEST_SIZE, DetectedObject, DetectOptions
 from robosight.schemas.training import TrainSettings
@@ -50,18 +50,20 @@ def annotated(folder: Path) -> list[Labelled]:
     return [(one.path.read_bytes(), one.objects) for one in annotations.scenes]
 
 
-def detect(classifier: Classifier, file: bytes, ask: DetectOptions = USUAL) -> list[DetectedObject]:
-    return detect_objects(classifier, EncodedPicture(file), ask)
+def detect(model: TrainedModel, file: bytes, ask: DetectOptions = USUAL) -> list[DetectedObject]:
+    return model.detect(EncodedPicture(file), ask)
 
 
-def accuracy(classifier: Classifier, tests: Sequence[Labelled]) -> str:
+def accuracy(model: TrainedModel, tests: Sequence[Labelled]) -> str:
     """Objects whose label was not taught are not counted, and a box on one is a false one."""
     trials, untaught, named = [], 0, 0
     for file, objects in tests:
-        found = detect(classifier, file)
-        taught = [one for one in objects if one.label in classifier.labels]
+        found = detect(model, file)
+        taught = [one for one in objects if one.label in model.classifier.labels]
         boxes, truth = (as_array(one.box for one in some) for some in (found, taught))
-        labels, present = (np.array([classifier.labels.index(one.label) for one in some]) for some in (found, taught))
+        labels, present = (
+            np.array([model.classifier.labels.index(one.label) for one in some]) for some in (found, taught)
+        )
         trials.append(Matches.of(boxes, np.array([one.score for one in found]), labels, truth, present))
         others = as_array(one.box for one in objects if one not in taught)
         untaught, named = untaught + len(others), named + int((iou(others, boxes) >= 0.5).any(axis=1).sum())
@@ -70,12 +72,12 @@ def accuracy(classifier: Classifier, tests: Sequence[Labelled]) -> str:
     return line + (f"  untaught named {named} of {untaught}" if untaught else "")
 
 
-def costs(classifier: Classifier, files: Sequence[bytes], training_s: float) -> str:
+def costs(model: TrainedModel, files: Sequence[bytes], training_s: float) -> str:
     """Alternate the calls, so that a busy machine slows them alike. A call here has no HTTP in it."""
     calls = {
-        "classify": lambda file: classifier.predict(EncodedPicture(file)),
-        "detect": partial(detect, classifier),
-        "widest": partial(detect, classifier, ask=DetectOptions(min_size=SMALLEST_SIZE, max_size=1)),
+        "classify": lambda file: model.classifier.predict(EncodedPicture(file)),
+        "detect": partial(detect, model),
+        "widest": partial(detect, model, ask=DetectOptions(min_size=SMALLEST_SIZE, max_size=1)),
     }
     seconds = dict.fromkeys(calls, 0.0)
     for file in files:
@@ -84,7 +86,7 @@ def costs(classifier: Classifier, files: Sequence[bytes], training_s: float) -> 
             started = time.process_time()
             call(file)
             seconds[name] += (time.process_time() - started) / len(files)
-    boxes = np.mean([len(detect_objects(classifier, EncodedPicture(file), USUAL, lambda _: 0)) for file in files])
+    boxes = np.mean([len(model.detect(EncodedPicture(file), USUAL, lambda _: 0)) for file in files])
     unit = seconds["classify"]
     return (
         f"in classify calls of {1000 * unit:.1f} ms: detect {seconds['detect'] / unit:.1f} with {boxes:.1f} "
@@ -92,20 +94,22 @@ def costs(classifier: Classifier, files: Sequence[bytes], training_s: float) -> 
     )
 
 
-def measure(dataset: Dataset, suites: dict[str, list[Labelled]], options: argparse.Namespace, title: str) -> Classifier:
+def measure(
+    dataset: Dataset, suites: dict[str, list[Labelled]], options: argparse.Namespace, title: str
+) -> TrainedModel:
     started = time.process_time()
-    classifier, report = train(dataset, options.train, TrainingContext())
+    model, report = train(dataset, options.train, TrainingContext())
     training_s = time.process_time() - started
     if report.detection and report.detection.held_out:
         print(f"{title}: the report's F1 {report.detection.held_out.f1:.3f}")
     for name, tests in suites.items():
-        print(f"{title}, {name}: {accuracy(classifier, tests)}", flush=True)
+        print(f"{title}, {name}: {accuracy(model, tests)}", flush=True)
     if options.strangers:
-        counts = [len(detect(classifier, path.read_bytes())) for path in sorted(options.strangers.iterdir())]
+        counts = [len(detect(model, path.read_bytes())) for path in sorted(options.strangers.iterdir())]
         print(f"{title}: {sum(counts)} boxes on {len(counts)} strangers")
     if options.costs:
-        print(f"{title}: {costs(classifier, [file for file, _ in next(iter(suites.values()))[:6]], training_s)}")
-    return classifier
+        print(f"{title}: {costs(model, [file for file, _ in next(iter(suites.values()))[:6]], training_s)}")
+    return model
 
 
 def from_scenes(options: argparse.Namespace) -> None:
@@ -148,9 +152,9 @@ def angles(options: argparse.Namespace) -> None:
         "12 close-ups each": Dataset([example(n, *view) for n, view in enumerate(views)]),
     }
     for title, dataset in lessons.items():
-        classifier, errors = measure(dataset, {"bars and clips": files}, options, title), []
+        model, errors = measure(dataset, {"bars and clips": files}, options, title), []
         for (file, objects), (_, _, poses) in zip(files, tests, strict=True):
-            for found in detect(classifier, file):
+            for found in detect(model, file):
                 fit = iou(as_array([found.box]), as_array(one.box for one in objects))[0]
                 if fit.max() >= 0.5:
                     x, y, angle = poses[fit.argmax()]

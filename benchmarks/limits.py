@@ -16,7 +16,8 @@ import numpy as np
 from PIL import Image
 
 from robosight.camera.decode import encode
-from robosight.service.limits import MB, ServiceLimits
+from robosight.files.sizes import MB
+from robosight.service.limits import ServiceLimits
 from tests.running import Service, photo
 
 LIMITS = ServiceLimits()
@@ -165,7 +166,7 @@ def counts(bench: Bench) -> None:
     bench("listing the labels", 200, "labels?model=many", "GET")
     bench("listing all the images", 200, "images?model=many&limit=50000", "GET")
     bench("training on them, with luminance", 200, "train?model=many", json={"features": "luminance"})
-    print(f"The training process peaked at {peak_mb(bench.service.children('trainer')[0].pid)} MB.")
+    print(f"The training process peaked at {peak_mb(bench.service.children('training.main')[0].pid)} MB.")
     answer = bench("classifying with that", 200, "classify?model=many", content=files[-1][1]).json()
     assert answer["candidates"][0]["label"] == "part 0"
     exported = bench("exporting it", 200, "export?model=many", "GET").content

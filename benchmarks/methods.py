@@ -20,8 +20,9 @@ import numpy as np
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import ArrayPicture
 from robosight.experiments.maciel_peters import stressed
-from robosight.models.dataset import Dataset, Example, TrainingContext
+from robosight.models.dataset import Dataset, Example
 from robosight.models.train import train
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.methods import Filter
 from robosight.schemas.training import TrainSettings
 
@@ -61,7 +62,8 @@ def example(number, path):
 def measure(settings, dataset, tests, context):
     """Give one row: the errors on plain, moved and partly hidden pictures, and the CPU times."""
     start = time.process_time()
-    classifier, report = train(dataset, TrainSettings(**settings), context)
+    model, report = train(dataset, TrainSettings(**settings), context)
+    classifier = model.classifier
     seconds = time.process_time() - start
     truth = np.array([classifier.labels.index(path.parent.name) for path in tests])
     pictures, random = [EncodedPicture(path.read_bytes()) for path in tests], np.random.default_rng(0)

@@ -9,9 +9,10 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from robosight.models.features.networks import dinov2, mobilenet
+from robosight.models.features.networks.backbones import BACKBONES
 from robosight.models.features.networks.graph import IMAGENET_DEVIATION, IMAGENET_MEAN, INPUT, Graph
 from robosight.models.features.networks.runtime import Network
-from robosight.models.features.weights import DINOV2, MOBILENET, locate
+from robosight.models.features.weights import locate
 from robosight.service.config import load_config
 
 SIDE = 224
@@ -21,14 +22,14 @@ Embed = Callable[[np.ndarray], np.ndarray]
 
 def network(side: int = SIDE) -> Embed:
     """Give plain MobileNetV3-Large on one thread: (1, 3, side, side) floats -> the 1,280 pre-logits."""
-    graph = Graph(locate(MOBILENET, load_config().networks))
-    return _runner(graph, side, mobilenet.pre_logits(graph, mobilenet.stages(graph, INPUT)[-1]))
+    graph = Graph(locate(BACKBONES["mobilenet"].weights, load_config().networks))
+    return _runner(graph, side, mobilenet.build(graph, INPUT, None)["pre_logits"].value)
 
 
 def large_network(side: int = SIDE) -> Embed:
     """Give DINOv2-Small likewise: -> the 384 numbers of its class token."""
-    graph = Graph(locate(DINOV2, load_config().networks))
-    return _runner(graph, side, dinov2.layers(graph, INPUT, side)[-1])
+    graph = Graph(locate(BACKBONES["dinov2"].weights, load_config().networks))
+    return _runner(graph, side, dinov2.build(graph, INPUT, side)["class.11"].value)
 
 
 def _runner(graph: Graph, side: int, output: str) -> Embed:

@@ -40,11 +40,13 @@ from benchmarks.load import (
 )
 from benchmarks.overload import flood
 from robosight.camera.decode import EncodedPicture
-from robosight.models.features.embedding import SIDE, MobileEmbedding
+from robosight.models.features.embedding import NetworkEmbedding
+from robosight.models.features.specs import ALIASES, SPECS
 from robosight.service.config import Config, load_config
 from tests.running import Service, environment, eventually
 
 CONNECTIONS = 8
+SIDE = SPECS[ALIASES["embedding"]].side
 DEFAULTS = {name: Config.model_fields[name].default for name in ("training_nice", "max_wait_seconds")}
 
 
@@ -116,7 +118,7 @@ class Bench:
             server.wait()
 
     def peer(self) -> None:
-        network, embedding = peers.network(SIDE), MobileEmbedding(load_config().networks)
+        network, embedding = peers.network(SIDE), NetworkEmbedding(SPECS[ALIASES["embedding"]], load_config().networks)
 
         def limit(data: bytes) -> None:
             image = Image.open(io.BytesIO(data))

@@ -1,11 +1,12 @@
-"""A trained version: crop, features, metric, recognizer and the scale of its scores."""
+"""A classifier: crop, features, metric, recognizer and the scale of its scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robosight.camera.luminance import SIDE
 from robosight.camera.picture import Picture, Pixels
@@ -13,9 +14,9 @@ from robosight.errors import BadInput
 from robosight.models.dataset import Sample
 from robosight.models.features.extractor import Extractor, Preprocessed
 from robosight.models.features.metric import Projection, Whitening
-from robosight.models.methods.base import Correlator, Features, Recognizer
+from robosight.models.maths.arrays import Features, Floats
+from robosight.models.methods.base import Correlator, Peak, Recognizer
 from robosight.models.neighbours import Neighbours
-from robosight.models.prediction import Peak, Prediction
 from robosight.models.scale import Scale
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
@@ -23,11 +24,22 @@ from robosight.schemas.report import Nearest
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
 
-if TYPE_CHECKING:
-    from robosight.models.detection.detector import Detector
-
-_SLOW_SIDE = 288
+_SLOW_MS = 20
 _SLOW_NUMBERS = 20_000_000
+
+
+class Prediction(NamedTuple):
+    """Scores for every taught label."""
+
+    scores: NDArray[np.float64]
+    """(labels,), each in [0, 1]."""
+    ranking: NDArray[np.intp]
+    """Indices of the labels, best first, ranked before the scores were clipped."""
+    rivals: int = 0
+    """How many runners-up lie within the calibrated margin of the best."""
+    crop: Rectangle | None = None
+    """The part of the picture that was looked at. None for a vector."""
+    peak: Peak | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +54,16 @@ class Classifier:
     """How many features a sample has."""
     metric: tuple[Projection, Whitening] | None
     recognizer: Recognizer
+    recognizer_kind: str
     scale: Scale
     thresholds: Thresholds
     neighbours: Neighbours
-    detector: "Detector | None" = None
 
     @cached_property
     def slow(self) -> bool:
-        """Whether a read may take more than about 20 ms."""
+        """Whether a prediction may take more than about 20 ms."""
         return (
-            self.settings.features in ("embedding-large", "custom")
-            or (self.settings.input_size or 0) > _SLOW_SIDE
+            self.features.spec.cost_ms > _SLOW_MS
             or self.settings.missing != "known"
             or sum(array.size for array in self.recognizer.state().values()) > _SLOW_NUMBERS
         )
@@ -93,6 +104,10 @@ class Classifier:
             Prediction(scores[n], rankings[n], max(close[n] - 1, 0), crop, _in_source_pixels(peaks[n], crop))
             for n, crop in enumerate(crops)
         ]
+
+    def evidence(self, features: Features) -> Floats:
+        """(n, d) -> (n, labels): what the scores are made from, for a head that weighs it in its own way."""
+        return self.scale.evidence(self.recognizer.outputs(self.measured(features)))
 
     def measured(self, x: Features) -> Features:
         """(n, d) -> (n, k): features in the space in which the recognizer measures."""

@@ -1,15 +1,13 @@
-"""What training is given: the things that were taught, and a place to work."""
+"""What training is given: the things that were taught."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
 from robosight.schemas.base import LabelledBox, Rectangle
-from robosight.schemas.networks import NetworkConfig
 
 Vector = NDArray[np.float32]
 """A user's own features, (d,), with NaN where one is missing."""
@@ -52,37 +50,3 @@ class Dataset:
 
     One with no label, or with a label that is not taught, must not be named.
     """
-
-
-class FeatureCache(Protocol):
-    """Keeps what was computed from a file, for as long as the file is kept. Safe from any thread."""
-
-    def get(self, digest: str, recipe: str) -> bytes | None:
-        """Give what was stored. `recipe` names everything but the file that the value depends on."""
-
-    def put(self, digest: str, recipe: str, value: bytes) -> None:
-        """Store a value. An empty `digest` is for one that belongs to no file."""
-
-
-class MemoryCache:
-    """A feature cache that lasts as long as the process."""
-
-    def __init__(self) -> None:
-        self._values: dict[tuple[str, str], bytes] = {}
-
-    def get(self, digest: str, recipe: str) -> bytes | None:
-        return self._values.get((digest, recipe))
-
-    def put(self, digest: str, recipe: str, value: bytes) -> None:
-        self._values[digest, recipe] = value
-
-
-@dataclass(frozen=True)
-class TrainingContext:
-    """What a training may use besides its data set."""
-
-    networks: NetworkConfig = field(default_factory=NetworkConfig)
-    cache: FeatureCache = field(default_factory=MemoryCache)
-    threads: int = 1
-    progress: Callable[[str, int, int], None] = lambda stage, done, total: None
-    """Called with the stage's name, and how many of how many steps of it are done."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from robosight.models.prediction import Prediction
+from robosight.models.classifier import Prediction
 from robosight.schemas.answers import Status
 from robosight.schemas.thresholds import Thresholds
 

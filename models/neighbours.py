@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robosight.models.maths.arrays import Features
 from robosight.models.maths.missing import masked_squared_distances
-from robosight.models.methods.base import Features
 from robosight.schemas.report import Nearest
 
 _MOST_NUMBERS = 3_000_000

@@ -1,4 +1,4 @@
-"""One version with the thresholds of the moment: the end of the road, from a sample to an answer."""
+"""One version with the thresholds of the moment: from a sample to an answer, in a service or in process."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -7,13 +7,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from robosight.camera.picture import Picture
-from robosight.models.classifier import Classifier
+from robosight.models.classifier import Prediction
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
+from robosight.models.detection.base import ACCEPT
+from robosight.models.detection.homography import on_table
 from robosight.models.features.extractor import Preprocessed
-from robosight.models.prediction import Prediction
+from robosight.models.trained_model import TrainedModel
 from robosight.schemas.answers import Answer, ClassifyOptions, Explanation
 from robosight.schemas.cameras import FrameInfo
+from robosight.schemas.detection import Detections, DetectOptions, TableFit
 from robosight.schemas.thresholds import Limits, Thresholds
 
 _NEAREST = 5
@@ -34,7 +37,7 @@ class Predictor:
 
     name: str
     version: int
-    classifier: Classifier
+    model: TrainedModel
     thresholds: Thresholds
     """The user's."""
     stale: bool = False
@@ -43,24 +46,28 @@ class Predictor:
         self, sample: Sample, options: ClassifyOptions, frame: FrameInfo | None = None, hidden: Picture | None = None
     ) -> Answer:
         """Say what a picture or vector shows. The pixels that are not black in `hidden` are not looked at."""
-        return self.answers([self.begin(sample, options, hidden, frame)])[0]
+        return self.answers([self.preprocess(sample, options, hidden, frame)])[0]
 
-    def begin(
+    def preprocess(
         self, sample: Sample, options: ClassifyOptions, hidden: Picture | None, frame: FrameInfo | None
     ) -> PendingRequest:
         """Do the part of `classify` that is one request's own. Whatever is wrong with it is raised here."""
         started = time.perf_counter()
-        return PendingRequest(self.classifier.preprocess(sample, options.box, hidden), options, frame, started)
+        return PendingRequest(self.model.classifier.preprocess(sample, options.box, hidden), options, frame, started)
 
     def answers(self, requests: Sequence[PendingRequest]) -> list[Answer]:
         """Do the rest of `classify`, for several requests at once."""
         return list(
-            map(self._answer, requests, self.classifier.predict_all([request.preprocessed for request in requests]))
+            map(
+                self._answer,
+                requests,
+                self.model.classifier.predict_all([request.preprocessed for request in requests]),
+            )
         )
 
     def _answer(self, request: PendingRequest, prediction: Prediction) -> Answer:
         preprocessed, options, frame, started = request
-        labels = self.classifier.labels
+        labels = self.model.classifier.labels
         best, score = prediction.ranking[: options.top].tolist(), prediction.scores.item
         label = labels[best[0]]
         status, group = decide(prediction, labels, self.pair(label, options), self._group_of)
@@ -78,9 +85,23 @@ class Predictor:
             fields["explanation"] = self._explain(preprocessed, options, prediction, [labels[index] for index in best])
         return Answer(**fields)
 
+    def detect(
+        self, picture: Picture, options: DetectOptions, frame: FrameInfo | None = None, table: TableFit | None = None
+    ) -> Detections:
+        """Find every taught object, and place it on the table if there is one."""
+        started = time.perf_counter()
+
+        def accept(label: str) -> float:
+            return self.thresholds.for_label(label, ACCEPT, 0)[0] if options.accept is None else options.accept
+
+        objects = self.model.detect(picture, options, accept)
+        if table:
+            objects = [o.model_copy(update={"table": on_table(table, o.center, o.angle)}) for o in objects]
+        return Detections(objects=objects, **self.outcome(started, frame))
+
     def pair(self, label: str, request: Limits) -> Pair:
         """Give a label's accept and reject: the request wins, then the user's, then calibration's."""
-        return request.over(*thresholds_in_force(self.classifier.thresholds, self.thresholds, label))
+        return request.over(*thresholds_in_force(self.model.classifier.thresholds, self.thresholds, label))
 
     def outcome(self, started: float, frame: FrameInfo | None) -> dict[str, Any]:
         """Give the fields that every reply from this version has. `started` is by `time.perf_counter`."""
@@ -95,15 +116,15 @@ class Predictor:
 
     @cached_property
     def _group_of(self) -> Mapping[str, str]:
-        return {label: group for group, labels in self.classifier.settings.groups.items() for label in labels}
+        return {label: group for group, labels in self.model.classifier.settings.groups.items() for label in labels}
 
     def _explain(
         self, preprocessed: Preprocessed, options: ClassifyOptions, prediction: Prediction, names: list[str]
     ) -> Explanation:
         pairs = {name: self.pair(name, options) for name in names}
         return Explanation(
-            reason=reason(prediction, self.classifier.labels, pairs[names[0]]),
+            reason=reason(prediction, self.model.classifier.labels, pairs[names[0]]),
             crop=prediction.crop,
             thresholds={name: Limits(accept=accept, reject=reject) for name, (accept, reject) in pairs.items()},
-            nearest=self.classifier.nearest(preprocessed, _NEAREST),
+            nearest=self.model.classifier.nearest(preprocessed, _NEAREST),
         )

@@ -7,12 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.methods.base import Floats, Indices
+from robosight.models.maths.arrays import Floats, Indices
 
 MIDDLE_RATE = 0.05
 """A score of 0.5 is the level that at most this share of untaught objects reaches."""
-RIVAL_PENALTY = 0.3
-"""An untaught object often looks a little like several taught ones, so the runner-up counts against the best."""
 
 
 def families(labels: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Indices:
@@ -35,6 +33,8 @@ class Scale:
     spread: float = 0
     margin: float = 0
     """A runner-up whose raw output is this close to the best is a rival."""
+    penalty: float = 0.3
+    """An untaught object often looks a little like several taught ones, so the runner-up counts against the best."""
 
     def evidence(self, outputs: Floats) -> NDArray[np.float64]:
         """(..., labels) -> the same, in the same order, less the penalty."""
@@ -42,7 +42,7 @@ class Scale:
             return outputs.astype(np.float64)
         others = self.family != self.family[outputs.argmax(axis=-1)][..., None]
         rival = outputs.max(axis=-1, where=others, initial=0, keepdims=True)
-        evidence = np.subtract(outputs, RIVAL_PENALTY * rival, dtype=np.float64)
+        evidence = np.subtract(outputs, self.penalty * rival, dtype=np.float64)
         if self._grouped:
             # Look-alikes share an output between them, and together they are evidence for their group.
             kin = np.maximum(outputs, 0)

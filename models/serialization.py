@@ -1,6 +1,8 @@
-"""A classifier as one file: safetensors, with a JSON header among its arrays."""
+"""A trained model as one file: safetensors, with a JSON header among its arrays."""
 
-from dataclasses import asdict, replace
+import json
+from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,31 +16,29 @@ from robosight.errors import BadInput, RobosightError
 from robosight.models.classifier import Classifier
 from robosight.models.dataset import Sample
 from robosight.models.detection.detector import Detector
-from robosight.models.features.extractor import EDITION, Extractor
+from robosight.models.features.extractor import Extractor
 from robosight.models.features.metric import Projection, Whitening
-from robosight.models.methods.base import State
-from robosight.models.methods.registry import method_for
+from robosight.models.features.specs import DETECTOR_SPECS, SPECS, DetectorSpec, FeatureSpec
+from robosight.models.maths.arrays import State, section, sections
+from robosight.models.methods.registry import method_of
 from robosight.models.neighbours import Entry, Neighbours
 from robosight.models.scale import Scale, families
-from robosight.schemas.base import Label, Rectangle, Reply, Strict
+from robosight.models.trained_model import TrainedModel
+from robosight.schemas.base import Label, Rectangle, Strict
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.training import StoredSettings
 
-FORMAT = 1
-
-
-class _Editions(Reply):
-    """Read first, and leniently, so that a newer file is called newer and not damaged."""
-
-    format: int
-    features: int
+FORMAT = 2
+_Arrays = dict[str, NDArray[Any]]
 
 
 class _Header(Strict):
     format: int
-    features: int
-    settings: TrainSettings
+    features: FeatureSpec
+    recognizer: str
+    detector: DetectorSpec | None
+    settings: StoredSettings
     weights: dict[str, str]
     labels: tuple[Label, ...] = Field(min_length=1)
     length: int = Field(ge=1, le=1_000_000)
@@ -46,15 +46,19 @@ class _Header(Strict):
     middles: list[float]
     spread: float = Field(ge=0)
     margin: float = Field(ge=0)
+    penalty: float = Field(ge=0)
     examples: list[Entry]
     step: int = Field(ge=1)
 
 
-def to_bytes(classifier: Classifier) -> bytes:
+def to_bytes(model: TrainedModel) -> bytes:
     """Write everything that an answer depends on, but for the networks' weights, which are named by hash."""
+    classifier = model.classifier
     header = _Header(
         format=FORMAT,
-        features=EDITION,
+        features=classifier.features.spec,
+        recognizer=classifier.recognizer_kind,
+        detector=model.detector.spec if model.detector else None,
         settings=classifier.settings,
         weights=classifier.features.weights,
         labels=classifier.labels,
@@ -63,6 +67,7 @@ def to_bytes(classifier: Classifier) -> bytes:
         middles=classifier.scale.middles.tolist(),
         spread=classifier.scale.spread,
         margin=classifier.scale.margin,
+        penalty=classifier.scale.penalty,
         examples=list(classifier.neighbours.entries),
         step=classifier.neighbours.step,
     )
@@ -70,17 +75,17 @@ def to_bytes(classifier: Classifier) -> bytes:
         "recognizer": classifier.recognizer.state(),
         "examples": {"points": classifier.neighbours.points},
     }
-    if classifier.detector:
-        parts["detector"] = classifier.detector.state()
+    if model.detector:
+        parts["detector"] = model.detector.state()
     if classifier.metric:
         parts |= {"projection": asdict(classifier.metric[0]), "whitening": asdict(classifier.metric[1])}
     # safetensors writes an array's memory as it lies, whatever its strides.
-    arrays = {f"{part}/{name}": np.asarray(array, order="C") for part in parts for name, array in parts[part].items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in sections(parts, "/").items()}
     return save({"header": np.frombuffer(header.model_dump_json().encode(), np.uint8), **arrays})
 
 
-def from_bytes(data: bytes, networks: NetworkConfig) -> Classifier:
-    """Read a classifier, and try it once: the file may come from anywhere."""
+def from_bytes(data: bytes, networks: NetworkConfig) -> TrainedModel:
+    """Read a model, and try it once: the file may come from anywhere."""
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise"):
             return _tried(_read(load(data), networks))
@@ -94,14 +99,12 @@ def from_bytes(data: bytes, networks: NetworkConfig) -> Classifier:
         ) from error
 
 
-def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Classifier:
-    def part(name: str) -> dict[str, NDArray[Any]]:
-        return {key.removeprefix(f"{name}/"): array for key, array in arrays.items() if key.startswith(f"{name}/")}
-
-    header = _header(arrays["header"].tobytes())
-    if header.settings.features != "vector" and any(np.isnan(array).any() for array in arrays.values()):
+def _read(arrays: _Arrays, networks: NetworkConfig) -> TrainedModel:
+    part = partial(section, arrays, separator="/")
+    header = _header(arrays)
+    if header.features.kind != "vector" and any(np.isnan(array).any() for array in arrays.values()):
         raise ValueError("it holds NaN")
-    extractor = Extractor(header.settings, networks)
+    extractor = Extractor(header.features, networks, header.settings)
     if extractor.weights != header.weights:
         needed = ", ".join(f"{name} (SHA-256 {digest[:12]})" for name, digest in header.weights.items())
         raise BadInput(
@@ -116,25 +119,30 @@ def _read(arrays: dict[str, NDArray[Any]], networks: NetworkConfig) -> Classifie
         features=extractor,
         length=header.length,
         metric=(Projection(**part("projection")), Whitening(**part("whitening"))) if extractor.embedding else None,
-        recognizer=method_for(header.settings).restore(part("recognizer"), header.settings),
+        recognizer=method_of(header.recognizer).restore(part("recognizer"), header.settings),
+        recognizer_kind=header.recognizer,
         scale=Scale(
-            families(header.labels, header.settings.groups), np.array(header.middles), header.spread, header.margin
+            families(header.labels, header.settings.groups),
+            np.array(header.middles),
+            header.spread,
+            header.margin,
+            header.penalty,
         ),
         thresholds=header.thresholds,
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
-    return replace(classifier, detector=Detector.restore(part("detector"), classifier))
+    detector = Detector.restore(part("detector"), classifier, header.detector) if header.detector else None
+    return TrainedModel(classifier, detector)
 
 
-def _header(text: bytes) -> _Header:
-    editions = _Editions.model_validate_json(text)
-    if (editions.format, editions.features) != (FORMAT, EDITION):
+def _header(arrays: _Arrays) -> _Header:
+    fields = json.loads(arrays["header"].tobytes())
+    if fields["format"] > FORMAT:
         raise BadInput(
-            f"The model has format {editions.format}.{editions.features}, and this robosight reads "
-            f"{FORMAT}.{EDITION}. Use the release that wrote it, or train it again.",
+            f"The model has format {fields['format']}, and this robosight reads up to {FORMAT}. Upgrade robosight.",
             code="other_format",
         )
-    header = _Header.model_validate_json(text)
+    header = _Header.model_validate(_from_format_1(fields, arrays) if fields["format"] == 1 else fields)
     if len(set(header.labels)) < len(header.labels) or None in (header.thresholds.accept, header.thresholds.reject):
         raise ValueError("its labels repeat, or it has no thresholds")
     if len(header.middles) != len(header.labels):
@@ -142,11 +150,26 @@ def _header(text: bytes) -> _Header:
     return header
 
 
-def _tried(classifier: Classifier) -> Classifier:
+def _from_format_1(header: dict[str, Any], arrays: _Arrays) -> dict[str, Any]:
+    """Spell out what format 1 left to the defaults of its day. It adds to `arrays`."""
+    settings = header["settings"]
+    modules = settings["method"] == "rbfn" and not {"recognizer/sigma", "recognizer/origin"} <= arrays.keys()
+    if "detector/close-ups.cut" in arrays:
+        arrays["detector/close-ups.sizes"] = np.array([0.05, 1.0])
+    return header | {
+        "features": SPECS[f"{settings['features']}/1"].resized(settings["input_size"]),
+        "recognizer": "rbf-modules" if modules else settings["method"],
+        "detector": DETECTOR_SPECS["detector/1"] if section(arrays, "detector", "/") else None,
+        "penalty": 0.3,
+    }
+
+
+def _tried(model: TrainedModel) -> TrainedModel:
     """Put one sample down the whole road, which checks every array's shape and warms the network up."""
+    classifier = model.classifier
     sample: Sample = np.linspace(0, 1, classifier.length, dtype=np.float32)
     box = None
-    if classifier.settings.features != "vector":
+    if classifier.features.spec.kind != "vector":
         sample, box = ArrayPicture(np.tri(WINDOW, dtype=np.uint8) * 255), Rectangle(0, 0, WINDOW, WINDOW)
     look = classifier.preprocess(sample, box)
     scores = classifier.predict_all([look])[0].scores
@@ -155,4 +178,4 @@ def _tried(classifier: Classifier) -> Classifier:
     if len(classifier.neighbours.points) != len(classifier.neighbours.entries):
         raise ValueError("its examples and their names differ in number")
     classifier.nearest(look, 1)
-    return classifier
+    return model

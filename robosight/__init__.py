@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from robosight.version import __version__
+
 if TYPE_CHECKING:
     from robosight.client import Client
     from robosight.local import load
 
-__version__ = "0.1.0"
-__all__ = ["Client", "load"]
+__all__ = ["Client", "__version__", "load"]
 
 _HOMES = {"Client": "robosight.client", "load": "robosight.local"}
 

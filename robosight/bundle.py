@@ -8,18 +8,18 @@ from typing import IO
 
 from pydantic import TypeAdapter, ValidationError
 
-from robosight import __version__
 from robosight.errors import BadInput, TooLarge, Unsupported
-from robosight.files.archives import Archive, is_zip
+from robosight.files.archives import Archive, ArchiveLimits, is_zip
 from robosight.files.part import Part
-from robosight.models.classifier import Classifier
+from robosight.files.sizes import MB, readable
 from robosight.models.serialization import from_bytes
+from robosight.models.trained_model import TrainedModel
 from robosight.schemas.base import describe
 from robosight.schemas.bundle import FORMAT, Manifest, PackedImage, Stamp
 from robosight.schemas.links import ActiveVersion
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
-from robosight.service.limits import MB, ServiceLimits, readable
+from robosight.version import __version__
 
 SUFFIX = ".robosight"
 
@@ -65,7 +65,7 @@ def write_bundle(
 class Bundle:
     """A file that may come from anywhere. Nothing is given out of it unchecked."""
 
-    def __init__(self, part: Part, limits: ServiceLimits) -> None:
+    def __init__(self, part: Part, limits: ArchiveLimits) -> None:
         if not is_zip(part):
             raise _not_a_model("It is not a ZIP file" if part.size else "It is empty")
         try:
@@ -88,8 +88,8 @@ class Bundle:
                 )
             self.manifest = Manifest.model_validate_json(text)
 
-    def version(self, networks: NetworkConfig) -> tuple[bytes, Classifier]:
-        """Give the version's file, and the pipeline in it, which has answered once."""
+    def version(self, networks: NetworkConfig) -> tuple[bytes, TrainedModel]:
+        """Give the version's file, and the model in it, which has answered once."""
         data = self._read(_VERSION, self.manifest.sha256)
         return data, from_bytes(data, networks)
 
@@ -135,10 +135,10 @@ class Bundle:
         return data
 
 
-def too_large(limits: ServiceLimits, code: str | None = None) -> TooLarge:
+def too_large(limits: ArchiveLimits, code: str | None = None) -> TooLarge:
     """Give the error for a model's file that is past the limits of an upload. Such a file cannot be split."""
     return TooLarge(
-        f"The model's file holds more than {limits.max_upload_files} files or {readable(limits.max_upload_bytes)}. "
+        f"The model's file holds more than {limits.files} files or {readable(limits.size)}. "
         "Raise max_upload_files and max_upload_bytes, or export it without its examples.",
         code=code,
     )

@@ -14,6 +14,7 @@ from robosight.camera.picture import Picture
 from robosight.client import Box
 from robosight.client.images import Image, Order, outgoing
 from robosight.errors import BadInput, RobosightError
+from robosight.files.archives import ArchiveLimits
 from robosight.files.part import Part
 from robosight.models.predictor import Predictor
 from robosight.schemas.answers import Answer, ClassifyOptions
@@ -21,12 +22,10 @@ from robosight.schemas.base import describe
 from robosight.schemas.detection import Detections, DetectOptions
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.teaching import Vectors
-from robosight.service.inference.dispatch import detect
-from robosight.service.limits import ServiceLimits
 
 M = TypeVar("M", bound=BaseModel)
 
-_NO_LIMIT_ON_EXAMPLES = ServiceLimits(max_upload_files=1_000_000, max_upload_bytes=1 << 40)
+_NO_LIMIT_ON_EXAMPLES = ArchiveLimits(files=1_000_000, size=1 << 40)
 """They are never unpacked here."""
 
 
@@ -35,7 +34,7 @@ class LocalModel:
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
-        self.name, self.version, self.labels = predictor.name, predictor.version, predictor.classifier.labels
+        self.name, self.version, self.labels = predictor.name, predictor.version, predictor.model.classifier.labels
 
     def classify(
         self,
@@ -66,7 +65,7 @@ class LocalModel:
         checked = _checked(DetectOptions, box=box, **options)
         if checked.table:
             raise BadInput("Table points belong to a service's cameras, and are not part of an exported model.")
-        return detect(self._predictor, _picture(image, order), checked, None, None)
+        return self._predictor.detect(_picture(image, order), checked)
 
 
 def load(path: str | os.PathLike[str], **networks: Any) -> LocalModel:
@@ -79,13 +78,13 @@ def load(path: str | os.PathLike[str], **networks: Any) -> LocalModel:
     try:
         with Path(path).open("rb") as file:
             bundle = Bundle(Part("model", file, 0, file.seek(0, os.SEEK_END)), _NO_LIMIT_ON_EXAMPLES)
-            _, classifier = bundle.version(config)
+            _, model = bundle.version(config)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.", code="unreadable_file") from None
     except RobosightError as error:
         raise error.about(str(path)) from None
     about = bundle.manifest
-    return LocalModel(Predictor(about.model, about.version, classifier, about.thresholds, about.stale))
+    return LocalModel(Predictor(about.model, about.version, model, about.thresholds, about.stale))
 
 
 def _picture(image: Image, order: Order | None) -> Picture:

@@ -11,7 +11,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from robosight import __version__
 from robosight.errors import RobosightError
 from robosight.schemas.answers import Problem
 from robosight.service.http.middleware import Middleware
@@ -34,8 +33,9 @@ from robosight.service.http.routes import (
 from robosight.service.problems import MEDIA_TYPE, problem_response
 from robosight.service.processes.owner import Owner
 from robosight.service.processes.worker import Worker
+from robosight.version import __version__
 
-QUESTIONS = (classify.router, detect.router, stream.router, health.probes)
+ANSWERING = (classify.router, detect.router, stream.router, health.probes)
 """Served by every worker."""
 OWNED = (
     teach.router,
@@ -50,6 +50,7 @@ OWNED = (
     health.router,
 )
 """Served by the owner, to which a worker passes them on."""
+_ROUTERS = (*ANSWERING, *OWNED, console.router)
 
 _DESCRIPTION = (
     "Teach objects from a few pictures, train, then ask what a picture shows and where. "
@@ -69,20 +70,20 @@ def owner_app(owner: Owner) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
         **_shared(owner),
     )
-    for router in (*QUESTIONS, *OWNED):
+    for router in (*ANSWERING, *OWNED):
         app.include_router(router, responses={"4XX": _PROBLEM, "5XX": _PROBLEM})
     app.include_router(console.router)
     app.openapi = cache(partial(_completed, app.openapi))  # type: ignore[method-assign]
-    return Middleware(app, owner)
+    return Middleware(app, _ROUTERS, owner.config, owner.metrics)
 
 
 def worker_app(worker: Worker, everything_else: ASGIApp) -> ASGIApp:
-    """Give the routes that answer requests, with another application for the rest."""
+    """Give the routes that every worker serves, with another application for the rest."""
     app = FastAPI(openapi_url=None, **_shared(worker))
-    for router in QUESTIONS:
+    for router in ANSWERING:
         app.include_router(router)
     app.mount("", everything_else)
-    return Middleware(app, worker)
+    return Middleware(app, _ROUTERS, worker.config, worker.metrics)
 
 
 def _completed(openapi: Callable[[], dict[str, Any]]) -> dict[str, Any]:

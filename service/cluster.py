@@ -36,11 +36,11 @@ class Replica:
         prepare_process(config)
         store = self._free_folder(config)
         owner = Owner(config.model_copy(update={"data": store.folder}), store)
-        follower = owner.links.follower
+        follower = owner.follower
         assert follower
         # Ray sends requests as soon as this returns, and a new replica must not answer "no such model".
         await asyncio.to_thread(follower.catch_up)
-        if follower.state.fault and not owner.links.offer().models:
+        if follower.state.fault and not store.models.active_versions():
             raise Unavailable(f"This replica has no model yet. {follower.state.fault.detail}", code="not_ready")
         return owner_app(owner)
 

@@ -70,11 +70,7 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
         def settings_customise_sources(  # type: ignore[override]
             cls, settings_cls: type[BaseSettings], **sources: PydanticBaseSettingsSource
         ) -> tuple[PydanticBaseSettingsSource, ...]:
-            return (
-                sources["init_settings"],
-                sources["env_settings"],
-                InitSettingsSource(settings_cls, from_file),
-            )
+            return (sources["init_settings"], sources["env_settings"], InitSettingsSource(settings_cls, from_file))
 
     for variable in os.environ:
         name = variable.removeprefix(PREFIX).lower().partition("__")[0]

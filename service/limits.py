@@ -4,9 +4,12 @@ from pydantic import Field
 
 from robosight.camera.decode import MAX_PIXELS
 from robosight.errors import TooLarge
+from robosight.files.archives import ArchiveLimits
+from robosight.files.sizes import MB, readable
 from robosight.schemas.base import Strict
 
-MB = 1 << 20
+ENVELOPE = MB
+"""Room for what a form or a JSON document wraps around its files."""
 
 
 class ServiceLimits(Strict):
@@ -27,6 +30,16 @@ class ServiceLimits(Strict):
     keep_versions: int = Field(20, ge=1, description="A model's newest versions that are kept.")
     loaded_versions: int = Field(16, ge=1, description="Versions kept in memory, per worker.")
 
+    @property
+    def upload(self) -> ArchiveLimits:
+        """The limits of one upload or import."""
+        return ArchiveLimits(self.max_upload_files, self.max_upload_bytes)
+
+    def check_image(self, size: int) -> None:
+        """Refuse an image file of so many bytes if that is past the limit."""
+        if size > self.max_image_bytes:
+            raise TooLarge(f"The image is over the limit of {readable(self.max_image_bytes)}.")
+
     def check_model(self, *, images: int = 0, labels: int = 0) -> None:
         """Refuse to let a model hold so many, if that is past the limits."""
         for what, count, most in (("images", images, self.max_images), ("labels", labels, self.max_labels)):
@@ -35,8 +48,3 @@ class ServiceLimits(Strict):
                     f"A model holds at most {most} {what}. Delete some, use another model, or raise max_{what}.",
                     code=f"too_many_{what}",
                 )
-
-
-def readable(size: int) -> str:
-    """Write a number of bytes for a message."""
-    return f"{size / MB:g} MB" if size >= MB else f"{size} bytes"

@@ -1,16 +1,20 @@
 """Every error becomes an RFC 9457 problem document here."""
 
 import logging
+from codecs import BOM_UTF8
 from http import HTTPStatus
+from typing import Any, TypeVar
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from robosight.errors import BadInput, RobosightError
 from robosight.schemas.answers import Problem
 from robosight.schemas.base import describe_faults
+
+T = TypeVar("T")
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -43,3 +47,13 @@ def problem_response(error: BaseException) -> Response:
 def bad_input(error: ValidationError) -> BadInput:
     """Give the error for something of the caller's that did not validate."""
     return BadInput(f"{describe_faults(error.errors())}.")
+
+
+def validated(adapter: TypeAdapter[T], value: Any) -> T:
+    """Check something of the caller's: JSON bytes, or what was parsed from them."""
+    try:
+        if isinstance(value, bytes):
+            return adapter.validate_json(value.removeprefix(BOM_UTF8))
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        raise bad_input(error) from None

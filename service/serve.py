@@ -1,6 +1,5 @@
 """Starting the service: the sockets, the owner, and its workers."""
 
-import asyncio
 import gc
 import logging
 import os
@@ -15,17 +14,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from robosight.errors import Conflict, RobosightError
-from robosight.service.http.protocol import Http
+from robosight.service.http.uvicorn_patches import Http, Server, Supervisor
 
 # prometheus_client reads the environment as it is imported, so `serve` sets it first.
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from robosight.service.config import Config
-    from robosight.service.processes.owner import Owner
 
 _GRACE_SECONDS = 30
 _log = logging.getLogger("robosight")
@@ -52,7 +49,7 @@ def _serve(config: "Config", private: Path, listening: Callable[[str], None]) ->
     with owning(config.data, config) as store, _listen(config.host, config.port) as public:
         config = with_key(config)
         owner = Owner(config, store)
-        server = _OwnerServer(_uvicorn(config, owner_app(owner)), owner)
+        server = Server(_uvicorn(config, owner_app(owner)), owner.live.end_streams)
         _log.info("Data folder: %s%s", config.data, " (read-only)" if store.read_only else "")
         host = f"[{config.host}]" if ":" in config.host else config.host
         url = f"http://{host}:{public.getsockname()[1]}"
@@ -60,58 +57,16 @@ def _serve(config: "Config", private: Path, listening: Callable[[str], None]) ->
         listening(url)
         gc.freeze()  # Or each full collection walks every imported module, and some robot waits for it.
         if config.workers == 1:
-            owner.scheduler.listener = public
+            owner.dispatcher.scheduler.listener = public
             server.run([public])
         else:
             _supervise(config, server, public, str(private / "owner"))
 
 
-class _OwnerServer(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, owner: "Owner") -> None:
-        super().__init__(config)
-        self._owner = owner
-        self._loop: asyncio.AbstractEventLoop | None = None
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._loop = asyncio.get_running_loop()
-        await super().startup(sockets)
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.end_streams()
-        await super().shutdown(sockets)
-
-    def end_streams(self) -> None:
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._owner.end_streams)
-
-
-class _Workers(Multiprocess):
-    """uvicorn's supervisor, which replaces a worker that dies."""
-
-    before_stopping: Callable[[], None]
-    told_to_stop = False
-
-    def handle_term(self) -> None:
-        self.told_to_stop = True
-        self.should_exit.set()
-
-    handle_int = handle_break = handle_term
-
-    def keep_subprocess_alive(self) -> None:
-        for process in self.processes:
-            process.child_conn.close()  # Or a ping to a worker that has just died waits out its whole timeout.
-        super().keep_subprocess_alive()
-
-    def terminate_all(self) -> None:
-        self.before_stopping()
-        super().terminate_all()
-
-
-def _supervise(config: "Config", server: _OwnerServer, public: socket.socket, owner_socket: str) -> None:
+def _supervise(config: "Config", server: Server, public: socket.socket, owner_socket: str) -> None:
     factory = partial(_worker_app, config, public, owner_socket)
-    workers = _Workers(
-        _uvicorn(config, factory, factory=True, workers=config.workers, timeout_worker_healthcheck=60),
-        [public],
+    workers = Supervisor(
+        _uvicorn(config, factory, factory=True, workers=config.workers, timeout_worker_healthcheck=60), [public]
     )
     workers.before_stopping = server.end_streams
     with socket.create_server(owner_socket, family=socket.AF_UNIX) as inner:
@@ -139,7 +94,7 @@ def _worker_app(config: "Config", public: socket.socket, owner_socket: str) -> "
 
     prepare_process(config)
     worker = RelayWorker(config, owner_socket)
-    worker.scheduler.listener = public
+    worker.dispatcher.scheduler.listener = public
     app = worker_app(worker, worker.pass_on)
     gc.freeze()
     return app
@@ -150,6 +105,9 @@ def prepare_process(config: "Config") -> None:
     import cv2
     from threadpoolctl import threadpool_limits
 
+    from robosight.camera.decode import configure_pillow
+
+    configure_pillow()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     _log.setLevel(config.log_level.upper())
     # The arrays of one request are too small to gain from threads, which would only fight the other workers.

@@ -2,12 +2,22 @@
 
 import json
 import shutil
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import robosight
-from tests.running import Service
+from robosight.camera.decode import EncodedPicture
+from robosight.models.features.specs import DETECTOR_SPECS, SPECS
+from robosight.models.serialization import from_bytes, to_bytes
+from robosight.schemas.base import Rectangle
+from robosight.schemas.detection import DetectOptions
+from tests.models.datasets import NETWORKS as MACHINE
+from tests.running import Service, environment
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASES = sorted(path for path in FIXTURES.iterdir() if path.is_dir())
@@ -88,3 +98,66 @@ def test_detectors_and_the_large_embedding_answer_as_they_did(name, service):
     # An import writes the version anew, in today's format.
     service.http.post(f"/v1/import?model={name}", content=file.read_bytes()).raise_for_status()
     assert_answers_as_before(service.client(name), name)
+
+
+CHANGED_DEFAULTS = """
+from robosight.models.detection import base
+from robosight.models.features import specs
+from robosight.models.scale import Scale
+from robosight.schemas.training import TrainSettings
+
+for row in ("embedding", "embedding-large", "luminance", "spectrum", "vector"):
+    specs.ALIASES[row] = "next"
+specs.SPECS["next"] = specs.SPECS["embedding/1"].resized(96)
+specs.ALIASES["detector"] = "next"
+specs.DETECTOR_SPECS["next"] = specs.DetectorSpec(
+    backbone="mobilenet", layers=("blocks.2", "blocks.4", "blocks.5"), box_features=specs.SPECS["next"]
+)
+base.ANY_SIZE = (0.5, 0.6)
+Scale.__init__.__defaults__ = (0.5,) * len(Scale.__init__.__defaults__)
+other = dict(features="spectrum", method="nearest", crop=50, input_size=96, any_rotation=True, filter="mace")
+other |= dict(max_shift=3, basis="multiquadric", scheme="pcpi", missing="mixed", point_size=2, both_orders=True)
+for name, value in other.items():
+    TrainSettings.model_fields[name].default = value
+TrainSettings.model_rebuild(force=True)
+from robosight.schemas.methods import MethodOptions
+for name in other.keys() & MethodOptions.model_fields.keys():
+    MethodOptions.model_fields[name].default = other[name]
+
+from tests.test_stored_data import every_stored_answer
+print(every_stored_answer())
+"""
+
+
+def every_stored_answer():
+    """Give each stored version's answers as it was written, and after it is written anew in today's format."""
+    files = [path.read_bytes() for path in sorted(FIXTURES.rglob("*.safetensors"))]
+    for path in sorted(NETWORKS.glob("*.robosight")):
+        with zipfile.ZipFile(path) as export:
+            files.append(export.read("version.safetensors"))
+    scene, answers = EncodedPicture((NETWORKS / "scene.jpg").read_bytes()), []
+    for data in files:
+        model = from_bytes(data, MACHINE)
+        for one in (model, from_bytes(to_bytes(model), MACHINE)):
+            vectors = one.classifier.settings.features == "vector"
+            asked = (np.array([5, np.nan, 5, 4], np.float32),) if vectors else (scene, Rectangle(130, 160, 128, 128))
+            found = one.detect(scene, DetectOptions()) if one.detector else []
+            answers.append([one.classifier.predict(*asked).scores.tolist(), [each.model_dump() for each in found]])
+    return json.dumps(answers)
+
+
+def test_stored_versions_answer_as_before_when_every_default_has_changed():
+    changed = subprocess.run(
+        [sys.executable, "-c", CHANGED_DEFAULTS], env=environment(), capture_output=True, text=True
+    )
+    assert changed.returncode == 0, changed.stderr
+    answers = json.loads(every_stored_answer())
+    assert len(answers) >= 2 * 16
+    assert answers[::2] == answers[1::2]
+    assert_holds(json.loads(changed.stdout), answers)
+
+
+def test_released_rows_never_change():
+    """Versions of format 1 do not hold their spec, and are read by these rows."""
+    rows = {name: spec.model_dump(mode="json") for name, spec in (SPECS | DETECTOR_SPECS).items()}
+    assert_holds(rows, json.loads((FIXTURES / "0.1.0" / "specs.json").read_text()))

@@ -1,23 +1,21 @@
 """What each way of finding objects gives back."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import ArrayPicture, Picture, Pixels
+from robosight.models.classifier import Classifier
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import Outline
+from robosight.models.maths.arrays import Floats, State
 from robosight.models.maths.boxes import as_array, intersections
-from robosight.models.methods.base import Floats, State
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import SMALLEST_SIZE
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 ACCEPT = 0.5
 """Scores are scaled so that the calibrated threshold lies here, in every model."""
@@ -48,7 +46,7 @@ class DetectorHead(Protocol):
     def sizes(self) -> Sizes:
         """What it searches unless a request says otherwise."""
 
-    def find(self, classifier: "Classifier", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
+    def find(self, classifier: Classifier, picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
         """Give the checked boxes in a region, whatever their scores."""
 
     def state(self) -> State:
@@ -66,20 +64,10 @@ def raw_score(score: float, threshold: float) -> float:
     return float(threshold * (score / (1 - score)) ** (1 / _STEEPNESS))
 
 
-def sections(states: Mapping[str, State]) -> dict[str, NDArray[Any]]:
-    """Join several states into one."""
-    return {f"{part}.{name}": array for part, state in states.items() for name, array in state.items()}
-
-
-def section(state: State, part: str) -> State:
-    """Take one of them out again."""
-    return {name.removeprefix(f"{part}."): array for name, array in state.items() if name.startswith(f"{part}.")}
-
-
 def stored_threshold(array: NDArray[Any]) -> float:
     """Read a saved threshold, by which scores are divided."""
     if not float(array) > 1e-3:
-        raise ValueError("the detector's cut is out of range")
+        raise ValueError("the detector's threshold is out of range")
     return float(array)
 
 
@@ -91,14 +79,14 @@ def stored_sizes(state: State) -> Sizes:
     return least, most
 
 
-def recognised(classifier: "Classifier", views: Sequence[Pixels]) -> tuple[int, float]:
+def recognised(classifier: Classifier, views: Sequence[Pixels]) -> tuple[int, float]:
     """Give the label that the model's recogniser sees best in any of some pictures, and its level.
 
     A level is proportional to the evidence, and is 1 where classify begins to name an object. It is 0 where
     classify would be uncertain between two labels.
     """
     x = np.array([classifier.features.extract(ArrayPicture(v), Rectangle(0, 0, *v.shape[1::-1])) for v in views])
-    evidence = classifier.scale.evidence(classifier.recognizer.outputs(classifier.measured(x))).max(axis=0)
+    evidence = classifier.evidence(x).max(axis=0)
     label = int(evidence.argmax())
     if np.sum(evidence > evidence[label] - classifier.scale.margin) > 1:
         return label, 0

@@ -2,30 +2,25 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from robosight.camera.picture import Picture
-from robosight.errors import Conflict
-from robosight.models.detection.base import ACCEPT, Detection, DetectorHead, section, sections
+from robosight.models.classifier import Classifier
+from robosight.models.detection.base import Detection, DetectorHead
 from robosight.models.detection.from_boxes.head import BoxHead
 from robosight.models.detection.from_close_ups.head import CloseUpHead
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import outline
 from robosight.models.detection.sliding.head import SlidingHead
+from robosight.models.features.specs import DetectorSpec
+from robosight.models.maths.arrays import State, section, sections
 from robosight.models.maths.boxes import as_array, covered, iou, rounded
-from robosight.models.methods.base import State
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject, DetectOptions
-from robosight.schemas.training import TrainSettings
 
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
-
-__all__ = ["ACCEPT", "Detector", "detect_objects"]
-
-_HEADS: dict[str, Callable[[State, "Classifier"], DetectorHead]] = {
+_HEADS: dict[str, Callable[[State, Classifier, DetectorSpec], DetectorHead]] = {
     "boxes": BoxHead.restore,
     "close-ups": CloseUpHead.restore,
     "filters": SlidingHead.restore,
@@ -39,43 +34,39 @@ _SLACK = 1.15
 class Detector:
     """A model that was taught some labels by scenes and others by close-ups has a head for each."""
 
+    spec: DetectorSpec
     heads: Mapping[str, DetectorHead]
+
+    def detect(
+        self, classifier: Classifier, picture: Picture, options: DetectOptions, accept: Callable[[str], float]
+    ) -> list[DetectedObject]:
+        """Search with every head, and give each object once."""
+        region = picture.inside(options.box) if options.box else Rectangle(0, 0, *picture.size)
+        found = [
+            one
+            for head in self.heads.values()
+            for one in head.find(classifier, picture, region, _sizes(head.sizes, options))
+        ]
+        least, most = (options.min_size or 0) / _SLACK, (options.max_size or 1) * _SLACK
+        return [
+            _described(one, classifier.labels[one.label], picture)
+            for one in once_each(found)
+            if one.score >= accept(classifier.labels[one.label])
+            and least <= max(one.box[2:]) / max(picture.size) <= most
+        ]
 
     def state(self) -> State:
         """Give the arrays to save."""
         return sections({kind: head.state() for kind, head in self.heads.items()})
 
     @classmethod
-    def restore(cls, state: State, classifier: "Classifier") -> Self | None:
+    def restore(cls, state: State, classifier: Classifier, spec: DetectorSpec) -> Self:
         """Undo `state`. A malformed one raises KeyError, ValueError or the like."""
         # A single number may be a limit that is switched off.
         if not all(np.abs(a, dtype=np.float64).max(initial=0) < 1e9 or a.tolist() == np.inf for a in state.values()):
             raise ValueError("the detector holds a number that is out of range")
         parts = {kind: part for kind in _HEADS if (part := section(state, kind))}
-        return cls({kind: _HEADS[kind](part, classifier) for kind, part in parts.items()}) if parts else None
-
-
-def detect_objects(
-    classifier: "Classifier",
-    picture: Picture,
-    options: DetectOptions,
-    accept: Callable[[str], float] = lambda label: ACCEPT,
-) -> list[DetectedObject]:
-    """Find the objects whose score reaches their label's `accept`, best first."""
-    if classifier.detector is None:
-        raise Conflict(f"This model cannot detect. {_remedy(classifier.settings)}", code="cannot_detect")
-    region = picture.inside(options.box) if options.box else Rectangle(0, 0, *picture.size)
-    found = [
-        one
-        for head in classifier.detector.heads.values()
-        for one in head.find(classifier, picture, region, _sizes(head.sizes, options))
-    ]
-    least, most = (options.min_size or 0) / _SLACK, (options.max_size or 1) * _SLACK
-    return [
-        _described(one, classifier.labels[one.label], picture)
-        for one in once_each(found)
-        if one.score >= accept(classifier.labels[one.label]) and least <= max(one.box[2:]) / max(picture.size) <= most
-    ]
+        return cls(spec, {kind: _HEADS[kind](part, classifier, spec) for kind, part in parts.items()})
 
 
 def once_each(found: Iterable[Detection]) -> list[Detection]:
@@ -106,14 +97,3 @@ def _described(found: Detection, label: str, picture: Picture) -> DetectedObject
     box = rounded(found.box, picture.size)
     center, angle = shape.pose() if shape else ((box.x + box.width / 2, box.y + box.height / 2), None)
     return DetectedObject(label=label, score=found.score, box=box, center=center, angle=angle)
-
-
-def _remedy(settings: TrainSettings) -> str:
-    if settings.features == "vector":
-        return "It was taught vectors. Teach another model pictures of each object, or scenes with boxes."
-    if not settings.detect:
-        return 'It was trained with {"detect": false}. Train it again without that.'
-    return (
-        f'The method "{settings.method}" on "{settings.features}" cannot search a frame. Teach pictures of each '
-        'object, or scenes with boxes, and train with {"features": "embedding"} or {"method": "sdfn"}.'
-    )

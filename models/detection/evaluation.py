@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from robosight.models.maths.arrays import Floats, Indices
 from robosight.models.maths.boxes import hits
-from robosight.models.methods.base import Floats, Indices
 from robosight.schemas.detector_training import Tally
 
 

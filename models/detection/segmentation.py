@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Picture, Pixels, Size
+from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.boxes import iou, rounded
-from robosight.models.methods.base import Features, Floats
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import Point
 

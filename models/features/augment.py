@@ -43,7 +43,18 @@ def varied(source: Pixels, size: Size, random: Generator, degrees: float = 0, as
     zoom = np.exp(random.uniform(*np.log(_ZOOM)))
     shift = random.uniform(-_SHIFT, _SHIFT, 2)
     rgb = warped(source, size, degrees + random.uniform(-_DEGREES, _DEGREES), shape, zoom, shift)
-    if random.uniform() < 0.4:
-        rgb = cast("Pixels", cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.6)))
-    gains = np.exp(random.uniform(-_GAIN, _GAIN) + random.normal(0, _TINT, 3))
-    return cast("Pixels", cv2.transform(rgb, np.diag(gains)))
+    return relit(rgb, random, blur_chance=0.4, most_blur=1.6, gains=(-_GAIN, _GAIN), tint=_TINT)
+
+
+def relit(
+    rgb: Pixels,
+    random: Generator,
+    blur_chance: float = 0.25,
+    most_blur: float = 1.3,
+    gains: tuple[float, float] = (-0.3, 0.2),
+    tint: float = 0.04,
+) -> Pixels:
+    """Give a picture in other light, and sometimes out of focus. Gains are logarithms."""
+    if random.random() < blur_chance:
+        rgb = cast("Pixels", cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, most_blur)))
+    return cast("Pixels", cv2.transform(rgb, np.diag(np.exp(random.uniform(*gains) + random.normal(0, tint, 3)))))

@@ -12,22 +12,13 @@ from robosight.camera.picture import ArrayPicture, Picture, Pixels
 from robosight.errors import BadInput
 from robosight.models.dataset import Sample, Vector
 from robosight.models.features import augment
-from robosight.models.features.embedding import (
-    LARGE_SIDE,
-    SIDE,
-    CustomEmbedding,
-    Embedding,
-    LargeEmbedding,
-    MobileEmbedding,
-)
+from robosight.models.features.embedding import CustomEmbedding, Embedding, NetworkEmbedding
+from robosight.models.features.specs import FeatureSpec
 from robosight.models.features.spectrum import magnitude
-from robosight.models.methods.base import Features
+from robosight.models.maths.arrays import Features
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.training import TrainSettings
-
-EDITION = 2
-"""Raise it with any change to what features are: cached ones are then made anew, and old versions refused."""
 
 _LARGEST_VALUE = 1e15
 
@@ -44,25 +35,30 @@ class Preprocessed(NamedTuple):
 
 
 class Extractor:
-    """The features that a model's settings ask for."""
+    """The features that a spec describes."""
 
-    def __init__(self, settings: TrainSettings, networks: NetworkConfig) -> None:
-        self._settings = settings
-        self.embedding = _embedding(settings, networks)
+    def __init__(self, spec: FeatureSpec, networks: NetworkConfig, settings: TrainSettings | None = None) -> None:
+        """Of the settings, only the crop, the preset and `any_rotation` count."""
+        self.spec = spec
+        self._crop, self.paper = (settings.crop, bool(settings.preset)) if settings else (None, False)
+        self._any_rotation = bool(settings and settings.any_rotation)
+        self.embedding: Embedding | None = None
+        if spec.kind in ("networks", "custom"):
+            self.embedding = NetworkEmbedding(spec, networks) if spec.kind == "networks" else CustomEmbedding(networks)
         self.weights = self.embedding.weights if self.embedding else {}
         """The hash of each network's weights, by name."""
-        plain = augment.AUGMENTATIONS if self.embedding else 0
-        self.augmentations = augment.TURNS if settings.any_rotation else plain
-        """How many augmentations an example gets, unless the data set is very large."""
-        size = self.embedding and (self.embedding.size, self.embedding.blocks)
-        self.recipe = repr((EDITION, settings.features, settings.preset, size, self.weights))
-        """Everything that the features of a given crop depend on."""
+        self.augmentations = augment.TURNS if self._any_rotation else augment.AUGMENTATIONS * bool(self.embedding)
+        """How many an example gets, unless the data set is very large."""
+
+    def recipe(self, box: Rectangle | None) -> str:
+        """Name everything but the picture that `augmented` depends on."""
+        return repr((self.spec.model_dump(), self.weights, self.paper, box or self._crop, self._any_rotation))
 
     def crop(self, picture: Picture, box: Rectangle | None) -> Rectangle:
         """Give the part of the picture that counts. An example's or a request's box wins over the setting."""
-        if self._settings.preset:
+        if self.paper:
             return luminance.paper_crop(picture, box)
-        wanted = box or self._settings.crop
+        wanted = box or self._crop
         if isinstance(wanted, int):
             return luminance.central_square(picture, wanted)
         return picture.inside(wanted) if wanted else Rectangle(0, 0, *picture.size)
@@ -78,11 +74,8 @@ class Extractor:
 
     def preprocess(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Preprocessed:
         """Do the part of `extract` in which something can be wrong with the sample."""
-        if hidden and self._settings.features != "luminance":
-            raise BadInput(
-                f'A mask of hidden pixels needs the features "luminance", not "{self._settings.features}".',
-                code="mask_unsupported",
-            )
+        if hidden and self.spec.kind != "luminance":
+            raise BadInput('A mask of hidden pixels needs the features "luminance".', code="mask_unsupported")
         if not isinstance(sample, Picture):
             return Preprocessed(self._vector(sample, box))
         crop = self.crop(self._picture(sample), box)
@@ -100,15 +93,15 @@ class Extractor:
         rows = [self.extract(sample, box)]
         if count and isinstance(sample, Picture):
             varied = self._augmentations(sample, self.crop(sample, box), count, digest)
-            if isinstance(self.embedding, LargeEmbedding) and not self._settings.any_rotation:
-                rows += [self.embedding.borrowing(rgb, rows[0]) for rgb in varied]
+            if isinstance(self.embedding, NetworkEmbedding) and not self._any_rotation:
+                rows += [self.embedding(rgb, rows[0]) for rgb in varied]
             else:
                 rows += map(self._features, varied)
         return np.array(rows)
 
     def _augmentations(self, picture: Picture, crop: Rectangle, count: int, digest: str) -> Iterator[Pixels]:
         aspect = crop.width / crop.height
-        turns = [augment.turn_degrees(n) if self._settings.any_rotation else 0 for n in range(count)]
+        turns = [augment.turn_degrees(n) if self._any_rotation else 0 for n in range(count)]
         if not self.embedding:
             window = self._seen(picture, crop)
             return (augment.warped(window, window.shape[:2], turn, aspect) for turn in turns)
@@ -120,21 +113,21 @@ class Extractor:
     def _seen(self, picture: Picture, crop: Rectangle) -> Pixels:
         if self.embedding:
             return np.ascontiguousarray(picture.rgb(self.embedding.size, crop))
-        return luminance.window(picture, crop, paper=bool(self._settings.preset))
+        return luminance.window(picture, crop, paper=self.paper)
 
     def _features(self, seen: Pixels) -> Features:
         if self.embedding:
             return self.embedding(seen)
         pixels = luminance.average_and_decimate(seen).ravel()
-        return magnitude(pixels) if self._settings.features == "spectrum" else pixels
+        return magnitude(pixels) if self.spec.kind == "spectrum" else pixels
 
     def _picture(self, picture: Picture) -> Picture:
-        if self._settings.features == "vector":
+        if self.spec.kind == "vector":
             raise BadInput("This model takes feature vectors, and this is a picture.", code="wrong_kind")
         return picture
 
     def _vector(self, vector: Vector, box: Rectangle | None) -> Features:
-        if self._settings.features != "vector":
+        if self.spec.kind != "vector":
             raise BadInput("This model takes pictures, and this is a feature vector.", code="wrong_kind")
         if box:
             raise BadInput("A box marks part of a picture, and this is a feature vector.", code="wrong_kind")
@@ -143,14 +136,6 @@ class Extractor:
         if np.nanmax(np.abs(vector)) > _LARGEST_VALUE:
             raise BadInput(f"A vector's values must lie within ±{_LARGEST_VALUE:g}.", code="value_too_large")
         return np.asarray(vector, np.float32)
-
-
-def _embedding(settings: TrainSettings, networks: NetworkConfig) -> Embedding | None:
-    if settings.features == "embedding":
-        return MobileEmbedding(networks, settings.input_size or SIDE)
-    if settings.features == "embedding-large":
-        return LargeEmbedding(networks, settings.input_size or LARGE_SIDE)
-    return CustomEmbedding(networks) if settings.features == "custom" else None
 
 
 def _hidden_cells(mask: Picture, picture: Picture, crop: Rectangle) -> NDArray[np.bool_]:

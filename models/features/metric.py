@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robosight.models.features.networks.blocks import Block
+from robosight.models.features.specs import Block
+from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.kernels import group_means, products, regularised_inverse
-from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices, TrainingSet
-from robosight.models.methods.selection import spaced
+from robosight.models.maths.sampling import spaced
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 
 AXES = 256
 _AUGMENTATION_AXES = 96

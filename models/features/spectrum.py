@@ -3,9 +3,9 @@
 import numpy as np
 
 from robosight.camera.luminance import SIDE
+from robosight.models.maths.arrays import Features
+from robosight.models.maths.fourier import spectrum_of
 from robosight.models.maths.missing import filled
-from robosight.models.methods.base import Features
-from robosight.models.methods.correlation.planes import spectrum_of
 
 _COLUMNS = SIDE // 2 + 1
 

@@ -27,18 +27,6 @@ class Published:
         return folder / self.repository / _FILE
 
 
-MOBILENET = Published(
-    "timm/mobilenetv3_large_100.ra_in1k",
-    "96f46a1c52932f27492dff66c72378eb99b443a7",
-    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
-)
-DINOV2 = Published(
-    "facebook/dinov2-small",
-    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-)
-
-
 def sha256(path: Path) -> str:
     """Hash a file."""
     with path.open("rb") as file:

@@ -1,1 +1,1 @@
-"""Array helpers that know nothing of pictures or models."""
+"""Arithmetic on arrays, boxes and maps, which knows nothing of a model."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Size
-from robosight.models.methods.base import Floats, Indices
+from robosight.models.maths.arrays import Floats, Indices
 from robosight.schemas.base import Rectangle
 
 HIT = 0.5

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from robosight.models.methods.base import Floats, Indices
+from robosight.models.maths.arrays import Floats, Indices
 
 _FEW = 4
 
@@ -59,3 +60,9 @@ def leave_groups_out(inverse: Floats, targets: Floats, group: Indices) -> Floats
     for rows in members(group):
         outputs[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
     return outputs
+
+
+def central_weights(cells: int, sigma: float) -> NDArray[np.float64]:
+    """(cells²,), adding up to 1: a Gaussian over a square map, for the edge of a picture is mostly background."""
+    line = np.exp(-0.5 * (((np.arange(cells) + 0.5) / cells - 0.5) / sigma) ** 2)
+    return np.asarray(np.outer(line, line).ravel() / line.sum() ** 2)

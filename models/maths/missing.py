@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from robosight.models.maths.arrays import Floats
 from robosight.models.maths.kernels import squared_distances
-from robosight.models.methods.base import Floats
 
 
 def masked_squared_distances(x: Floats, centres: Floats, *, trace: bool = True, point_size: int = 1) -> Floats:

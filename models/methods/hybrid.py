@@ -10,17 +10,17 @@ from itertools import product
 import numpy as np
 
 from robosight.models.features.spectrum import magnitude
+from robosight.models.maths.arrays import Features, Floats, State, section, sections
+from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods import rbfn
-from robosight.models.methods.base import Features, Fit, Floats, Method, Recognizer, State, TrainingSet
+from robosight.models.methods.base import Fit, Method, Peak, Recognizer
 from robosight.models.methods.correlation import sdfn
 from robosight.models.methods.selection import out_of_fold, sample, validation_loss
-from robosight.models.prediction import Peak
 from robosight.schemas.training import TrainSettings
 
 # The first of each is what a data set gets that is too small to choose by.
 _SDFN_WEIGHTS = (0.25, 0.0, 0.5, 0.75, 1.0)
 _SPECTRUM_WEIGHTS = (0.5, 0.25, 0.75, 0.0, 1.0)
-_SPECTRAL = "spectral."
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Hybrid:
 
     def state(self) -> State:
         # The RBFN and the SDFN have no name in common.
-        spectral = {_SPECTRAL + name: array for name, array in self.spectral.state().items()}
+        spectral = sections({"spectral": self.spectral.state()})
         return {**self.radial.state(), **spectral, **self.correlating.state(), "blend": np.array(self.weights)}
 
 
@@ -85,13 +85,9 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
 
 def restore(state: State, settings: TrainSettings) -> Hybrid:
     """Undo `Hybrid.state`."""
-    spectral = {name.removeprefix(_SPECTRAL): array for name, array in state.items() if name.startswith(_SPECTRAL)}
     w, s = map(float, state["blend"])
     return Hybrid(
-        rbfn.METHOD.restore(state, settings),
-        rbfn.METHOD.restore(spectral, settings),
-        sdfn.Sdfn(state, settings.max_shift),
-        (w, s),
+        rbfn.restore(state), rbfn.restore(section(state, "spectral")), sdfn.Sdfn(state, settings.max_shift), (w, s)
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from robosight.models.features.metric import as_centres
+from robosight.models.maths.arrays import Features, Floats, Indices, State
 from robosight.models.maths.kernels import (
     gaussian,
     group_means,
@@ -19,19 +20,10 @@ from robosight.models.maths.kernels import (
     squared_distances,
 )
 from robosight.models.maths.missing import masked_squared_distances
-from robosight.models.methods.base import (
-    DISTRACTOR,
-    Features,
-    Fit,
-    Floats,
-    Indices,
-    Method,
-    Recognizer,
-    State,
-    TrainingSet,
-)
-from robosight.models.methods.radial import modules
-from robosight.models.methods.selection import balanced, spaced, validation_loss
+from robosight.models.maths.sampling import balanced, spaced
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Fit, Method
+from robosight.models.methods.selection import validation_loss
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 MOST_CENTRES = 2000
@@ -93,8 +85,6 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
         ridge = _EMBEDDING_RIDGE if settings.ridge is None else settings.ridge
         chosen = {"width": settings.width or _EMBEDDING_WIDTH, "ridge": ridge}
         return Fit(_least_squares(data, _view_centres(data), **chosen), chosen)
-    if np.isnan(data.x.sum()):  # A kernel over shared features only is not positive definite.
-        return modules.METHOD.fit(data, settings)
     chosen = _cross_validate(data, settings)
     fine = settings.features == "vector" or chosen["ridge"] < _LEAST_SINGLE_RIDGE
     precision: type[np.floating[Any]] = np.float64 if fine else np.float32
@@ -131,10 +121,8 @@ def _reach(squares: Floats, y: Indices) -> float:
     return np.inf
 
 
-def restore(state: State, settings: TrainSettings) -> Recognizer:
+def restore(state: State) -> Rbfn:
     """Undo `state`."""
-    if "sigma" not in state or "origin" not in state:
-        return modules.METHOD.restore(state, settings)
     return Rbfn(state["origin"], state["centres"], state["weights"], float(state["sigma"]), float(state["reach"]))
 
 
@@ -195,4 +183,4 @@ def _least_squares(data: TrainingSet, centres: Floats, width: float, ridge: floa
     return Rbfn(origin, layer.centres, np.linalg.solve(system, sums).astype(centres.dtype), width)
 
 
-METHOD = Method(fit, restore)
+METHOD = Method(fit, lambda state, settings: restore(state))

@@ -1,4 +1,4 @@
-"""The table of recognition methods. A new method is one file and one row."""
+"""The table of recognizers. A new one is one file and one row."""
 
 from importlib import import_module
 
@@ -6,9 +6,10 @@ from robosight.models.methods.base import Method
 from robosight.schemas.training import TrainSettings
 
 # Each file has a METHOD, and is imported when a model first needs it, so that a worker loads only its own.
+# Versions store the keys, so a released one never changes.
 _FILES = {
     "rbfn": "rbfn",
-    "rbfn with options": "radial.modules",
+    "rbf-modules": "radial.modules",
     "nearest": "radial.nearest",
     "hyperbf": "radial.hyperbf",
     "sdfn": "correlation.sdfn",
@@ -16,8 +17,13 @@ _FILES = {
 }
 
 
-def method_for(settings: TrainSettings) -> Method:
-    """Give the method that the settings select."""
-    name = "rbfn with options" if settings.method == "rbfn" and settings.method_options else settings.method
-    method: Method = import_module(f"robosight.models.methods.{_FILES[name]}").METHOD
+def kind_for(settings: TrainSettings, *, missing: bool = False) -> str:
+    """Give the kind of recognizer that training fits. `missing` says that the examples lack some values."""
+    # A kernel over shared features only is not positive definite, which the plain RBFN needs.
+    return "rbf-modules" if settings.method == "rbfn" and (settings.method_options or missing) else settings.method
+
+
+def method_of(kind: str) -> Method:
+    """Give what fits and restores a kind of recognizer."""
+    method: Method = import_module(f"{__package__}.{_FILES[kind]}").METHOD
     return method

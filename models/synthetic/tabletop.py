@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Pixels, scaled
-from robosight.models.detection.proposals.feature_grid import REACH
+from robosight.models.maths.arrays import Floats
 from robosight.models.maths.boxes import as_array, intersections
-from robosight.models.methods.base import Floats
 from robosight.schemas.base import Rectangle
 
 Random = np.random.Generator
 _SIDE = 192
+_OCTAVES = 0.6
+"""Things vary this much in size: as far as one scale of a proposer reaches."""
 
 
 def surface(random: Random, side: int) -> Pixels:
@@ -76,7 +77,7 @@ def thing(random: Random) -> Pixels:
 def table_top(random: Random, side: int, nominal: float) -> tuple[Pixels, Floats]:
     """Lay out things about `nominal` pixels long, with some far larger and smaller. Gives their (n, 4) boxes too."""
     pixels = (clutter if random.random() < 0.5 else surface)(random, side)
-    octaves = [*random.uniform(-REACH, REACH, random.integers(1, 10)), random.uniform(-2, -1.2)]
+    octaves = [*random.uniform(-_OCTAVES, _OCTAVES, random.integers(1, 10)), random.uniform(-2, -1.2)]
     if random.random() < 0.4:
         octaves = [random.uniform(1.2, 2), *octaves[:2]]
     boxes: list[Rectangle] = []

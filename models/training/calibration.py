@@ -10,39 +10,23 @@ The threshold that untaught objects must stay under is the highest of several es
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.methods.base import DISTRACTOR, Floats
+from robosight.models.features.specs import FeatureSpec, Prior
+from robosight.models.maths.arrays import Floats
+from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.scale import MIDDLE_RATE, Scale
 from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults
 from robosight.models.training.paper_thresholds import retuned
 from robosight.schemas.thresholds import Limits, Thresholds
-from robosight.schemas.training import EMBEDDINGS, TrainSettings
+from robosight.schemas.training import TrainSettings
 
 _REJECT = 0.2
 
 
-@dataclass(frozen=True)
-class _Prior:
-    """What is assumed of untaught objects. Levels run from 0 for stock pictures to 1 for a perfect match."""
-
-    share: float
-    """How far they get towards a label's own held-out level."""
-    least: float
-    most: float
-    alone: float
-    """The level when no view could be held out."""
-    less: float = 0
-    """Taken off that share, for they fall further behind where a label's own views vary much."""
-
-
-_DEFAULT_PRIOR = _Prior(share=0.8, least=0.23, most=0.58, alone=0.23, less=0.055)
-_VECTOR_PRIOR = _Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
-_EMBEDDING_PRIOR = _Prior(share=0.85, least=0.02, most=0.9, alone=0.4)
-_PIXEL_PRIOR = _Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
 _PRIOR_OBJECTS = 20
 """From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
 _OWN_VIEWS = 3
@@ -58,13 +42,14 @@ _TIE = 1e-3
 
 
 def calibrate(
-    results: HeldOutResults, scale: Scale, labels: Sequence[str], settings: TrainSettings
+    results: HeldOutResults, scale: Scale, labels: Sequence[str], settings: TrainSettings, spec: FeatureSpec
 ) -> tuple[Scale, Thresholds]:
     """Give the fitted scale, and the thresholds on it."""
     if settings.preset:
         return replace(scale, margin=_TIE), _paper_thresholds(results, labels, settings.per_label_thresholds)
     rate, untaught, floors = settings.false_accept_rate, _untaught(results), _floors(results, len(labels))
-    middles = np.maximum(_prior(results, scale, settings), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
+    prior = spec.prior if settings.default_method else spec.papers_prior or spec.prior
+    middles = np.maximum(_prior(results, scale, prior), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
     usual = next((np.median(part.evidence) for part in (*untaught, results.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
     scale = replace(scale, margin=_margin(_taught(results), scale))
@@ -138,11 +123,8 @@ def _floors(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
     return np.maximum(floors, float(np.sort(floors)[-2:][0]))
 
 
-def _prior(results: HeldOutResults, scale: Scale, settings: TrainSettings) -> NDArray[np.float64]:
+def _prior(results: HeldOutResults, scale: Scale, prior: Prior) -> NDArray[np.float64]:
     """(labels,): the threshold that the spread of each label's own views suggests."""
-    prior = _VECTOR_PRIOR if settings.features == "vector" else _PIXEL_PRIOR
-    if settings.features in EMBEDDINGS:
-        prior = _DEFAULT_PRIOR if settings.default_method else _EMBEDDING_PRIOR
     base = float(np.median(results.stock.evidence)) if len(results.stock) else 0.0
     span = max(1 - base, 0.1)
     taught = _taught(results)

@@ -1,64 +1,21 @@
-"""One fit of everything that depends on the labels, and the same fit with parts of the data set left out."""
-
-from dataclasses import dataclass, replace
+"""Fitting again with parts of the data set left out."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robosight.errors import BadInput
-from robosight.models.dataset import TrainingContext
-from robosight.models.features.metric import Whitening, as_centres, fit_whitening
-from robosight.models.methods.base import DISTRACTOR, Features, Fit, Floats, Indices, TrainingSet
-from robosight.models.methods.registry import method_for
+from robosight.models.maths.arrays import Features, Floats, Indices
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Fit
+from robosight.models.training.context import TrainingContext
+from robosight.models.training.fitting import Learned, learn
 from robosight.models.training.parallel import mapped
-from robosight.schemas.training import EMBEDDINGS, TrainSettings
+from robosight.schemas.training import TrainSettings
 
-_CHUNK = 1024
 _LARGE = 6000
 """From this many rows on, a few folds already give more held-out rows than calibration needs."""
 _LARGE_FOLDS = 4
 _OBJECT_FOLDS = 8
-_HEIGHTS = (0.6, 1.4)
-
-
-@dataclass(frozen=True)
-class Learned:
-    """The metric, for an embedding, and the method fitted behind it."""
-
-    whitening: Whitening | None
-    fit: Fit
-
-    def outputs(self, x: Features) -> Floats:
-        """(m, d) -> (m, labels)."""
-        parts = (x[start : start + _CHUNK] for start in range(0, len(x), _CHUNK))
-        outputs = self.fit.recognizer.outputs
-        return np.concatenate([outputs(self.whitening(part) if self.whitening else part) for part in parts])
-
-
-def learn(data: TrainingSet, settings: TrainSettings) -> Learned:
-    """Fit the chosen method. An embedding's rows come projected, with the stock pictures in groups below 0."""
-    method = method_for(settings)
-    if settings.features not in EMBEDDINGS:
-        return Learned(None, method.fit(data, settings))
-    whitening = fit_whitening(data)
-    if settings.default_method:
-        return Learned(whitening, method.fit(replace(data, x=whitening(data.x)), settings))
-    # The papers' methods are defined by what they are taught: the stock pictures only place their origin.
-    data, _ = data.only(data.group >= 0)
-    return Learned(whitening, method.fit(replace(data, x=as_centres(whitening(data.x))), settings))
-
-
-def even_heights(data: TrainingSet) -> Floats:
-    """(labels,): targets that stop a label with many views from outbidding one with few.
-
-    An output for any new picture, of the object or not, grows with the number of the label's views. Repeats
-    count for a little, and labels within a factor of two of the usual size are left as they are.
-    """
-    _, first = np.unique(np.stack([data.y, data.group]), axis=1, return_index=True)
-    views, examples = (np.bincount(y - DISTRACTOR)[1:] for y in (data.y[first], data.y[data.original]))
-    logs = np.log(views * examples) / 2
-    lack = logs.mean() - logs
-    return np.asarray(np.clip(np.exp((lack - np.clip(lack, -np.log(2), np.log(2))) / 2), *_HEIGHTS))
 
 
 class CrossValidation:
@@ -67,7 +24,7 @@ class CrossValidation:
     def __init__(self, data: TrainingSet, settings: TrainSettings, whole: Learned, context: TrainingContext) -> None:
         chosen = {name: value for name, value in whole.fit.chosen.items() if name in TrainSettings.model_fields}
         self._settings = settings.model_copy(update=chosen)
-        self._data, self._bench = data, context
+        self._data, self._context = data, context
         self._given = Fit(whole.fit.recognizer) if whole.whitening else whole.fit
 
     def held_out(self, asked: Indices, x: Features) -> Floats:
@@ -104,7 +61,9 @@ class CrossValidation:
     ) -> Floats:
         """Fill in the outputs of the rows `x`, each from a fit without the rows dealt to the fold that it asks for."""
         folds = np.unique(asked[asked >= 0])[:most].tolist()
-        fits = mapped(lambda fold: self._without((dealt == fold) | never, x[asked == fold]), folds, stage, self._bench)
+        fits = mapped(
+            lambda fold: self._without((dealt == fold) | never, x[asked == fold]), folds, stage, self._context
+        )
         for fold, found in zip(folds, fits, strict=True):
             if found is not None:
                 outputs[asked == fold] = found

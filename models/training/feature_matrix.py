@@ -10,21 +10,21 @@ from safetensors.numpy import load, save
 
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, Conflict, TooLarge, Unsupported
-from robosight.models.dataset import Dataset, Example, TrainingContext
+from robosight.models.dataset import Dataset, Example
 from robosight.models.features.extractor import Extractor
+from robosight.models.features.specs import FeatureSpec
+from robosight.models.maths.arrays import Features, Indices
 from robosight.models.maths.kernels import members, squared_distances
 from robosight.models.maths.missing import visible_mean
-from robosight.models.methods.base import DISTRACTOR, Features, Indices, TrainingSet
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.synthetic import negatives
+from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 from robosight.schemas.base import Rectangle
-from robosight.schemas.training import TrainSettings
 
 _MOST_ROWS = 24_000
 """Augmentations are cut down to keep within this. A data set that large has views enough of its own."""
 _CHUNK = 256
-_NEARLY_IDENTICAL = {"embedding": 0.3, "embedding-large": 0.3, "custom": 0.3, "vector": 0.01}
-_NEARLY_IDENTICAL_PIXELS = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,19 @@ class FeatureMatrix:
 class FeatureSource:
     """Gives examples' features, from the cache where it has them."""
 
-    def __init__(self, extractor: Extractor, settings: TrainSettings, context: TrainingContext) -> None:
+    def __init__(self, extractor: Extractor, context: TrainingContext) -> None:
         self.extractor = extractor
-        self._settings, self._bench = settings, context
+        self._context = context
         # Half precision is finer than what parts two pictures of one object, and halves the data folder.
         self._stored_as = np.float16 if extractor.embedding else np.float32
 
     def each(self, examples: Sequence[Example], augmentations: int, stage: str) -> Iterator[Features]:
         """Give each example's (1 + augmentations, d) rows in turn."""
-        return mapped(partial(self._example, augmentations=augmentations), examples, stage, self._bench)
+        return mapped(partial(self._example, augmentations=augmentations), examples, stage, self._context)
 
     def stock(self) -> Features:
         """(negatives.COUNT, d): the features of the stock pictures. There are none for vectors and the preset."""
-        if self._settings.features == "vector" or self._settings.preset:
+        if self.extractor.spec.kind == "vector" or self.extractor.paper:
             return np.empty((0, 0), np.float32)
 
         def one(number: int) -> Features:
@@ -62,9 +62,11 @@ class FeatureSource:
             return self.extractor.extract(picture, Rectangle(0, 0, *picture.size))
 
         def compute() -> Features:
-            return np.array(list(mapped(one, range(negatives.COUNT), "stock pictures", self._bench)))
+            return np.array(list(mapped(one, range(negatives.COUNT), "stock pictures", self._context)))
 
-        return self._cached("", ("stock", negatives.EDITION), negatives.COUNT, compute)
+        return self._cached(
+            "", f"{negatives.EDITION} {self.extractor.recipe(Rectangle(0, 0, 1, 1))}", negatives.COUNT, compute
+        )
 
     def _example(self, example: Example, augmentations: int) -> Features:
         def compute() -> Features:
@@ -74,15 +76,14 @@ class FeatureSource:
             except (BadInput, TooLarge, Unsupported) as error:
                 raise error.about(example.name) from error
 
-        how = (example.box or self._settings.crop, self._settings.any_rotation)
-        return self._cached(example.digest, how, 1 + augmentations, compute)
+        return self._cached(example.digest, self.extractor.recipe(example.box), 1 + augmentations, compute)
 
-    def _cached(self, digest: str, how: object, count: int, compute: Callable[[], Features]) -> Features:
-        recipe = hashlib.sha256(repr((self.extractor.recipe, how)).encode()).hexdigest()[:32]
-        stored = self._bench.cache.get(digest, recipe)
+    def _cached(self, digest: str, how: str, count: int, compute: Callable[[], Features]) -> Features:
+        recipe = hashlib.sha256(how.encode()).hexdigest()[:32]
+        stored = self._context.cache.get(digest, recipe)
         if stored is None or len(rows := load(stored)["rows"]) < count:
             rows = compute().astype(self._stored_as)
-            self._bench.cache.put(digest, recipe, save({"rows": rows}))
+            self._context.cache.put(digest, recipe, save({"rows": rows}))
         return rows[:count].astype(np.float32)
 
 
@@ -91,7 +92,7 @@ def in_order(examples: Sequence[Example]) -> list[Example]:
     return sorted(examples, key=lambda e: (e.label is None, e.label or "", e.digest, e.box or ()))
 
 
-def feature_matrix(dataset: Dataset, source: FeatureSource, settings: TrainSettings) -> FeatureMatrix:
+def feature_matrix(dataset: Dataset, source: FeatureSource) -> FeatureMatrix:
     """Turn the examples, and the boxed objects of the scenes, into a training set."""
     boxed = [
         Example(scene.id, scene.name, marked.label, scene.digest, scene.load, marked.box)
@@ -106,7 +107,7 @@ def feature_matrix(dataset: Dataset, source: FeatureSource, settings: TrainSetti
     y = np.array([DISTRACTOR if e.label is None else number[e.label] for e in examples], np.intp)
     each = max(1, min(1 + source.extractor.augmentations, _MOST_ROWS // len(examples)))
     x = stacked(source, examples, each - 1, "features")
-    group = _near_duplicates(x[::each], y, examples, settings)
+    group = _near_duplicates(x[::each], y, examples, source.extractor.spec)
     original = np.arange(len(x)) % each == 0
     data = TrainingSet(x, y.repeat(each), len(labels), group.repeat(each), original)
     from_scenes = set(map(id, boxed))
@@ -129,20 +130,20 @@ def stacked(source: FeatureSource, examples: Sequence[Example], augmentations: i
     return x.reshape(-1, x.shape[2])
 
 
-def _near_duplicates(x: Features, y: Indices, examples: Sequence[Example], settings: TrainSettings) -> Indices:
+def _near_duplicates(x: Features, y: Indices, examples: Sequence[Example], spec: FeatureSpec) -> Indices:
     """Number the examples so that nearly identical ones of a label, and copies under any label, share a number.
 
     Each joins the first of a group, never just any member: otherwise all frames of a video would be one chain.
     """
     group = np.arange(len(x))
-    spread = _spread(x) if settings.features == "vector" else None
+    spread = _spread(x) if spec.kind == "vector" else None
     for rows in members(y):
         own = np.nan_to_num(x[rows])
-        if settings.features in _NEARLY_IDENTICAL:
+        if spec.kind not in ("luminance", "spectrum"):
             size = np.linalg.norm(own, axis=1) if spread is None else spread
-            radii = np.broadcast_to(_NEARLY_IDENTICAL[settings.features] * size, len(own))
+            radii = np.broadcast_to(spec.duplicate_radius * size, len(own))
         else:
-            radii = _NEARLY_IDENTICAL_PIXELS * own.std(axis=1) * np.sqrt(own.shape[1])
+            radii = spec.duplicate_radius * own.std(axis=1) * np.sqrt(own.shape[1])
         group[rows] = rows[_leaders(own - own.mean(axis=0), radii)]
     first: dict[object, int] = {}
     for index, example in enumerate(examples):

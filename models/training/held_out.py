@@ -5,10 +5,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices, TrainingSet
+from robosight.models.maths.arrays import Features, Floats, Indices
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.scale import Scale
 from robosight.models.synthetic.negatives import BLANKS
-from robosight.models.training.cross_validation import CrossValidation, Learned
+from robosight.models.training.cross_validation import CrossValidation
+from robosight.models.training.fitting import Learned
 
 _CHUNK = 2048
 _CLEAR_LEAD = 0.25

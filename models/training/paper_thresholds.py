@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robosight.models.methods.base import Floats, Indices
+from robosight.models.maths.arrays import Floats, Indices
 
 _LOWEST = 0.05
 

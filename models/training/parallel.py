@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from robosight.models.dataset import TrainingContext
+from robosight.models.training.context import TrainingContext
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.models.maths.kernels import members
-from robosight.models.methods.base import DISTRACTOR
+from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.scale import Scale
 from robosight.models.training.feature_matrix import FeatureMatrix
 from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults, clearly_wrong
@@ -69,9 +69,7 @@ def write_report(
         false_accepts=share(np.concatenate([named(predictions) for predictions in untaught])),
         misses=share(~(named(expected) & expected.right)),
         scores=HeldOutScores(
-            right=sample(expected[expected.right]),
-            wrong=sample(expected[~expected.right]),
-            untaught=sample(*untaught),
+            right=sample(expected[expected.right]), wrong=sample(expected[~expected.right]), untaught=sample(*untaught)
         ),
         suspects=_suspects(rows, results, scale),
         chosen=dict(chosen),

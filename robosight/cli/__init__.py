@@ -1,11 +1,11 @@
 """The command line. Commands import what they need as they run, so that `--help` is quick."""
 
 import io
+import os
 import sys
 
 import typer
 
-from robosight import __version__
 from robosight.cli import (
     cameras,
     classify,
@@ -24,6 +24,7 @@ from robosight.cli import (
 )
 from robosight.cli.options import FAILED, say, warn
 from robosight.errors import RobosightError
+from robosight.version import __version__
 
 app = typer.Typer(
     name="robosight",
@@ -77,6 +78,8 @@ def _options(
 
 def main() -> None:
     """Run a command. An error that the user can act on is one line, with no traceback."""
+    # glibc keeps freed blocks of up to 32 MB for the thread that had them: a huge picture's worth in each thread.
+    os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows, for one, cannot carry every label.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

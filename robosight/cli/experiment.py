@@ -66,7 +66,7 @@ def maciel_peters(
     from robosight.client.uploads import label_folders
     from robosight.experiments import maciel_peters as experiment
     from robosight.experiments.maciel_peters_plots import draw
-    from robosight.models.dataset import TrainingContext
+    from robosight.models.training.context import TrainingContext
 
     known = {name.lower(): name for name in experiment.METHODS}
     if not {name.lower() for name in method or ()} <= known.keys():

@@ -23,9 +23,11 @@ def fetch(
 ) -> None:
     """Download the pretrained weights now, for use where there is no network."""
     from robosight.models.features import weights
+    from robosight.models.features.networks.backbones import weights_of
+    from robosight.models.features.specs import ALIASES, SPECS
 
     try:
-        paths = weights.fetch([weights.MOBILENET, *[weights.DINOV2] * large], to)
+        paths = weights.fetch(weights_of(SPECS[ALIASES["embedding-large" if large else "embedding"]].streams), to)
     except OSError as error:
         raise BadInput(f"{to} cannot be written: {error.strerror}.", code="unwritable_folder") from None
     if as_json:

@@ -1,11 +1,11 @@
 """`robosight labels`, `models`, `versions`, `rollback` and `thresholds`."""
 
-import unicodedata
 from typing import Annotated
 
 import typer
 
 from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, say_json, say_table
+from robosight.errors import BadInput
 
 
 def labels(
@@ -93,6 +93,8 @@ def thresholds(
     as_json: Json = False,
 ) -> None:
     """Show or set a model's thresholds. No training is needed."""
+    from robosight.schemas.base import clean_label
+
     given = {name: value for name, value in (("accept", accept), ("reject", reject)) if value is not None}
     with connect(url, model) as client:
         now = client.manage.thresholds()
@@ -101,16 +103,16 @@ def thresholds(
             if label is None:
                 own = ({} if reset else own) | given
             else:
-                label = unicodedata.normalize("NFC", label).strip()  # As the service spells it.
+                try:
+                    label = clean_label(label)
+                except ValueError as error:
+                    raise BadInput(f"--label: {error}.") from None
                 own["labels"][label] = ({} if reset else own["labels"].get(label, {})) | given
             now = client.manage.set_thresholds(**own)
     if as_json:
         say_json(now)
         return
-    pairs = [
-        ("(all)", now.accept, now.reject),
-        *((name, own.accept, own.reject) for name, own in now.labels.items()),
-    ]
+    pairs = [("(all)", now.accept, now.reject), *((name, own.accept, own.reject) for name, own in now.labels.items())]
     say_table(
         ["label", "accept", "reject"],
         [[name, *("" if value is None else f"{value:.3f}" for value in pair)] for name, *pair in pairs],

@@ -12,8 +12,7 @@ def serve(
     data: Annotated[Path | None, typer.Option(help="The data folder.")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes that answer. 1 by default.")] = None,
     camera: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=SOURCE", help="A device, URL, video or folder. Repeat for more."),
+        list[str] | None, typer.Option(metavar="NAME=SOURCE", help="A device, URL, video or folder. Repeat for more.")
     ] = None,
     follow: Annotated[str | None, typer.Option(metavar="URL", help="Be a read-only copy of that service.")] = None,
     mqtt: Annotated[str | None, typer.Option(metavar="URL", help="A broker for events and requests.")] = None,

@@ -30,7 +30,7 @@ from robosight.files.folders import BACKGROUND_FOLDER, files_among, files_in, fo
 
 if TYPE_CHECKING:
     from robosight.client import Client
-    from robosight.client.annotations import Annotations
+    from robosight.client.annotations.dataset import Annotations
     from robosight.schemas.teaching import Added
 
 
@@ -78,8 +78,7 @@ def calibrate(
     path: Annotated[
         Path,
         typer.Argument(
-            exists=True,
-            help="A folder or ZIP. Pictures in a taught label's folder must be named; all others must not.",
+            exists=True, help="A folder or ZIP. Pictures in a taught label's folder must be named; all others must not."
         ),
     ],
     url: Url = URL,

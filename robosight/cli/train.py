@@ -17,8 +17,7 @@ def train(
     features: Annotated[str | None, typer.Option(help="embedding, embedding-large, luminance or spectrum.")] = None,
     preset: Annotated[str | None, typer.Option(help="paper: the exact pipeline of Maciel and Peters.")] = None,
     setting: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeat for more."),
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeat for more.")
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Train even a model imported without examples.")] = False,
     url: Url = URL,

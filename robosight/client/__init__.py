@@ -102,11 +102,7 @@ class Client:
             nothing = label in (None, BACKGROUND_FOLDER)
             query = {"label": None if nothing else label, "background": nothing and not calibration}
             total += upload(
-                self.connection,
-                files,
-                None,
-                {"model": self.model, "calibration": calibration, **query},
-                progress,
+                self.connection, files, None, {"model": self.model, "calibration": calibration, **query}, progress
             )
         return _something(total)
 
@@ -114,10 +110,7 @@ class Client:
         self, image: Image, objects: Iterable[LabelledBox | Mapping[str, Any]], *, order: Order | None = None
     ) -> Added:
         """Add a picture with a `{"label": ..., "box": [x, y, width, height]}` for each taught object in it."""
-        sent, boxes = (
-            outgoing(image, order),
-            {"boxes": json.dumps([dict(item) for item in objects], default=float)},
-        )
+        sent, boxes = (outgoing(image, order), {"boxes": json.dumps([dict(item) for item in objects], default=float)})
         files = {"image": (sent.name, sent.data)}
         return self.connection.call(
             Added, "POST", "/v1/scenes", {"model": self.model, **sent.query}, files=files, data=boxes
@@ -168,14 +161,7 @@ class Client:
         mask: str | os.PathLike[str] | bytes | None = None,
     ) -> Answer:
         """Say what an image, or one of the service's cameras, shows. `mask` is black where pixels are seen."""
-        query = {
-            "camera": camera,
-            "fresh": fresh,
-            "accept": accept,
-            "reject": reject,
-            "top": top,
-            "explain": explain,
-        }
+        query = {"camera": camera, "fresh": fresh, "accept": accept, "reject": reject, "top": top, "explain": explain}
         query, data = self._question(image, order, box, query)
         if mask is None:
             return self.connection.ask(Answer, "/v1/classify", query, content=data)
@@ -214,12 +200,7 @@ class Client:
         return self.connection.ask(Batch, "/v1/classify/batch", query, files=files or None)
 
     def detect(
-        self,
-        image: "Image | None" = None,
-        *,
-        order: Order | None = None,
-        box: Box | None = None,
-        **options: Any,
+        self, image: "Image | None" = None, *, order: Order | None = None, box: Box | None = None, **options: Any
     ) -> Detections:
         """Find every taught object in an image, or with `camera=NAME`. The options are those of /v1/detect."""
         query, data = self._question(image, order, box, options)

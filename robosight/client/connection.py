@@ -24,12 +24,7 @@ class Connection:
     """Sends requests to one service."""
 
     def __init__(
-        self,
-        url: str | None,
-        key: str | None,
-        timeout: float,
-        retries: int,
-        transport: httpx.BaseTransport | None,
+        self, url: str | None, key: str | None, timeout: float, retries: int, transport: httpx.BaseTransport | None
     ) -> None:
         url = url or os.environ.get("ROBOSIGHT_URL") or DEFAULT_URL
         self.url = url if "://" in url else f"http://{url}"

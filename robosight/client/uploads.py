@@ -27,11 +27,7 @@ def label_folders(folder: Path) -> dict[str | None, list[Path]]:
 
 
 def upload(
-    connection: Connection,
-    images: Iterable[Image],
-    order: Order | None,
-    query: dict[str, Any],
-    progress: Progress,
+    connection: Connection, images: Iterable[Image], order: Order | None, query: dict[str, Any], progress: Progress
 ) -> Added:
     """Send images to /v1/images. A file that cannot be used is listed in the result, and stops nothing."""
     try:
@@ -76,12 +72,7 @@ def _send(connection: Connection, batch: list[Outgoing] | Path, query: dict[str,
         if isinstance(batch, Path):
             with batch.open("rb") as file:
                 return connection.call(
-                    Added,
-                    "POST",
-                    "/v1/images",
-                    query,
-                    files={"image": (file_name(batch), file)},
-                    timeout=None,
+                    Added, "POST", "/v1/images", query, files={"image": (file_name(batch), file)}, timeout=None
                 )
         files = [("image", (item.name, item.data)) for item in batch]
         return connection.call(Added, "POST", "/v1/images", query | batch[0].query, files=files, timeout=None)

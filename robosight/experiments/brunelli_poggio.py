@@ -9,13 +9,15 @@ import numpy as np
 from robosight.experiments.clips.views import CLIPS, Photographs, Views, photograph
 from robosight.experiments.clips.wire import Points, segment_angles
 from robosight.experiments.results import Figures, Progress, Results
+from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.kernels import gaussian, regularised_inverse, squared_distances
 from robosight.models.maths.missing import about_centroid
-from robosight.models.methods.base import DISTRACTOR, Features, Floats, Recognizer, TrainingSet
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Recognizer
 from robosight.models.methods.radial import modules
 from robosight.models.methods.radial.matching import Metric
 from robosight.models.methods.radial.widths import overall_width
-from robosight.models.methods.registry import method_for
+from robosight.models.methods.registry import kind_for, method_of
 from robosight.schemas.training import TrainSettings
 
 _TESTS = 10
@@ -73,7 +75,7 @@ def _settings(method: str, **changes: Any) -> TrainSettings:
 
 def _fit(data: TrainingSet, method: str, **changes: Any) -> Recognizer:
     settings = _settings(method, **changes)
-    return method_for(settings).fit(data, settings).recognizer
+    return method_of(kind_for(settings)).fit(data, settings).recognizer
 
 
 def _score(outputs: Callable[[Features], Floats], test: Points) -> Figures:
@@ -168,9 +170,4 @@ def run(seeds: range, quick: bool, progress: Progress) -> dict[str, Any]:
         for study, series, x, figures in _measure(pictures, quick, random):
             results.add(study, series, x, seed, figures)
         progress(done, len(seeds))
-    return {
-        "experiment": "brunelli-poggio",
-        "seeds": list(seeds),
-        "quick": quick,
-        "studies": results.summary(),
-    }
+    return {"experiment": "brunelli-poggio", "seeds": list(seeds), "quick": quick, "studies": results.summary()}

@@ -17,10 +17,11 @@ from robosight.camera.picture import ArrayPicture, Pixels
 from robosight.errors import BadInput, RobosightError
 from robosight.experiments.results import Figures, Progress, Results
 from robosight.models.classifier import Classifier
-from robosight.models.dataset import Dataset, Example, TrainingContext
+from robosight.models.dataset import Dataset, Example
 from robosight.models.decision import thresholds_in_force
-from robosight.models.methods.base import Features, Floats
+from robosight.models.maths.arrays import Features, Floats
 from robosight.models.train import train
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
 
@@ -136,7 +137,9 @@ class _Seed:
         taught, size = self._taught(target, trial), sum(trial)
         examples = [_example(n, rgb, target if n < trial[0] else None) for n, rgb in enumerate(taught)]
         start = time.process_time()
-        detector = _Detector(method, target, train(Dataset(examples), TrainSettings(**METHODS[method]), self._bench)[0])
+        detector = _Detector(
+            method, target, train(Dataset(examples), TrainSettings(**METHODS[method]), self._bench)[0].classifier
+        )
         trained = time.process_time()
         timed = detector.scores(detector.features(self._tests[:TESTS]))
         read = time.process_time()

@@ -8,11 +8,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from robosight.errors import BadInput, TooLarge
 from robosight.files.folders import is_litter
 from robosight.files.part import Part
-from robosight.service.limits import ServiceLimits, readable
+from robosight.files.sizes import readable
 
 UNREADABLE = "\ufffd"
 """Stands in a path for a byte whose letter is not known."""
@@ -22,6 +23,22 @@ _UNICODE_PATH = 0x7075
 _WESTERN = set("ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜáíóúñÑß")
 """The letters that the code pages 437 and 850 have in common, in which Windows Explorer writes western names."""
 _INDEX_BYTES_A_FILE = 1024
+
+
+class ArchiveLimits(NamedTuple):
+    """The most files, and bytes after unpacking."""
+
+    files: int
+    size: int
+
+    def check(self, files: int, size: int) -> None:
+        """Refuse an upload of so many files and bytes, if that is past the limits."""
+        if files > self.files:
+            raise TooLarge(
+                f"The upload holds {files} files, over the limit of {self.files}. Split it.", code="too_many_files"
+            )
+        if size > self.size:
+            raise TooLarge(f"The upload unpacks to more than the limit of {readable(self.size)}.")
 
 
 def is_zip(part: Part) -> bool:
@@ -57,17 +74,17 @@ class _Window(io.RawIOBase):
 class Archive:
     """A ZIP that is within the limits of an upload, with what file managers leave in it passed over."""
 
-    def __init__(self, part: Part, limits: ServiceLimits) -> None:
+    def __init__(self, part: Part, limits: ArchiveLimits) -> None:
         window = _Window(part)
         # zipfile reads its whole index at once, and makes an object of each entry.
-        window.longest_read = max(limits.max_upload_files * _INDEX_BYTES_A_FILE, 1 << 17)
+        window.longest_read = max(limits.files * _INDEX_BYTES_A_FILE, 1 << 17)
         with _unpacking():
             self._zip = zipfile.ZipFile(window)
         window.longest_read = None
         named = ((_path(entry), entry) for entry in self._zip.infolist() if not entry.filename.endswith(("/", "\\")))
         self.files = [(path, entry) for path, entry in named if not is_litter(path)]
         self.size = sum(entry.file_size for _, entry in self.files)
-        check_upload(len(self.files), self.size, limits)
+        limits.check(len(self.files), self.size)
 
     def read(self, entry: zipfile.ZipInfo) -> bytes:
         """Unpack one file, no further than the size that it declared."""
@@ -76,17 +93,6 @@ class Archive:
             raise BadInput("It is packed with an unusual method. Use ordinary (deflate) ZIP.", code="bad_zip")
         with _unpacking(), self._zip.open(entry) as file:
             return file.read(entry.file_size + 1)
-
-
-def check_upload(files: int, size: int, limits: ServiceLimits) -> None:
-    """Refuse an upload of so many files and bytes, counted after unpacking, if that is past the limits."""
-    if files > limits.max_upload_files:
-        raise TooLarge(
-            f"The upload holds {files} files, over the limit of {limits.max_upload_files}. Split it.",
-            code="too_many_files",
-        )
-    if size > limits.max_upload_bytes:
-        raise TooLarge(f"The upload unpacks to more than the limit of {readable(limits.max_upload_bytes)}.")
 
 
 def _path(entry: zipfile.ZipInfo) -> PurePosixPath:
@@ -125,14 +131,6 @@ def _unicode_path(extra: bytes, written: bytes) -> bytes | None:
 def _unpacking() -> Iterator[None]:
     try:
         yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        RuntimeError,
-        EOFError,
-        OSError,
-        ValueError,
-        OverflowError,
-    ) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError, OverflowError) as error:
         cause = "it needs a password" if "encrypted" in str(error) else error
         raise BadInput(f"The ZIP is truncated, damaged or locked: {cause}.", code="bad_zip") from error

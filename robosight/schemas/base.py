@@ -1,5 +1,6 @@
 """The small types that every request and reply is made of."""
 
+import binascii
 import operator
 import unicodedata
 from functools import partial
@@ -89,3 +90,14 @@ def describe_faults(faults: Any) -> str:
         cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
         lines.append(f"{place}: {cause}".removeprefix(": ").replace("Value error, ", ""))
     return "; ".join(lines)
+
+
+def _from_base64(text: bytes) -> bytes:
+    """Take it as `base64` writes it, in lines, or as a browser does, in a data URL."""
+    try:
+        return binascii.a2b_base64(b"".join(text.rpartition(b";base64,")[2].split()), strict_mode=True)
+    except binascii.Error as error:
+        raise ValueError(f"this is not base64 ({error})") from None
+
+
+Base64 = Annotated[bytes, AfterValidator(_from_base64)]

@@ -8,7 +8,7 @@ from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict
 from robosight.schemas.links import ActiveVersion
 from robosight.schemas.teaching import Kind
 
-FORMAT = 1
+FORMAT = 2
 """Goes up when an older release could no longer read the file, or would answer differently from it."""
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict, optional
 
 Kind = Literal["example", "background", "scene", "calibration"]
-Features = Annotated[
+FeatureVector = Annotated[
     list[Annotated[float, Field(ge=-1e15, le=1e15)] | None], Field(min_length=1, max_length=65536, fail_fast=True)
 ]
 """A user's own feature vector, with null where a feature is missing."""
@@ -42,7 +42,7 @@ class Added(Reply):
 class Vectors(Strict):
     """Feature vectors to teach, all of one length."""
 
-    vectors: list[Features] = Field(min_length=1, fail_fast=True, examples=[[[0.5, 1.25, None], [0.4, 1.5, 3.0]]])
+    vectors: list[FeatureVector] = Field(min_length=1, fail_fast=True, examples=[[[0.5, 1.25, None], [0.4, 1.5, 3.0]]])
 
 
 class ImageInfo(Reply):

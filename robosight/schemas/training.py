@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from robosight.schemas.base import Box, Label
 from robosight.schemas.detector_training import DetectionOptions
@@ -14,6 +22,7 @@ MethodName = Literal["rbfn", "sdfn", "hyperbf", "hybrid", "nearest"]
 EMBEDDINGS = ("embedding", "embedding-large", "custom")
 _PIXEL_METHODS = ("sdfn", "hybrid")
 _USUAL_RATE = 0.05
+_STORED = {"stored": True}
 
 
 class TrainSettings(MethodOptions, DetectionOptions):
@@ -26,8 +35,7 @@ class TrainSettings(MethodOptions, DetectionOptions):
     )
     method: MethodName = Field("rbfn", description='"sdfn" and "hybrid" imply luminance.')
     preset: Literal["paper"] | None = Field(
-        None,
-        description="The exact pipeline of Maciel and Peters, with raw outputs and thresholds 0.2 and 0.8.",
+        None, description="The exact pipeline of Maciel and Peters, with raw outputs and thresholds 0.2 and 0.8."
     )
     crop: Annotated[int, Field(ge=8, strict=True)] | Box | None = Field(
         None, description="A box, or the side of a central square, in pixels. By default the whole frame."
@@ -71,7 +79,9 @@ class TrainSettings(MethodOptions, DetectionOptions):
         return given
 
     @model_validator(mode="after")
-    def _possible(self) -> Self:
+    def _possible(self, info: ValidationInfo) -> Self:
+        if info.context == _STORED:
+            return self
         # The default features give way to "vector" if that is what was taught, which only training finds out.
         self.refuse_unread(self.method, "vector" if self.features == "embedding" else self.features)
         for broken, reason in self._rules():
@@ -119,3 +129,9 @@ class TrainSettings(MethodOptions, DetectionOptions):
             ),
             (len(members) != len(set(members)), "a label can be in only one of the groups"),
         ]
+
+
+StoredSettings = Annotated[
+    TrainSettings, WrapValidator(lambda given, _: TrainSettings.model_validate(given, context=_STORED))
+]
+"""A version's settings. They are not held to today's rules, which go by today's defaults."""

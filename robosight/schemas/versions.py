@@ -8,7 +8,7 @@ from pydantic import Field
 from robosight.schemas.answers import Problem
 from robosight.schemas.base import Reply
 from robosight.schemas.report import Report
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.training import StoredSettings
 
 
 class VersionInfo(Reply):
@@ -20,7 +20,7 @@ class VersionInfo(Reply):
     active: bool
     stale: bool = Field(description="The examples have changed since it was trained.")
     labels: list[str]
-    settings: TrainSettings
+    settings: StoredSettings
 
 
 class Trained(VersionInfo):

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-from typing import TYPE_CHECKING
 
 from paho.mqtt.client import MQTTMessage
 
@@ -11,10 +10,9 @@ from robosight.schemas.cameras import Fault
 from robosight.schemas.events import Event, View
 from robosight.service.bridges.mqtt_requests import reply_to
 from robosight.service.bridges.mqtt_session import Session, tls_context
+from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.live.hub import Live
 from robosight.service.problems import problem
-
-if TYPE_CHECKING:
-    from robosight.service.processes.owner import Owner
 
 STATE_SECONDS = 3
 """A retained state expires this soon, because a service that has died cannot take it back."""
@@ -30,9 +28,10 @@ _log = logging.getLogger(__name__)
 class MqttBridge:
     """Keeps a session open for as long as the service runs. Labels go in payloads, never in topics."""
 
-    def __init__(self, owner: "Owner") -> None:
-        self._owner, self._prefix = owner, owner.config.mqtt_prefix
-        self._tls = tls_context(owner.config)
+    def __init__(self, dispatcher: Dispatcher, live: Live) -> None:
+        self._dispatcher, self._live, self._config = dispatcher, live, dispatcher.config
+        self._prefix = self._config.mqtt_prefix
+        self._tls = tls_context(self._config)
         self._replies: set[asyncio.Task[None]] = set()
 
     def start(self) -> None:
@@ -46,9 +45,9 @@ class MqttBridge:
         await asyncio.gather(*self._replies)
 
     async def _run(self) -> None:
-        broker, told = self._owner.config.mqtt, ""
+        broker, told = self._config.mqtt, ""
         while True:
-            self._session = Session(self._owner.config, self._tls, self._take)
+            self._session = Session(self._config, self._tls, self._take)
             try:
                 await self._session.open()
                 _log.info("Connected to %s, with topics under %s/", broker, self._prefix)
@@ -75,15 +74,15 @@ class MqttBridge:
                 self._retain(state.model_copy(update={"label": None, "version": None, "state": _STOPPED}))
 
     async def _pass_events_on(self) -> None:
-        with self._owner.live.events() as listener:
+        with self._live.events() as listener:
             async for event in listener:
                 # The state as it is now: one from a queue could be laid over a newer one.
-                self._retain(self._owner.live.named(str(event.watch)).state_event())
+                self._retain(self._live.named(str(event.watch)).state_event())
                 if event.type != "state":
                     self._session.publish(f"{self._prefix}/watch/{event.watch}/events", event.model_dump_json())
 
     def _states(self) -> list[Event]:
-        return [self._owner.live.named(name).state_event() for name in self._owner.config.watches]
+        return [self._live.named(name).state_event() for name in self._config.watches]
 
     def _retain(self, state: Event) -> None:
         topic = f"{self._prefix}/watch/{state.watch}/state"
@@ -96,7 +95,7 @@ class MqttBridge:
 
     async def _reply(self, session: Session, message: MQTTMessage) -> None:
         task, options = message.topic.rpartition("/")[2], getattr(message.properties, "UserProperty", ())
-        reply = await reply_to(self._owner, task, bytes(message.payload), options)
+        reply = await reply_to(self._dispatcher, task, bytes(message.payload), options)
         topic = self._reply_topic(getattr(message.properties, "ResponseTopic", ""))
         correlation = getattr(message.properties, "CorrelationData", None)
         session.publish(topic, reply, qos=message.qos, CorrelationData=correlation)

@@ -8,15 +8,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
 from robosight.errors import BadInput, NotFound
-from robosight.files.part import Part
-from robosight.schemas.answers import ClassifyOptions
-from robosight.schemas.base import Reply
-from robosight.schemas.detection import DetectOptions
-from robosight.service.http.bodies import ENVELOPE, Base64, Body, validated
-from robosight.service.http.uploads import Source, picture_of
-from robosight.service.live.stable_answers import infer
-from robosight.service.problems import problem
-from robosight.service.processes.worker import Worker
+from robosight.schemas.base import Base64, Reply
+from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.inference.queries import QUERIES
+from robosight.service.limits import ENVELOPE
+from robosight.service.problems import problem, validated
 
 
 class _Tagged(Reply):
@@ -32,48 +28,38 @@ class _Request(Reply):
     image: Base64 | None = None
 
 
-class _Classify(ClassifyOptions, Source):
-    """The options of a request to classify."""
-
-
-class _Detect(DetectOptions, Source):
-    """The options of a request to detect."""
-
-
 _TAGGED, _REQUEST, _OBJECT = TypeAdapter(_Tagged), TypeAdapter(_Request), TypeAdapter(dict[str, Any])
-_QUESTIONS: dict[str, TypeAdapter[Any]] = {"classify": TypeAdapter(_Classify), "detect": TypeAdapter(_Detect)}
+_QUERIES = {task: TypeAdapter(kind) for task, kind in QUERIES.items()}
 
 
-async def reply_to(worker: Worker, task: str, payload: bytes, properties: Iterable[tuple[str, str]]) -> str:
+async def reply_to(dispatcher: Dispatcher, task: str, payload: bytes, properties: Iterable[tuple[str, str]]) -> str:
     """Give the JSON of the answer, or of a problem document, with the request's `id`."""
     fields: dict[str, Any] = dict(properties)
     tag = fields.get("id")
     try:
-        with worker.holding() as hold:
+        with dispatcher.decoder.holding() as hold:
             hold(len(payload))
             image: bytes | None = payload
             if "pixels" not in fields and payload[:64].removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-                worker.check_image_size(len(payload) * 3 // 4 - ENVELOPE)
+                dispatcher.config.check_image(len(payload) * 3 // 4 - ENVELOPE)
                 fields |= validated(_OBJECT, payload)
                 tag = validated(_TAGGED, fields).id
                 image = None
             fields.pop("id", None)
             request = validated(_REQUEST, fields)
-            result = await _answer(worker, task, request.model_extra or {}, image or request.image)
+            result = await _answer(dispatcher, task, request.model_extra or {}, image or request.image)
     except Exception as error:
         result = problem(error)
     return f'{{"id":{json.dumps(tag)},{result.model_dump_json()[1:]}'
 
 
-async def _answer(worker: Worker, task: str, options: dict[str, Any], image: bytes | None) -> BaseModel:
-    if task not in _QUESTIONS:
+async def _answer(dispatcher: Dispatcher, task: str, options: dict[str, Any], image: bytes | None) -> BaseModel:
+    if task not in _QUERIES:
         raise NotFound("Requests go to .../request/classify or .../request/detect.", code="no_such_task")
-    query: _Classify | _Detect = validated(_QUESTIONS[task], options)
+    query = validated(_QUERIES[task], options)
     if not image and not query.camera:
         raise BadInput(
             'Send an image file as the payload, or JSON such as {"camera": "wrist"} or {"image": "BASE64"}.',
             code="empty_image",
         )
-    predictor = worker.models.get(query.model)
-    picture, frame = await picture_of(worker, query, Body([Part.of("image", image)] if image else []))
-    return await infer(worker, predictor, picture, query, frame)
+    return await dispatcher.ask(query, image or None)

@@ -14,10 +14,12 @@ from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, U
 from robosight.files.part import Part
 from robosight.schemas.cameras import Fault
 from robosight.schemas.links import ActiveVersion, Following, Offer
-from robosight.service.fleet.exporting import active_versions
-from robosight.service.fleet.importing import mirror_model, mirror_thresholds
+from robosight.service.config import Config
+from robosight.service.fleet.importing import mirror_model
+from robosight.service.inference.model_cache import ModelCache
 from robosight.service.problems import problem
-from robosight.service.processes.worker import Worker
+from robosight.service.store import Store
+from robosight.service.store.imports import take_over
 
 _SOURCES = "followed"
 """The document that tells which data folder each model came from."""
@@ -36,8 +38,8 @@ class _Stopping(Exception):
 class Follower:
     """Asks for the whole list each round and mends what differs, so no change can be missed."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker, self._store, config = worker, worker.store, worker.config
+    def __init__(self, config: Config, store: Store, models: ModelCache) -> None:
+        self._config, self._store, self._models = config, store, models
         self._refuse_a_teaching_folder()
         key = config.follow_key.get_secret_value() if config.follow_key else None
         self._connection = Connection(config.follow, key, _SILENCE_SECONDS, 0, None)
@@ -81,7 +83,7 @@ class Follower:
         with closing(self._connection.http):
             while not self._stopping.is_set():
                 self.catch_up()
-                self._stopping.wait(self._worker.config.follow_seconds)
+                self._stopping.wait(self._config.follow_seconds)
 
     def _offer(self) -> Offer:
         try:
@@ -92,10 +94,10 @@ class Follower:
             raise Unavailable("What answers there is not robosight.", code="not_robosight") from None
 
     def _mend(self, offer: Offer) -> None:
-        chosen = self._worker.config.follow_models
+        chosen = self._config.follow_models
         wanted = {active.model: active for active in offer.models if not chosen or active.model in chosen}
         with self._using_the_store():
-            held = {active.model: active for active in active_versions(self._store)}
+            held = {active.model: active for active in self._store.models.active_versions()}
             self._drop_deleted(held, wanted, offer.source)
         errors: list[RobosightError] = [
             NotFound(f'It has no trained model "{name}", which follow_models names.', code="no_such_model")
@@ -126,16 +128,16 @@ class Follower:
     def _take(self, active: ActiveVersion, held: ActiveVersion | None) -> None:
         if held and (held.version, held.sha256) == (active.version, active.sha256) and self._is_whole(held.model):
             if held != active:
-                with self._using_the_store():
-                    mirror_thresholds(self._store, active)
+                with self._using_the_store(), self._store.database.write() as connection:
+                    take_over(connection, active.model, active)
             return
         if (last := self._refused.get(active.model)) and last[0] == active and self._round < last[2]:
             raise last[1].with_traceback(None)
         try:
             with self._download(active.model) as part, self._using_the_store():
-                bundle = Bundle(part, self._worker.config)
-                mirror_model(self._worker, active.model, bundle)
-                self._worker.models.get(active.model)
+                bundle = Bundle(part, self._config.upload)
+                mirror_model(self._store, self._config, active.model, bundle)
+                self._models.get(active.model)
         except RobosightError as error:
             if error.code not in _LINK_FAULTS:
                 self._refused[active.model] = (active, error, self._round + _ROUNDS_AFTER_A_REFUSAL)
@@ -157,8 +159,8 @@ class Follower:
         with self._store.spool() as file:
             with self._connection.stream("GET", "/v1/export", {"model": model}) as response:
                 for piece in response.iter_bytes():
-                    if file.tell() + len(piece) > self._worker.config.max_upload_bytes:
-                        raise too_large(self._worker.config)
+                    if file.tell() + len(piece) > self._config.max_upload_bytes:
+                        raise too_large(self._config.upload)
                     file.write(piece)
             yield Part(model, file, 0, file.tell())
 

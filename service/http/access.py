@@ -3,7 +3,6 @@
 import hmac
 import ipaddress
 import logging
-import re
 import secrets
 import time
 from functools import lru_cache
@@ -15,6 +14,7 @@ from starlette.types import Scope
 
 from robosight.errors import Forbidden, Unauthorized
 from robosight.service.config import Config
+from robosight.service.http.policy import Policy
 from robosight.service.store.database import storage_faults
 from robosight.service.store.disk import write_durably
 
@@ -23,21 +23,6 @@ Role = Literal["admin", "robot"]
 COOKIE = "robosight_session"
 SESSION_SECONDS = 7 * 24 * 3600
 
-_PUBLIC = re.compile(r"(GET|HEAD) /(|healthz|readyz|docs|openapi\.json|favicon\.ico|console/.*|docs/.*)")
-_ROBOT_MAY = re.compile(
-    r"POST /v1/(classify|classify/batch|classify/stable|detect)"
-    r"|WEBSOCKET /v1/stream"
-    r"|GET /(metrics|v1/(models|models/[^/]+|labels|thresholds|export|follow|events|watch|watches|watches/[^/]+))"
-    r"|GET /v1/cameras(/[^/]+(/(snapshot|preview|frame|regions|table))?)?"
-)
-"""All else needs the full key, so a new route is closed to robots until it is listed here."""
-_FOLLOWER_TAKES = re.compile(
-    r"(GET|HEAD|WEBSOCKET) .*"
-    r"|POST /v1/(classify(/batch|/stable)?|detect|view)"
-    r"|\w+ /v1/(session|cameras/[^/]+/(regions|table))"
-    r"|DELETE /v1/review(/\d+)?"
-)
-"""A follower's models are another service's. What belongs to its own cameras stays its own."""
 
 _log = logging.getLogger(__name__)
 
@@ -71,22 +56,22 @@ class Access:
         self._robot_key = config.robot_key.get_secret_value().encode() if config.robot_key else None
         self._follow = config.follow
 
-    def check(self, scope: Scope) -> Role | None:
+    def check(self, scope: Scope, policy: Policy) -> Role | None:
         """Give the caller's role, or None on a public route. Raise if the request may not go on."""
-        action = f"{scope.get('method', 'WEBSOCKET')} {scope['path']}"
-        role = self._role(action, dict(scope["headers"]))
-        if self._follow and not _FOLLOWER_TAKES.fullmatch(action):
+        method = scope.get("method", "GET")
+        role = self._role(policy, dict(scope["headers"]), link=method == "GET" and scope["path"] in ("/", "/docs"))
+        if self._follow and method not in ("GET", "HEAD") and not policy.on_follower:
             raise Forbidden(
                 f"This service is a read-only follower. Make the change on {self._follow}.", code="follower"
             )
         return role
 
-    def _role(self, action: str, headers: dict[bytes, bytes]) -> Role | None:
+    def _role(self, policy: Policy, headers: dict[bytes, bytes], link: bool) -> Role | None:
         if self._key is None:
             _check_host(headers.get(b"host", b"localhost"))
-            _check_origin(headers, link=action in ("GET /", "GET /docs"))
+            _check_origin(headers, link)
             return "admin"
-        if _PUBLIC.fullmatch(action):
+        if policy.caller == "anyone":
             return None
         if b"authorization" not in headers and self._has_session(headers):
             _check_origin(headers, link=False)
@@ -98,7 +83,7 @@ class Access:
         if self._robot_key is None or not hmac.compare_digest(given, self._robot_key):
             wrong = "The API key is wrong" if given else "This service needs its API key"
             raise Unauthorized(f'{wrong}. Send the header "Authorization: Bearer KEY".')
-        if not _ROBOT_MAY.fullmatch(action):
+        if policy.caller != "robot":
             raise Forbidden("The robot key may only look. Use the API key for this.", code="robot_key")
         return "robot"
 

@@ -1,31 +1,27 @@
 """Request bodies: raw, multipart or JSON, counted as they arrive. The form is told from the bytes."""
 
 import asyncio
-import binascii
 import io
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any
 
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 from starlette.requests import Request
-from starlette.types import Message
 
 from robosight.errors import BadInput, TimedOut, TooLarge
 from robosight.files.part import Part
-from robosight.schemas.base import Strict
-from robosight.schemas.teaching import Features
+from robosight.files.sizes import MB, readable
+from robosight.schemas.base import Base64, Strict
+from robosight.schemas.teaching import FeatureVector
 from robosight.service.http.multipart import Form, FormField, boundary_of
-from robosight.service.http.protocol import ARRIVED
-from robosight.service.limits import MB, readable
-from robosight.service.problems import bad_input
+from robosight.service.inference.queries import Source
+from robosight.service.limits import ENVELOPE, ServiceLimits
+from robosight.service.problems import validated
 
-T = TypeVar("T")
-
-ENVELOPE = MB
-"""Room for what a form or a JSON document wraps around its files."""
+_PARSED_ON_THE_LOOP = 8 * MB
 _MOST_JSON_VALUES = 200_000
-_BOM = b"\xef\xbb\xbf"
 
 
 @dataclass(slots=True)
@@ -37,6 +33,10 @@ class Body:
     boxes: Any = None
     """Parsed JSON, whose shape is the route's to check."""
     vector: list[float | None] | None = None
+
+    def image_for(self, source: Source) -> bytes | None:
+        """Give the one image's bytes, or None if the request names a camera and brings none."""
+        return None if source.camera and not self.images else self.only_image().read()
 
     def only_image(self) -> Part:
         """Give the one image that a request must bring."""
@@ -54,54 +54,27 @@ class Body:
         return self.images[0]
 
 
-def _from_base64(text: bytes) -> bytes:
-    """Take it as `base64` writes it, in lines, or as a browser does, in a data URL."""
-    try:
-        return binascii.a2b_base64(b"".join(text.rpartition(b";base64,")[2].split()), strict_mode=True)
-    except binascii.Error as error:
-        raise ValueError(f"this is not base64 ({error})") from None
-
-
-Base64 = Annotated[bytes, AfterValidator(_from_base64)]
-
-
 class _JsonBody(Strict):
     image: Base64 | Annotated[list[Base64], Field(fail_fast=True)] = Field(default=[], union_mode="left_to_right")
     mask: Base64 | None = None
     boxes: Any = None
-    vector: Features | None = None
+    vector: FeatureVector | None = None
 
 
 _JSON_BODY = TypeAdapter(_JsonBody)
 _ANY = TypeAdapter[Any](Any)
 
 
-def validated(adapter: TypeAdapter[T], value: Any) -> T:
-    """Check something of the caller's: JSON bytes, or what was parsed from them."""
-    try:
-        if isinstance(value, bytes):
-            return adapter.validate_json(value.removeprefix(_BOM))
-        return adapter.validate_python(value)
-    except ValidationError as error:
-        raise bad_input(error) from None
-
-
-def header(request: Request, name: bytes) -> bytes:
-    """Give a header by its name in lower case, or nothing. It is several times quicker than `request.headers`."""
-    headers: list[tuple[bytes, bytes]] = request.scope["headers"]
-    for key, value in headers:
-        if key == name:
-            return value
-    return b""
-
-
 async def chunks(request: Request, limit: int, stall_seconds: float, wrapping: int = 0) -> AsyncIterator[bytes]:
     """Give a body piece by piece, and refuse it once it is past `limit` bytes and their `wrapping`, or stalls."""
-    state, received, more = request.scope["state"], 0, True
-    if ARRIVED not in state:
-        _check_length(int(header(request, b"content-length") or 0) - wrapping, limit)
+    received, more = 0, True
+    _check_length(int(request.headers.get("content-length") or 0) - wrapping, limit)
     while more:
-        message = await (request.receive() if ARRIVED in state else _unless_stalled(request, stall_seconds))
+        try:
+            async with asyncio.timeout(stall_seconds):
+                message = await request.receive()
+        except TimeoutError:
+            raise TimedOut(f"The body stopped coming for {stall_seconds:g} s. Send it again.") from None
         if message["type"] != "http.request":
             raise BadInput("The connection closed before the body was complete.", code="disconnected")
         more = message.get("more_body", False)
@@ -109,14 +82,6 @@ async def chunks(request: Request, limit: int, stall_seconds: float, wrapping: i
             received += len(chunk)
             _check_length(received - wrapping, limit)
             yield chunk
-
-
-async def _unless_stalled(request: Request, seconds: float) -> Message:
-    try:
-        async with asyncio.timeout(seconds):
-            return await request.receive()
-    except TimeoutError:
-        raise TimedOut(f"The body stopped coming for {seconds:g} s. Send it again.") from None
 
 
 def _check_length(size: int, limit: int) -> None:
@@ -133,7 +98,7 @@ class BodyReader:
         self._form: Form | None = None
         self.write: Callable[[bytes], object] = self._pieces.append if spool is None else spool.write
         """Takes the next piece."""
-        if boundary := boundary_of(header(request, b"content-type")):
+        if boundary := boundary_of(request.headers.get("content-type", "")):
             # `boxes` and `mask` are no images.
             self._form = Form(boundary, spool or io.BytesIO(), lambda fields: _check_count(fields - 2, max_files))
             self.write = self._form.write
@@ -147,7 +112,7 @@ class BodyReader:
             self._pieces.clear()
         else:
             whole = Part("image", self._spool, 0, self._spool.tell())
-        if not json_limit or not whole.read(64).removeprefix(_BOM).lstrip().startswith(b"{"):
+        if not json_limit or not whole.read(64).removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
             return Body([whole] if whole.size else [])
         if whole.size > json_limit:
             raise TooLarge(f"A JSON body is at most {readable(json_limit)}. Send the files as multipart.")
@@ -187,3 +152,32 @@ def _form_body(fields: list[FormField], max_files: int) -> Body:
 def _check_count(files: int, max_files: int) -> None:
     if files > max_files:
         raise TooLarge(f"One request holds at most {max_files} images.", code="too_many_files")
+
+
+async def read_body(
+    request: Request, config: ServiceLimits, source: Source, hold: Callable[[int], None], *, batch: bool = False
+) -> Body:
+    """Read a request's body into memory, counting it with `hold`."""
+    limit, wrapping = config.max_batch_bytes if batch else config.max_image_bytes, ENVELOPE
+    if not batch and "json" in request.headers.get("content-type", ""):
+        wrapping += limit // 3
+    reader, received = BodyReader(request, None, config.max_batch_images), 0
+    async for chunk in chunks(request, limit, config.max_stall_seconds, wrapping):
+        hold(len(chunk))
+        reader.write(chunk)
+        received += len(chunk)
+    json_limit = 0 if source.pixels else limit + wrapping
+    if received > _PARSED_ON_THE_LOOP:
+        return await asyncio.to_thread(reader.finish, json_limit=json_limit)
+    return reader.finish(json_limit=json_limit)
+
+
+async def receive_upload(request: Request, limits: ServiceLimits, write: Callable[[bytes], object]) -> None:
+    """Hand a body to `write` in a thread: a slow disk can hold a write up for seconds."""
+    pending = bytearray()
+    async for chunk in chunks(request, limits.max_upload_bytes, limits.max_stall_seconds):
+        pending += chunk
+        if len(pending) >= MB:
+            await asyncio.to_thread(write, bytes(pending))
+            pending.clear()
+    await asyncio.to_thread(write, bytes(pending))

@@ -1,50 +1,44 @@
-"""What every request passes first: the access check, the metrics, and a short way round FastAPI for classify."""
+"""What every request passes first: the access check, the bound on a JSON body, and the metrics."""
 
 import time
+from collections.abc import Iterable
 
+from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from robosight.errors import RobosightError
+from robosight.files.sizes import MB
+from robosight.service.config import Config
+from robosight.service.http.access import Access
 from robosight.service.http.bodies import chunks
-from robosight.service.http.protocol import CLASSIFY
-from robosight.service.http.routes.classify import classify
-from robosight.service.limits import MB
+from robosight.service.http.policy import policy_lookup
+from robosight.service.metrics import Metrics
 from robosight.service.problems import problem_response
-from robosight.service.processes.worker import Worker
 
 _JSON_BYTES = 2 * MB
-_READ_THEIR_OWN_BODY = {
-    f"/v1/{name}" for name in ("classify", "classify/batch", "view", "detect", "images", "scenes", "vectors", "import")
-}
 _PROTECTIONS = [(b"x-content-type-options", b"nosniff")]
 
 
 class Middleware:
     """An ASGI application around the FastAPI one."""
 
-    def __init__(self, app: ASGIApp, worker: Worker) -> None:
-        self._app, self._worker = app, worker
+    def __init__(self, app: ASGIApp, routers: Iterable[APIRouter], config: Config, metrics: Metrics) -> None:
+        self._app, self._config, self._metrics = app, config, metrics
+        self._access, self._policy = Access(config), policy_lookup(routers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
+        policy = self._policy(scope.get("method", "WEBSOCKET"), scope["path"])
         try:
-            scope["state"]["role"] = self._worker.access.check(scope)
-            if scope.get("method") in ("POST", "PUT", "PATCH") and scope["path"] not in _READ_THEIR_OWN_BODY:
+            scope["state"]["role"] = self._access.check(scope, policy)
+            if scope.get("method") in ("POST", "PUT", "PATCH") and not policy.own_body:
                 receive = await self._json_body(scope, receive)
         except RobosightError as error:
             self._count("refused", error.status, started)
             return await problem_response(error)(scope, receive, send)
-        if scope["path"] == CLASSIFY and scope.get("method") == "POST":
-            # The same function that FastAPI documents. Its routing would cost a third of a luminance answer.
-            try:
-                response = await classify(Request(scope, receive), self._worker)
-            except Exception as error:
-                response = problem_response(error)
-            await response(scope, receive, send)
-            return self._count(CLASSIFY, response.status_code, started)
 
         async def counting(message: Message) -> None:
             if message["type"] == "http.response.start" and not scope["state"].get("passed_on"):
@@ -56,7 +50,7 @@ class Middleware:
 
     async def _json_body(self, scope: Scope, receive: Receive) -> Receive:
         """Read a small body within the limits, and call it JSON: `curl -d` calls it a form."""
-        pieces = chunks(Request(scope, receive), _JSON_BYTES, self._worker.config.max_stall_seconds)
+        pieces = chunks(Request(scope, receive), _JSON_BYTES, self._config.max_stall_seconds)
         body = b"".join([piece async for piece in pieces])
         others = (header for header in scope["headers"] if header[0] != b"content-type")
         scope["headers"] = [*others, (b"content-type", b"application/json")]
@@ -68,5 +62,5 @@ class Middleware:
         return again
 
     def _count(self, route: str, status: int, started: float) -> None:
-        self._worker.metrics.requests(route, status).inc()
-        self._worker.metrics.seconds(route).observe(time.perf_counter() - started)
+        self._metrics.requests(route, status).inc()
+        self._metrics.seconds(route).observe(time.perf_counter() - started)

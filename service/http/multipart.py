@@ -13,9 +13,9 @@ FormField = tuple[str, Part]
 """A field's name, and its content under its file's name."""
 
 
-def boundary_of(content_type: bytes) -> bytes | None:
+def boundary_of(content_type: str) -> bytes | None:
     """Give what parts the fields, if a body of this type is a form."""
-    if content_type[:10].lower() != b"multipart/":
+    if content_type[:10].lower() != "multipart/":
         return None
     return parse_options_header(content_type)[1].get(b"boundary")
 

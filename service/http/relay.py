@@ -27,7 +27,7 @@ class RelayWorker(Worker):
         self._transport = httpx.AsyncHTTPTransport(uds=owner_socket, limits=httpx.Limits(max_connections=None))
         key = {"Authorization": f"Bearer {config.api_key.get_secret_value()}"} if config.api_key else {}
         self._owner = httpx.AsyncClient(transport=self._transport, base_url="http://localhost", headers=key)
-        self.frames = RemoteFrames(self._owner, self.store)
+        self.dispatcher.cameras = RemoteFrames(self._owner)
 
     async def start(self) -> None:
         threading.Thread(target=_end_with_the_owner, daemon=True).start()

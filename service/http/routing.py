@@ -5,13 +5,15 @@ from functools import lru_cache
 from typing import Annotated, Any, TypeVar, cast
 from urllib.parse import parse_qsl
 
-from fastapi import Depends, Path, Query
-from pydantic import BaseModel, Field, ValidationError
+from fastapi import Depends, Path, Query, Request
+from pydantic import BaseModel, ValidationError
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
 from robosight.errors import BadInput
-from robosight.schemas.base import DEFAULT_MODEL, Name, Strict
+from robosight.schemas.base import Reply, Strict
+from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.inference.queries import ModelQuery
 from robosight.service.problems import bad_input
 from robosight.service.processes.owner import Owner
 from robosight.service.processes.worker import Worker
@@ -25,16 +27,14 @@ async def _process(connection: HTTPConnection) -> Any:
     return connection.state.worker
 
 
+def dispatcher_of(connection: HTTPConnection) -> Dispatcher:
+    """Give the way to the models, for routes that every worker serves."""
+    return cast("Worker", connection.state.worker).dispatcher
+
+
 TheWorker = Annotated[Worker, Depends(_process)]
-"""For routes that every worker serves."""
 TheOwner = Annotated[Owner, Depends(_process)]
 """For routes that only the owner serves."""
-
-
-class ModelQuery(Strict):
-    """The query of a model's route. An unknown key is refused: `?modle=x` must not act on the default model."""
-
-    model: Name = Field(DEFAULT_MODEL, description="Up to 64 letters, digits, `-` and `_`.")
 
 
 WhichModel = Annotated[ModelQuery, Query()]
@@ -93,3 +93,17 @@ def query_parameters(query: type[BaseModel]) -> list[dict[str, Any]]:
             chosen = {"type": "array", "items": box} if chosen.get("type") == "array" else box
         parameters.append({"name": name, "in": "query", "description": schema.get("description", ""), "schema": chosen})
     return parameters
+
+
+async def _unambiguous(request: Request) -> None:
+    parse_query(Reply, request)
+
+
+async def _none(request: Request) -> None:
+    parse_query(Strict, request)
+
+
+UNAMBIGUOUS = [Depends(_unambiguous)]
+"""FastAPI would take the last of two values, and mend text that is not UTF-8."""
+NO_QUERY = [Depends(_none)]
+"""`DELETE /v1/models/parts?label=mug` must not delete the model."""

@@ -1,63 +1,143 @@
-"""From a picture to the objects in it, for HTTP, the WebSocket, watching and the bridges alike."""
+"""The one way from a request to a model, for HTTP, the WebSocket, watches and the bridges alike."""
 
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
-from robosight.camera.picture import Picture, Size
-from robosight.errors import Conflict, NotFound
-from robosight.models.detection.detector import ACCEPT, detect_objects
-from robosight.models.detection.homography import on_table
+from robosight.camera.picture import Picture
+from robosight.errors import BadInput
+from robosight.files.sizes import MB
+from robosight.models.dataset import Sample
 from robosight.models.predictor import Predictor
+from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import Detections, DetectOptions, TableFit
+from robosight.schemas.detection import Detections, DetectOptions
+from robosight.service.config import Config
+from robosight.service.inference.decoder import Decoder
+from robosight.service.inference.model_cache import ModelCache
+from robosight.service.inference.queries import ClassifyQuery, DetectQuery, Source
+from robosight.service.inference.scheduler import Finish, Scheduler, overloaded
+from robosight.service.metrics import Metrics
 from robosight.service.store import Store
+from robosight.service.store.review import ReviewStore
+from robosight.service.store.tables import table_for
+
+T = TypeVar("T")
+
+_QUICK_PIXELS = 1920 * 1088
+_QUICK_FILE_BYTES = 2 * MB
 
 
-def detect(
-    predictor: Predictor, picture: Picture, options: DetectOptions, frame: FrameInfo | None, store: Store | None
-) -> Detections:
-    """Find every taught object, and place it on the table if the camera has table points."""
-    started = time.perf_counter()
-    table = store and _table_for(store, options, frame, picture.size)
+class FrameSource(Protocol):
+    """The cameras, in this process or in the owner."""
 
-    def accept(label: str) -> float:
-        return predictor.thresholds.for_label(label, ACCEPT, 0)[0] if options.accept is None else options.accept
-
-    objects = detect_objects(predictor.classifier, picture, options, accept)
-    if table:
-        objects = [o.model_copy(update={"table": on_table(table, o.center, o.angle)}) for o in objects]
-    return Detections(objects=objects, **predictor.outcome(started, frame))
+    async def frame(self, name: str, fresh: bool) -> tuple[Picture, FrameInfo]:
+        """Give a frame that is captured from now on, or if not `fresh` the newest within the age limit."""
 
 
-def saved_table(store: Store, camera: str) -> TableFit:
-    """Give a camera's table points."""
-    if (saved := store.documents.get(f"table/{camera}")) is None:
-        raise NotFound(
-            f'Camera "{camera}" has no table points. Save four or more with PUT /v1/cameras/{camera}/table.',
-            code="no_table",
-        )
-    return TableFit.model_validate(saved)
+class Dispatcher:
+    """Finds a request's model and picture, and has the scheduler run the one on the other."""
+
+    cameras: FrameSource
+
+    def __init__(self, config: Config, store: Store, decoder: Decoder, metrics: Metrics) -> None:
+        self.config, self.store, self.decoder, self._metrics = config, store, decoder, metrics
+        self.models = ModelCache(store, config)
+        self.models.warm()
+        self.scheduler = Scheduler(config)
+        self.review = ReviewStore(config)
+
+    def close(self) -> None:
+        """Let go of threads and files."""
+        self.scheduler.close()
+        self.review.close()
+        self.models.close()
+
+    async def ask(self, query: ClassifyQuery | DetectQuery, image: bytes | None) -> Answer | Detections:
+        """Answer a whole request."""
+        predictor = self.models.get(query.model)
+        picture, frame = await self.picture(query, image)
+        return await self.infer(predictor, picture, query, frame)
+
+    async def picture(self, source: Source, image: bytes | None) -> tuple[Picture, FrameInfo | None]:
+        """Give the picture that a request is about: its image, or a camera's frame."""
+        if source.camera is None:
+            return source.raw(self.config, image or b"") or await self.open(image or b""), None
+        if image is not None:
+            raise BadInput("Both an image and a camera were given. Leave one out.", code="two_sources")
+        return await self.cameras.frame(source.camera, source.fresh)
+
+    async def open(self, data: bytes) -> Picture:
+        """Read an image file's header without holding up the event loop."""
+        if len(data) <= _QUICK_FILE_BYTES:
+            return self.decoder.decode(data)
+        return await self.scheduler.slow(partial(self.decoder.decode, data))
+
+    async def infer(
+        self, predictor: Predictor, picture: Picture, options: ClassifyOptions | DetectOptions, frame: FrameInfo | None
+    ) -> Answer | Detections:
+        """Do the task that the options belong to."""
+        if isinstance(options, ClassifyOptions):
+            return await self.classify(predictor, picture, options, frame)
+
+        def detect(frame: FrameInfo | None) -> Detections:
+            return predictor.detect(picture, options, frame, table_for(self.store, options, frame, picture.size))
+
+        return await self.run(detect, picture, frame)
+
+    async def classify(
+        self,
+        predictor: Predictor,
+        sample: Sample,
+        options: ClassifyOptions,
+        frame: FrameInfo | None = None,
+        hidden: Picture | None = None,
+    ) -> Answer:
+        """Classify a picture or a vector, in one batch with the others that are waiting for the same model."""
+        slow = predictor.model.classifier.slow or hidden is not None
+        preprocess = partial(predictor.preprocess, sample, options, hidden)
+        answer = await self._schedule(preprocess, predictor.answers, frame, _area(sample) + _area(hidden), slow)
+        self.record(sample, options, answer)
+        return answer
+
+    def record(self, sample: Sample, options: ClassifyOptions, answer: Answer) -> None:
+        """Count an answer, and keep its picture for review if that is wanted."""
+        self._metrics.answers(answer.model, answer.status).inc()
+        self.review.offer(sample, options.box, answer)
+
+    async def run(
+        self, work: Callable[[FrameInfo | None], T], picture: Picture, frame: FrameInfo | None = None, slow: bool = True
+    ) -> T:
+        """Run any work on a picture, unless its frame has grown too old by the time that it can start."""
+        return await self._schedule(work, list[T], frame, picture.area, slow)
+
+    def _schedule(
+        self,
+        work: Callable[[FrameInfo | None], Any],
+        finish: Finish[T],
+        frame: FrameInfo | None,
+        pixels: int,
+        slow: bool,
+    ) -> Awaitable[T]:
+        queued = time.perf_counter()
+
+        def timely() -> Any:
+            if frame is None:
+                return work(None)
+            age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
+            if age_ms > self.config.max_frame_age_ms:
+                raise overloaded()
+            return work(frame.model_copy(update={"age_ms": age_ms}))
+
+        def within_memory() -> T:
+            with self.decoder.decoding(pixels):
+                return finish([timely()])[0]
+
+        if slow or pixels > _QUICK_PIXELS:
+            return self.scheduler.slow(within_memory)
+        return self.scheduler.quick(timely, finish)
 
 
-def save_table(store: Store, camera: str, fit: TableFit | None) -> None:
-    """Replace a camera's table points. None removes them."""
-    store.documents.put(f"table/{camera}", fit and fit.model_dump(mode="json"))
-
-
-def _table_for(store: Store, options: DetectOptions, frame: FrameInfo | None, size: Size) -> TableFit | None:
-    camera = options.table or (frame.camera if frame else None)
-    if camera is None:
-        return None
-    try:
-        table = saved_table(store, camera)
-    except NotFound:
-        if options.table:
-            raise
-        return None
-    # They are not scaled: a camera's modes differ in their field of view too, and an arm would miss.
-    if table.size != size:
-        raise Conflict(
-            f'The table points of camera "{camera}" are for frames of {table.size[0]}x{table.size[1]}, '
-            f"and this one is {size[0]}x{size[1]}. Set the camera back, or save the points again.",
-            code="frame_size_changed",
-        )
-    return table
+def _area(sample: Sample | None) -> int:
+    return sample.area if isinstance(sample, Picture) else 0

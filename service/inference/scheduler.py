@@ -3,12 +3,10 @@
 import asyncio
 import select
 import socket
-import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from robosight.errors import Unavailable
@@ -16,13 +14,11 @@ from robosight.service.limits import ServiceLimits
 
 T = TypeVar("T")
 Finish = Callable[[list[Any]], list[T]]
-_Begun = defaultdict[Finish[Any], dict[asyncio.Future[Any], Any]]
+_Batches = defaultdict[Finish[Any], dict[asyncio.Future[Any], Any]]
 
 _SLOW_THREADS = 2
-_STRETCH_SECONDS = 0.015
+_BATCH_SECONDS = 0.015
 _MOST_ROUNDS = 64
-_PAUSE_SECONDS = 0.001
-_MOST_TIME_PAUSED = 0.03
 
 
 def overloaded() -> Unavailable:
@@ -38,12 +34,9 @@ class Scheduler:
         self.listener: socket.socket | None = None
         """The socket on which this process's requests arrive."""
         self._waiting: deque[tuple[Callable[[], Any], Finish[Any], asyncio.Future[Any], float]] = deque()
-        self._typical_seconds = _STRETCH_SECONDS / 4
-        self._pauses_paid_until = 0.0
+        self._typical_seconds = _BATCH_SECONDS / 4
         self._slow = asyncio.Semaphore(_SLOW_THREADS)
         self._threads = ThreadPoolExecutor(_SLOW_THREADS, "slow")
-        self._pixels = threading.Condition()
-        self._pixels_in_use = 0
 
     def quick(self, work: Callable[[], Any], finish: Finish[T] = list) -> asyncio.Future[T]:
         """Run work of a few milliseconds, first come first served.
@@ -54,35 +47,35 @@ class Scheduler:
             raise overloaded()
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._work_a_while)
+            loop.call_soon(self._run_batch)
         result: asyncio.Future[T] = loop.create_future()
         self._waiting.append((work, finish, result, time.perf_counter()))
         return result
 
-    def _work_a_while(self, put_off: int = 0, seen: int = 0) -> None:
+    def _run_batch(self, deferred: int = 0, seen: int = 0) -> None:
         """Run what is waiting back to back, while its code is in the processor's caches, then let the loop go on.
 
         The loop must read its sockets often, so that requests wait here, where the wait is measured.
         """
         # The loop accepts one connection a round. The rest would wait in the kernel, unmeasured, for seconds.
-        # A request that it has just read is a round from here, and is cheaper in company.
-        if put_off < _MOST_ROUNDS and (len(self._waiting) > seen or self._someone_connecting()):
-            asyncio.get_running_loop().call_soon(self._work_a_while, put_off + 1, len(self._waiting))
+        # A request that it has just read is one round from here, and a batch is cheaper. No timer is ever waited for.
+        if deferred < _MOST_ROUNDS and (len(self._waiting) > seen or self._someone_connecting()):
+            asyncio.get_running_loop().call_soon(self._run_batch, deferred + 1, len(self._waiting))
             return
         began = now = time.perf_counter()
-        begun: _Begun = defaultdict(dict)
+        batches: _Batches = defaultdict(dict)
         count = 0
         # The clock does not show the cost of finishing yet. The typical time does.
-        while self._waiting and max(now - began, count * self._typical_seconds) < _STRETCH_SECONDS:
-            count += self._begin_next(begun, now)
+        while self._waiting and max(now - began, count * self._typical_seconds) < _BATCH_SECONDS:
+            count += self._begin_next(batches, now)
             now = time.perf_counter()
-        for finish, values in begun.items():
+        for finish, values in batches.items():
             _finish(finish, values)
         self._typical_seconds += (time.perf_counter() - began - count * self._typical_seconds) / max(count, 32)
         if self._waiting:
-            asyncio.get_running_loop().call_soon(self._work_a_while)
+            asyncio.get_running_loop().call_soon(self._run_batch)
 
-    def _begin_next(self, begun: _Begun, now: float) -> bool:
+    def _begin_next(self, batches: _Batches, now: float) -> bool:
         """Run the work that has waited longest, unless it is too late for that, and tell whether it ran."""
         work, finish, result, arrived = self._waiting.popleft()
         if result.cancelled():
@@ -91,22 +84,11 @@ class Scheduler:
             result.set_exception(overloaded())
             return False
         try:
-            begun[finish][result] = work()
+            batches[finish][result] = work()
         except Exception as error:
             result.set_exception(error)
             del result  # The error's traceback holds this frame: a cycle, which would keep the picture in memory.
         return True
-
-    def leave_some_to_others(self) -> None:
-        """Pause after accepting a connection, so that another worker takes the next.
-
-        Connections last, and the worker that wakes first would take all that a client opens at once.
-        """
-        now = time.perf_counter()
-        due = max(self._pauses_paid_until, now - 1) + _PAUSE_SECONDS / _MOST_TIME_PAUSED
-        if due <= now:
-            self._pauses_paid_until = due
-            time.sleep(_PAUSE_SECONDS)
 
     def _someone_connecting(self) -> bool:
         if self.listener is None or self.listener.fileno() < 0:  # A shutdown closes it first.
@@ -124,23 +106,6 @@ class Scheduler:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         finally:
             self._slow.release()
-
-    @contextmanager
-    def decoding(self, pixels: int, *, patient: bool = False) -> Iterator[None]:
-        """In a thread, wait until so many more pixels may be in memory. Teaching is patient."""
-        with self._pixels:
-            if not self._pixels.wait_for(
-                lambda: not self._pixels_in_use or self._pixels_in_use + pixels <= self._limits.max_decoding_pixels,
-                None if patient else self._limits.max_wait_seconds,
-            ):
-                raise overloaded()
-            self._pixels_in_use += pixels
-        try:
-            yield
-        finally:
-            with self._pixels:
-                self._pixels_in_use -= pixels
-                self._pixels.notify_all()
 
     def close(self) -> None:
         """Let the threads end."""

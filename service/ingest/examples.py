@@ -9,13 +9,14 @@ import numpy as np
 
 from robosight.camera.picture import inside
 from robosight.errors import BadInput, RobosightError
-from robosight.files.archives import UNREADABLE, Archive, check_upload, is_zip
+from robosight.files.archives import UNREADABLE, Archive, ArchiveLimits, is_zip
 from robosight.files.folders import BACKGROUND_FOLDER, NO_FOLDER, folder_labels, is_litter
 from robosight.files.part import Part
+from robosight.files.sizes import MB
 from robosight.schemas.base import LabelledBox, clean_label
-from robosight.schemas.teaching import Added, Rejected
-from robosight.service.limits import MB
-from robosight.service.processes.worker import Worker
+from robosight.schemas.teaching import Added, ImageChange, ImageInfo, Rejected
+from robosight.service.inference.decoder import Decoder
+from robosight.service.store import Store
 from robosight.service.store.images import VECTOR, Annotation, NewImage
 
 _BATCH_BYTES = 32 * MB
@@ -35,20 +36,20 @@ class Upload:
     """An error, if the file's place in a ZIP gives it no meaning."""
 
 
-def unpack(worker: Worker, parts: Sequence[Part], annotation: Annotation) -> list[Upload]:
+def unpack(limits: ArchiveLimits, parts: Sequence[Part], annotation: Annotation) -> list[Upload]:
     """List the files in a request and in its ZIPs. An example with no label takes its folder's name."""
     uploads: list[Upload] = []
     size = 0
     for part in parts:
         before = len(uploads)
         if is_zip(part):
-            uploads += _unzip(Archive(part, worker.config), annotation)
+            uploads += _unzip(Archive(part, limits), annotation)
         else:
             check_labelled(annotation)
             if len(parts) == 1 or not is_litter(PurePath(part.name)):
                 uploads.append(Upload(part.name, part.size, part.read, annotation))
         size += sum(upload.size for upload in uploads[before:])
-        check_upload(len(uploads), size, worker.config)
+        limits.check(len(uploads), size)
     return uploads
 
 
@@ -58,12 +59,12 @@ def check_labelled(annotation: Annotation) -> None:
         raise BadInput("Say what it shows: add ?label=NAME, or ?background=true for a distractor.", code="no_label")
 
 
-def teach(worker: Worker, model: str, uploads: Iterable[Upload]) -> Added:
+def teach(store: Store, decoder: Decoder, model: str, uploads: Iterable[Upload]) -> Added:
     """Store every usable file. If none is, raise the first one's error, naming them all."""
-    tally = _Tally(worker, model)
+    tally = _Tally(store, model)
     for upload in uploads:
         try:
-            image = examine(worker, upload)
+            image = examine(decoder, upload)
         except RobosightError as error:
             tally.faults.append((upload.name, error))
         else:
@@ -72,11 +73,11 @@ def teach(worker: Worker, model: str, uploads: Iterable[Upload]) -> Added:
 
 
 def teach_vectors(
-    worker: Worker, model: str, vectors: Sequence[Sequence[float | None]], annotation: Annotation
+    store: Store, limits: ArchiveLimits, model: str, vectors: Sequence[Sequence[float | None]], annotation: Annotation
 ) -> Added:
     """Store a user's own feature vectors."""
-    check_upload(len(vectors), 0, worker.config)
-    tally = _Tally(worker, model)
+    limits.check(len(vectors), 0)
+    tally = _Tally(store, model)
     for number, values in enumerate(vectors, 1):
         name, vector = f"vector {number}", np.array(values, "<f4")
         if np.isnan(vector).all():
@@ -86,15 +87,15 @@ def teach_vectors(
     return tally.finish()
 
 
-def examine(worker: Worker, upload: Upload) -> NewImage:
+def examine(decoder: Decoder, upload: Upload) -> NewImage:
     """Decode a file to its end, which is the only way to find that it is truncated, and check its boxes."""
     annotation = upload.annotation
     if isinstance(annotation, RobosightError):
         raise annotation
-    worker.check_image_size(upload.size)
+    decoder.limits.check_image(upload.size)
     data = upload.read()
-    picture = worker.decode(data)
-    with worker.scheduler.decoding(picture.area, patient=True):
+    picture = decoder.decode(data)
+    with decoder.decoding(picture.area, patient=True):
         picture.grey((1, 1))
     if annotation.box:
         annotation = replace(annotation, box=picture.inside(annotation.box))
@@ -111,8 +112,8 @@ def trimmed(size: tuple[int, int], boxes: Sequence[LabelledBox]) -> list[Labelle
 class _Tally:
     """Stores images in batches, since each transaction waits for the disk, and counts what became of them."""
 
-    def __init__(self, worker: Worker, model: str) -> None:
-        self._images, self._model = worker.store.images, model
+    def __init__(self, store: Store, model: str) -> None:
+        self._images, self._model = store.images, model
         self._batch: list[NewImage] = []
         self._batch_bytes = 0
         self._ids: list[int] = []
@@ -178,3 +179,11 @@ def _in_folder(annotation: Annotation, path: PurePath, folder: str | None) -> An
         return replace(annotation, label=clean_label(folder))
     except ValueError as error:
         return BadInput(f"Its folder's name is no label: {error}.")
+
+
+def change_image(store: Store, model: str, image: int, change: ImageChange) -> ImageInfo:
+    """Apply a change whose boxes, if it has any, lie in the picture."""
+    if change.boxes:
+        info = store.images.info(model, image)
+        change = change.model_copy(update={"boxes": trimmed((info.width, info.height), change.boxes)})
+    return store.images.change(model, image, change)

@@ -6,10 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import IO, TypeVar
 
-from starlette.requests import Request
-
-from robosight.service.http.bodies import chunks
-from robosight.service.limits import MB, ServiceLimits
 from robosight.service.store import Store
 
 T = TypeVar("T")
@@ -19,10 +15,10 @@ _AT_ONCE = 4
 
 
 class Uploads:
-    """Receives uploads and imports, and runs their work."""
+    """Gives uploads and imports a file to wait in, and threads to run in."""
 
-    def __init__(self, store: Store, limits: ServiceLimits) -> None:
-        self._store, self._limits = store, limits
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._threads = ThreadPoolExecutor(_AT_ONCE, "upload")
 
     @asynccontextmanager
@@ -33,16 +29,6 @@ class Uploads:
                 yield file
             finally:
                 await asyncio.to_thread(file.close)  # Freeing gigabytes takes the kernel a while.
-
-    async def receive(self, request: Request, write: Callable[[bytes], object]) -> None:
-        """Hand a body to `write` in a thread: a slow disk can hold a write up for seconds."""
-        pending = bytearray()
-        async for chunk in chunks(request, self._limits.max_upload_bytes, self._limits.max_stall_seconds):
-            pending += chunk
-            if len(pending) >= MB:
-                await asyncio.to_thread(write, bytes(pending))
-                pending.clear()
-        await asyncio.to_thread(write, bytes(pending))
 
     async def run(self, work: Callable[[], T]) -> T:
         """Do work that may take minutes."""

@@ -7,17 +7,17 @@ from contextlib import contextmanager
 
 from robosight.camera.frame import Frame
 from robosight.camera.frame_selection import Take
-from robosight.camera.picture import Picture, Size
+from robosight.camera.picture import Picture
 from robosight.camera.reader import Reader
 from robosight.camera.sources.base import Link
 from robosight.errors import NotFound, Unavailable
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo, WatchSettings
+from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.event_queue import Listener
 from robosight.service.live.metrics import CameraMetrics
-from robosight.service.live.regions import regions_for
 from robosight.service.live.watcher import Watcher
-from robosight.service.processes.worker import Worker
+from robosight.service.metrics import Metrics
 
 _TRIES_A_STRETCH = 4
 _SECONDS_A_FRAME = 0.5
@@ -26,14 +26,14 @@ _SECONDS_A_FRAME = 0.5
 class Live:
     """Everything here is called on the event loop."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        config = worker.config
+    def __init__(self, dispatcher: Dispatcher, metrics: Metrics) -> None:
+        self._dispatcher = dispatcher
+        config = dispatcher.config
         self.readers = {
             name: Reader(name, Link(camera, config.max_frame_age_ms / 1000, config.frame_wait_s))
             for name, camera in config.cameras.items()
         }
-        worker.metrics.registry.register(CameraMetrics(self.readers.values()))
+        metrics.registry.register(CameraMetrics(self.readers.values()))
         self.ending = False
         """The service is stopping, so a reply that would go on for ever must end."""
         self._named: dict[str, Watcher] = {}
@@ -44,8 +44,8 @@ class Live:
         """Start reading and watching. It waits for no camera."""
         for reader in self.readers.values():
             reader.start()
-        for name, settings in self._worker.config.watches.items():
-            self._named[name] = Watcher(self._worker, self.reader(settings.camera), settings, name)
+        for name, settings in self._dispatcher.config.watches.items():
+            self._named[name] = Watcher(self._dispatcher, self.reader(settings.camera), settings, name)
 
     def end_streams(self) -> None:
         self.ending = True
@@ -66,8 +66,7 @@ class Live:
         if name not in self.readers:
             known = f"There are: {', '.join(self.readers)}." if self.readers else "This service has none."
             raise NotFound(
-                f'There is no camera "{name}". {known} Add one with --camera NAME=SOURCE.',
-                code="no_such_camera",
+                f'There is no camera "{name}". {known} Add one with --camera NAME=SOURCE.', code="no_such_camera"
             )
         return self.readers[name]
 
@@ -76,10 +75,6 @@ class Live:
         reader = self.reader(name)
         frame = await reader.frame(fresh)
         return frame.shot.picture(), reader.info(frame)
-
-    async def regions(self, name: str, size: Size) -> dict[str, Rectangle]:
-        """Give a camera's saved regions, for a frame of this size."""
-        return regions_for(self._worker.store, name, size)
 
     async def pick(
         self, name: str, count: int, seconds: float | None, box: Rectangle | None = None
@@ -118,14 +113,14 @@ class Live:
     def watch(self, settings: WatchSettings) -> Iterator[Listener]:
         """Listen to a watch that runs while anyone does. Listeners with the same settings share one."""
         reader = self.reader(settings.camera)
-        self._worker.models.get(settings.model)
+        self._dispatcher.models.get(settings.model)
         if settings not in self._on_demand:
-            if len(self._on_demand) >= self._worker.config.max_watches:
+            if len(self._on_demand) >= self._dispatcher.config.max_watches:
                 raise Unavailable(
                     f"{len(self._on_demand)} watches are running, the most that max_watches allows.",
                     code="too_many_watches",
                 )
-            self._on_demand[settings] = Watcher(self._worker, reader, settings)
+            self._on_demand[settings] = Watcher(self._dispatcher, reader, settings)
         watcher = self._on_demand[settings]
         try:
             with self._listening([watcher]) as listener:

@@ -17,9 +17,9 @@ from robosight.errors import Conflict, NotFound, RobosightError
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.detection import Detections, DetectOptions
 from robosight.service.inference.batches import classify_regions
+from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.hub import Live
-from robosight.service.live.stable_answers import infer
-from robosight.service.processes.worker import Worker
+from robosight.service.store.regions import regions_for
 
 Overlay = Literal["classify", "detect", "regions"]
 BOUNDARY = "frame"
@@ -28,26 +28,30 @@ BOUNDARY = "frame"
 class Painter:
     """Makes image files of one camera's frames."""
 
-    def __init__(self, worker: Worker, reader: Reader, model: str, draw: Overlay | None, width: int | None) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, reader: Reader, model: str, draw: Overlay | None, width: int | None
+    ) -> None:
         self.reader = reader
-        self._worker, self._model, self._draw, self._width = worker, model, draw, width
+        self._dispatcher, self._model, self._draw, self._width = dispatcher, model, draw, width
 
     async def file(self, frame: Frame, file_format: Literal["JPEG", "PNG"] = "JPEG") -> bytes:
         if frame.shot.file and file_format == "JPEG" and not (self._draw or self._width):
             return frame.shot.file
-        worker, picture, info = self._worker, frame.shot.picture(), self.reader.info(frame)
+        dispatcher, picture, info = self._dispatcher, frame.shot.picture(), self.reader.info(frame)
         result, regions, slots = None, {}, []
         if self._draw == "regions":
-            regions = await worker.frames.regions(self.reader.name, picture.size)
+            regions = regions_for(dispatcher.store, self.reader.name, picture.size)
             # Regions are placed before anything is taught in them, and are then drawn with their names alone.
             with suppress(NotFound, Conflict):
-                predictor = worker.models.get(self._model)
+                predictor = dispatcher.models.get(self._model)
                 slots = (
-                    await classify_regions(worker, predictor, ClassifyOptions(), picture, info, list(regions.items()))
+                    await classify_regions(
+                        dispatcher, predictor, ClassifyOptions(), picture, info, list(regions.items())
+                    )
                 ).results
         elif self._draw:
             options = ClassifyOptions() if self._draw == "classify" else DetectOptions()
-            result = await infer(worker, worker.models.get(self._model), picture, options, info)
+            result = await dispatcher.infer(dispatcher.models.get(self._model), picture, options, info)
 
         def paint() -> bytes:
             drawing = Drawing(picture, self._width)

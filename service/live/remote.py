@@ -6,13 +6,10 @@ import httpx
 
 from robosight.camera.decode import EncodedPicture, raw_picture
 from robosight.camera.frame import Frame
-from robosight.camera.picture import Picture, Size
+from robosight.camera.picture import Picture
 from robosight.errors import Unavailable
 from robosight.schemas.answers import Problem
-from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
-from robosight.service.live.regions import regions_for
-from robosight.service.store import Store
 
 
 def frame_headers(info: FrameInfo) -> dict[str, str]:
@@ -35,8 +32,8 @@ def pack(frame: Frame, info: FrameInfo) -> tuple[bytes, dict[str, str]]:
 class RemoteFrames:
     """Reaches the owner through `client`. Both are on one machine, so they share the monotonic clock."""
 
-    def __init__(self, client: httpx.AsyncClient, store: Store) -> None:
-        self._client, self._store = client, store
+    def __init__(self, client: httpx.AsyncClient) -> None:
+        self._client = client
 
     async def frame(self, name: str, fresh: bool) -> tuple[Picture, FrameInfo]:
         try:
@@ -54,6 +51,3 @@ class RemoteFrames:
             return EncodedPicture(response.content), info
         width, height = map(int, headers["X-Frame-Pixels"].split("x"))
         return raw_picture(response.content, "rgb8", (width, height)), info
-
-    async def regions(self, name: str, size: Size) -> dict[str, Rectangle]:
-        return regions_for(self._store, name, size)

@@ -112,10 +112,6 @@ class Tracker:
         elif track.labels.length >= self._frames:
             track.announced = now
             return Change(
-                "changed" if before else "appeared",
-                now.label,
-                before.label if before else None,
-                now.score,
-                now,
+                "changed" if before else "appeared", now.label, before.label if before else None, now.score, now
             )
         return None

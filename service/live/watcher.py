@@ -12,24 +12,26 @@ from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.cameras import Fault, WatchSettings
 from robosight.schemas.detection import Detections, DetectOptions
 from robosight.schemas.events import Event, View, WatchState
+from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.debounce import Debouncer
 from robosight.service.live.event_queue import Listener
-from robosight.service.live.stable_answers import FrameSampler
+from robosight.service.live.frame_sampler import FrameSampler
 from robosight.service.live.tracking import Tracker
 from robosight.service.problems import problem
-from robosight.service.processes.worker import Worker
 
 
 class Watcher:
     """Runs from when it is made until `task` is cancelled."""
 
-    def __init__(self, worker: Worker, reader: Reader, settings: WatchSettings, name: str | None = None) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, reader: Reader, settings: WatchSettings, name: str | None = None
+    ) -> None:
         self.name, self.settings = name, settings
         self.listeners: set[Listener] = set()
         self._reader = reader
         asking = ClassifyOptions if settings.task == "classify" else DetectOptions
         options = asking(**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
-        self._looker = FrameSampler(worker, reader, settings.model, options)
+        self._sampler = FrameSampler(dispatcher, reader, settings.model, options)
         self._ids = itertools.count(1)
         self._sequence = 0
         self._version: int | None = None
@@ -47,27 +49,27 @@ class Watcher:
             settings=self.settings,
             state=self._view,
             listeners=len(self.listeners),
-            frames=self._looker.frames,
-            skipped=self._looker.skipped,
+            frames=self._sampler.frames,
+            skipped=self._sampler.skipped,
         )
 
     async def _run(self) -> None:
         while True:
             try:
-                self._saw(*await self._looker.next())
+                self._saw(*await self._sampler.next())
             except Exception as error:  # Whatever stops the answers, the listeners must hear of it.
                 document = problem(error)
                 self._failed(Fault(code=document.code, detail=document.detail))
                 await asyncio.sleep(0.1 if isinstance(error, RobosightError) else 5)
 
     def _forget(self) -> None:
-        self._steady = Debouncer(self.settings.frames)
+        self._debouncer = Debouncer(self.settings.frames)
         self._tracker = Tracker(self.settings.frames, self._ids)
         self._frames_to_settle = self.settings.frames
 
     def _saw(self, frame: Frame, result: Answer | Detections) -> None:
         if isinstance(result, Answer):
-            changes = self._steady.update(result, frame.captured)
+            changes = self._debouncer.update(result, frame.captured)
         else:
             changes = self._tracker.update(result.objects, frame.captured)[1]
         self._frames_to_settle -= 1
@@ -79,7 +81,7 @@ class Watcher:
         elif self._view.status == "starting" and not news:
             news.append({"type": "state"})
         self._version = result.version
-        self._view = View(status="watching", label=self._steady.label, objects=self._tracker.objects)
+        self._view = View(status="watching", label=self._debouncer.label, objects=self._tracker.objects)
         self._send([{**each, "frame": self._reader.info(frame)} for each in news])
 
     def _failed(self, fault: Fault) -> None:

@@ -11,7 +11,8 @@ from typing import IO
 from filelock import FileLock, Timeout
 
 from robosight.errors import Conflict, StorageFault
-from robosight.service.limits import MB, ServiceLimits
+from robosight.files.sizes import MB
+from robosight.service.limits import ServiceLimits
 from robosight.service.store.catalogue import Catalogue
 from robosight.service.store.database import Access, Database, Documents, log_of, storage_faults
 from robosight.service.store.disk import make_folder
@@ -111,8 +112,7 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         raise Conflict(
-            f"Another robosight is using {folder}. Stop it, or give this one its own --data.",
-            code="data_in_use",
+            f"Another robosight is using {folder}. Stop it, or give this one its own --data.", code="data_in_use"
         ) from None
     try:
         yield

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import uuid
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from robosight.errors import Conflict, NotFound, StorageFault
@@ -11,8 +12,7 @@ from robosight.service.limits import ServiceLimits
 from robosight.service.store import DATABASE, Store
 from robosight.service.store.database import storage_faults
 from robosight.service.store.disk import make_folder, sync_folder, write_durably
-
-_VERSIONS = "SELECT file, digest FROM versions"
+from robosight.service.store.versions import version_files
 
 
 def back_up(data: Path, target: Path) -> None:
@@ -28,8 +28,7 @@ def back_up(data: Path, target: Path) -> None:
         try:
             make_folder(unfinished, 0o700)
             make_folder(unfinished / "versions")
-            while not _copy(store, unfinished):
-                pass
+            store.versions.consistently(partial(_copy, store, unfinished))
             if (data / "api-key").exists():
                 write_durably(unfinished / "api-key", (data / "api-key").read_bytes(), 0o600)
             sync_folder(unfinished)
@@ -39,24 +38,14 @@ def back_up(data: Path, target: Path) -> None:
             shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def _copy(store: Store, target: Path) -> bool:
-    """Give False if a version was pruned before it could be copied. The next try keeps the files that it has."""
-    with store.database.read() as snapshot:
-        files = dict(map(tuple, snapshot.execute(_VERSIONS)))
-        copied = {path.name for path in (target / "versions").iterdir()}
-        for file in copied - files.keys():
-            (target / "versions" / file).unlink()
-        for file in sorted(files.keys() - copied):
-            try:
-                version = store.versions.read(file, files[file])
-            except StorageFault:
-                with store.database.read() as present:
-                    if present.execute(f"{_VERSIONS} WHERE file = ?", (file,)).fetchone():
-                        raise
-                return False
-            write_durably(target / "versions" / file, version)
-        with storage_faults(target), closing(sqlite3.connect(target / DATABASE)) as copy:
-            snapshot.backup(copy)
-            if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise StorageFault(f"{store.database.path} is damaged: {verdict}.", code="damaged")
-    return True
+def _copy(store: Store, target: Path, snapshot: sqlite3.Connection) -> None:
+    """A second try keeps the version files that the first has copied."""
+    files, copied = version_files(snapshot), {path.name for path in (target / "versions").iterdir()}
+    for file in copied - files.keys():
+        (target / "versions" / file).unlink()
+    for file in sorted(files.keys() - copied):
+        write_durably(target / "versions" / file, store.versions.read(file, files[file]))
+    with storage_faults(target), closing(sqlite3.connect(target / DATABASE)) as copy:
+        snapshot.backup(copy)
+        if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise StorageFault(f"{store.database.path} is damaged: {verdict}.", code="damaged")

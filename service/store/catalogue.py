@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from sqlite3 import Connection, Row
 
-from robosight.errors import BadInput, NotFound
+from robosight.errors import BadInput, Conflict, NotFound
 from robosight.models.decision import thresholds_in_force
+from robosight.schemas.links import ActiveVersion
 from robosight.schemas.teaching import ModelInfo
 from robosight.schemas.thresholds import Limits, Thresholds, ThresholdsInForce
 from robosight.service.store.database import Database, now
@@ -26,6 +27,26 @@ def find_model(connection: Connection, name: str) -> Row:
             code="no_such_model",
         )
     return row
+
+
+def find_trained(connection: Connection, name: str) -> Row:
+    """Give the row of a model that has an active version."""
+    if (row := find_model(connection, name))["active"] is None:
+        raise Conflict(
+            f'"{name}" is not trained yet. Call POST /v1/train, or run `robosight train`.', code="not_trained"
+        )
+    return row
+
+
+def active_version(model: Row) -> ActiveVersion:
+    """Describe what answers for a trained model."""
+    return ActiveVersion(
+        model=model["name"],
+        version=model["active"],
+        sha256=model["digest"],
+        thresholds=Thresholds.model_validate_json(model["thresholds"]),
+        stale=model["stale"],
+    )
 
 
 def ensure_model(connection: Connection, name: str) -> Row:
@@ -62,6 +83,11 @@ class Catalogue:
         with self._database.read() as connection:
             rows = connection.execute(f"{_MODELS} ORDER BY name").fetchall()
             return [describe_model(connection, row) for row in rows]
+
+    def active_versions(self) -> list[ActiveVersion]:
+        """Describe what answers for each trained model, at one moment."""
+        with self._database.read() as connection:
+            return [*map(active_version, connection.execute(f"{_MODELS} WHERE active IS NOT NULL ORDER BY name"))]
 
     def row(self, name: str) -> Row:
         """Give what is stored of a model and its active version."""

@@ -69,7 +69,7 @@ MIGRATIONS = [
         PRIMARY KEY (model, number)
     );
     CREATE TABLE documents (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    """,
+    """
 ]
 """Entry n takes the database from format n to format n + 1. A released entry never changes."""
 

@@ -57,6 +57,16 @@ def describe_image(row: Row) -> ImageInfo:
     return ImageInfo.model_validate({**row, "boxes": row["boxes"] and json.loads(row["boxes"])})
 
 
+def image_rows(connection: Connection, model: Row) -> list[Row]:
+    """Give a model's images in the order in which they were taught."""
+    return connection.execute("SELECT * FROM images WHERE model = ? ORDER BY id", (model["id"],)).fetchall()
+
+
+def file_digests(connection: Connection) -> set[str]:
+    """Give the hash of every stored file."""
+    return {row["digest"] for row in connection.execute("SELECT digest FROM files")}
+
+
 def read_file(connection: Connection, row: Row) -> bytes:
     """Give an image's bytes, checked against their hash."""
     data: bytes = connection.execute("SELECT data FROM files WHERE digest = ?", (row["digest"],)).fetchone()[0]

@@ -3,7 +3,6 @@
 import logging
 import sqlite3
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -20,6 +19,7 @@ from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
 from robosight.schemas.review import ReviewFrame, ReviewFrames
 from robosight.service.config import Config
+from robosight.service.rate_limit import RateLimit
 from robosight.service.store.database import now, storage_faults
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ _PRUNE_ALL = """DELETE FROM frames WHERE id IN (
 _log = logging.getLogger(__name__)
 
 
-class Review:
+class ReviewStore:
     """Safe from any thread. `offer` returns at once; the other calls wait for the disk."""
 
     def __init__(self, config: Config) -> None:
@@ -50,17 +50,14 @@ class Review:
         self._capacity, self._most_bytes = config.review_frames, config.review_bytes
         self._thread = ThreadPoolExecutor(1, "review")
         self._room = threading.Semaphore(_BURST)
-        self._credit_from = 0.0
+        self._rate = RateLimit(1, _BURST)
         self._failing = False
 
     def offer(self, sample: Sample, box: Rectangle | None, answer: Answer) -> None:
         """Keep a picture that got no match, unless it looks like one that is kept already."""
         if not self._capacity or answer.status == "match" or not isinstance(sample, Picture):
             return
-        moment = time.monotonic()
-        due = max(self._credit_from, moment - _BURST) + 1
-        if due <= moment and self._room.acquire(blocking=False):
-            self._credit_from = due
+        if self._rate.allows() and self._room.acquire(blocking=False):
             # The caller may go on using an encoded picture, which is for one thread at a time.
             self._thread.submit(self._keep, sample.data if isinstance(sample, EncodedPicture) else sample, box, answer)
 
@@ -80,8 +77,7 @@ class Review:
         rows = self._execute("SELECT * FROM frames WHERE model = ? AND id = ?", model, frame)
         if not rows:
             raise NotFound(
-                f'"{model}" has no frame {frame} to review. Newer ones may have pushed it out.',
-                code="no_such_frame",
+                f'"{model}" has no frame {frame} to review. Newer ones may have pushed it out.', code="no_such_frame"
             )
         return _review_frame(rows[0]), rows[0]["file"]
 
@@ -132,15 +128,7 @@ class Review:
             file = encode(picture.rgb(), "PNG") if isinstance(source, Picture) else source
             if len(file) > self._most_bytes:
                 return
-            row = (
-                answer.model,
-                now(),
-                box and str(box),
-                answer.model_dump_json(),
-                len(file),
-                small.tobytes(),
-                file,
-            )
+            row = (answer.model, now(), box and str(box), answer.model_dump_json(), len(file), small.tobytes(), file)
             db.execute("INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
             db.execute(_PRUNE_MODEL, (answer.model, self._capacity))
             db.execute(_PRUNE_ALL, (self._most_bytes,))
@@ -150,11 +138,7 @@ class Review:
             self._failing = False
         except Exception as error:  # Nobody waits for this thread, so the log is the only place to tell.
             if not self._failing:
-                _log.error(
-                    "A frame was not kept for review: %s",
-                    error,
-                    exc_info=not isinstance(error, RobosightError),
-                )
+                _log.error("A frame was not kept for review: %s", error, exc_info=not isinstance(error, RobosightError))
             self._failing = True
         finally:
             self._room.release()

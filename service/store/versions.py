@@ -4,36 +4,33 @@ import hashlib
 import json
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection, Row
-from typing import Any
+from typing import Any, TypeVar
 
 from robosight.errors import Conflict, NotFound, StorageFault
-from robosight.models.classifier import Classifier
 from robosight.models.serialization import from_bytes
+from robosight.models.trained_model import TrainedModel
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
 from robosight.schemas.versions import Trained, VersionInfo
-from robosight.service.store.catalogue import find_model
+from robosight.service.store.catalogue import find_model, find_trained
 from robosight.service.store.database import Database, now
 from robosight.service.store.disk import write_durably
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class NewVersion:
-    """A version's file, the classifier that was loaded from it, and its report."""
+    """A version's file, the model that was loaded from it, and its report."""
 
     data: bytes
-    classifier: Classifier
+    model: TrainedModel
     report: Report
-
-
-def not_trained(model: str) -> Conflict:
-    """Give the error for a model that has no version yet."""
-    return Conflict(f'"{model}" is not trained yet. Call POST /v1/train, or run `robosight train`.', code="not_trained")
 
 
 class VersionStore:
@@ -42,8 +39,8 @@ class VersionStore:
     def __init__(self, database: Database, folder: Path, keep: int) -> None:
         self._database, self.folder, self._keep = database, folder, keep
         self._changing = threading.Lock()
-        self._proved: dict[str, Classifier] = {}
-        """The last classifier that was loaded to prove it, by its file, until `load` hands it over."""
+        self._proved: dict[str, TrainedModel] = {}
+        """The last model that was loaded to prove it, by its file, until `load` hands it over."""
 
     @contextmanager
     def changing(self) -> Iterator[Connection]:
@@ -54,21 +51,37 @@ class VersionStore:
                     yield connection
             finally:
                 with self._database.read() as connection:
-                    named = {row["file"] for row in connection.execute("SELECT file FROM versions")}
+                    named = version_files(connection)
                 for path in self.folder.glob("*.safetensors"):
                     if path.name not in named:
                         self._proved.pop(path.name, None)
                         with suppress(OSError):  # The next change tries again.
                             path.unlink()
 
+    def consistently(self, work: Callable[[Connection], T]) -> T:
+        """Run work that reads version files on one moment's data, and again if one was pruned under it."""
+        while True:
+            with self._database.read() as connection:
+                named = version_files(connection)
+                try:
+                    return work(connection)
+                except StorageFault:
+                    with self._database.read() as later:
+                        if named.keys() <= version_files(later).keys():
+                            raise
+
     def insert(self, connection: Connection, model: Row, new: NewVersion, revision: int) -> int:
         """Inside `changing`: add a version, make it active, and prune. Give its number."""
         number: int = model["last_version"] + 1
         file = f"{model['name']}-{number}-{uuid.uuid4().hex[:12]}.safetensors"
         write_durably(self.folder / file, new.data)
-        self._proved = {file: new.classifier}
-        settings = new.classifier.settings.model_dump_json()
-        described = (json.dumps(new.classifier.labels), settings, new.classifier.thresholds.model_dump_json())
+        self._proved = {file: new.model}
+        settings = new.model.classifier.settings.model_dump_json()
+        described = (
+            json.dumps(new.model.classifier.labels),
+            settings,
+            new.model.classifier.thresholds.model_dump_json(),
+        )
         stored = (now(), revision, file, hashlib.sha256(new.data).hexdigest())
         connection.execute(
             "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -124,9 +137,9 @@ class VersionStore:
 
     def previous(self, model: str) -> int:
         """Give the number of the newest version that is older than the active one."""
+        with self._database.read() as connection:
+            find_trained(connection, model)
         versions = self.all(model)
-        if not versions:
-            raise not_trained(model)
         older = versions[[version.active for version in versions].index(True) + 1 :]
         if not older:
             raise Conflict(f'The active version of "{model}" is its oldest.', code="no_earlier_version")
@@ -141,8 +154,8 @@ class VersionStore:
             find_version(connection, owner, number)
             connection.execute("UPDATE models SET active = ? WHERE id = ?", (number, owner["id"]))
 
-    def load(self, file: str, digest: str, networks: NetworkConfig) -> Classifier:
-        """Give the classifier in a version's file. One that this process has just proved is not loaded again."""
+    def load(self, file: str, digest: str, networks: NetworkConfig) -> TrainedModel:
+        """Give the model in a version's file. One that this process has just proved is not loaded again."""
         return self._proved.pop(file, None) or from_bytes(self.read(file, digest), networks)
 
     def read(self, file: str, digest: str) -> bytes:
@@ -156,6 +169,11 @@ class VersionStore:
         if hashlib.sha256(data).hexdigest() != digest:
             raise StorageFault(f"{path} is damaged. {advice}", code="damaged")
         return data
+
+
+def version_files(connection: Connection) -> dict[str, str]:
+    """Give the name and the hash of every version's file."""
+    return dict(map(tuple, connection.execute("SELECT file, digest FROM versions")))
 
 
 def find_version(connection: Connection, model: Row, number: int) -> Row:

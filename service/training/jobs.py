@@ -11,8 +11,10 @@ from robosight.models.serialization import from_bytes
 from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
 from robosight.schemas.versions import Job, Trained
+from robosight.service.config import Config
+from robosight.service.metrics import Metrics
 from robosight.service.problems import problem
-from robosight.service.processes.worker import Worker
+from robosight.service.store import Store
 from robosight.service.store.database import READ_ONLY
 from robosight.service.store.versions import NewVersion
 from robosight.service.training.messages import TrainRequest, TrainResult
@@ -36,11 +38,11 @@ class _Entry:
 class JobQueue:
     """Runs trainings in the child process, and activates what they make."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker, self._store = worker, worker.store
-        self._trainer = TrainerProcess(worker.config.training_nice)
+    def __init__(self, config: Config, store: Store, metrics: Metrics) -> None:
+        self._config, self._store, self._metrics = config, store, metrics
+        self._trainer = TrainerProcess(config.training_nice)
         self._entries: dict[str, _Entry] = {}
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
 
     async def expect(self) -> None:
         """Start the training process early, because teaching has begun."""
@@ -110,10 +112,10 @@ class JobQueue:
         return self._entries[job]
 
     async def _run(self, job: str, settings: TrainSettings | None) -> None:
-        entry, config = self._entries[job], self._worker.config
+        entry, config = self._entries[job], self._config
         output = self._store.scratch / job
         try:
-            async with self._turn:
+            async with self._one_at_a_time:
                 entry.update(state="running", stage="starting")
                 last = self._store.models.row(entry.job.model)["settings"]
                 request = TrainRequest(
@@ -133,15 +135,15 @@ class JobQueue:
         except Exception as error:
             entry.update(state="failed", error=problem(error))
         finally:
-            self._worker.metrics.trainings(entry.job.state).inc()
+            self._metrics.trainings(entry.job.state).inc()
             with suppress(OSError):
                 output.unlink()
 
     def _activate(self, request: TrainRequest, finished: TrainResult) -> int:
         data = request.output.read_bytes()
         # Loading it first proves that it can answer, and starts its network while the old version serves.
-        classifier = from_bytes(data, request.networks)
-        new = NewVersion(data, classifier, self._with_threshold_advice(request, finished.report))
+        model = from_bytes(data, request.networks)
+        new = NewVersion(data, model, self._with_threshold_advice(request, finished.report))
         return self._store.versions.add_trained(request.model, finished.model_id, new, finished.revision)
 
     def _with_threshold_advice(self, request: TrainRequest, report: Report) -> Report:

@@ -1,4 +1,4 @@
-"""The training process. It takes one order a line on its input, and reports in lines on its output."""
+"""The training process. It takes one request a line on its input, and reports in lines on its output."""
 
 import logging
 import os
@@ -16,17 +16,18 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from robosight.camera.decode import EncodedPicture
+from robosight.camera.decode import EncodedPicture, configure_pillow
 from robosight.errors import Conflict
-from robosight.models.dataset import Dataset, Example, Scene, TrainingContext
+from robosight.models.dataset import Dataset, Example, Scene
 from robosight.models.serialization import to_bytes
 from robosight.models.train import train
+from robosight.models.training.context import TrainingContext
 from robosight.service.problems import problem
 from robosight.service.store import DATABASE
 from robosight.service.store.cache import DiskCache
 from robosight.service.store.catalogue import find_model
 from robosight.service.store.database import Database, storage_faults
-from robosight.service.store.images import VECTOR, describe_image, read_file
+from robosight.service.store.images import VECTOR, describe_image, file_digests, image_rows, read_file
 from robosight.service.training.messages import TrainEvent, TrainProgress, TrainRequest, TrainResult
 
 _PROGRESS_SECONDS = 0.1
@@ -48,7 +49,7 @@ def _dataset(connection: Connection, model: Row) -> Dataset:
     examples: list[Example] = []
     calibration: list[Example] = []
     scenes: list[Scene] = []
-    for row in connection.execute("SELECT * FROM images WHERE model = ? ORDER BY id", (model["id"],)).fetchall():
+    for row in image_rows(connection, model):
         image = describe_image(row)
         if image.kind == "scene":
             scenes.append(Scene(image.id, image.name, row["digest"], partial(picture, row), image.boxes or ()))
@@ -73,11 +74,11 @@ def _train(request: TrainRequest, progress: Callable[[str, int, int], None]) -> 
         threadpool_limits(cores),
     ):
         model = find_model(connection, request.model)
-        cache.keep_only({row["digest"] for row in connection.execute("SELECT digest FROM files")})
+        cache.keep_only(file_digests(connection))
         context = TrainingContext(request.networks, cache, cores, progress)
-        classifier, report = train(_dataset(connection, model), request.settings, context)
+        trained, report = train(_dataset(connection, model), request.settings, context)
     with storage_faults(request.output):
-        request.output.write_bytes(to_bytes(classifier))
+        request.output.write_bytes(to_bytes(trained))
     return TrainResult(model_id=model["id"], revision=model["revision"], report=report)
 
 
@@ -92,6 +93,7 @@ def main() -> None:
     with suppress(OSError):  # When memory runs out, Linux is to end this process and not one that answers.
         Path("/proc/self/oom_score_adj").write_text("1000")
     logging.basicConfig()
+    configure_pillow()
     cv2.setNumThreads(1)
     # Libraries print to the standard output, so the owner's line moves out of their way.
     line = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import robosight
+from robosight import version
 from robosight.errors import Unavailable
 from robosight.service.training.messages import TrainEvent, TrainProgress, TrainRequest, TrainResult
 
@@ -17,7 +17,7 @@ _LONGEST_LINE = 1 << 30
 
 
 class TrainerProcess:
-    """Starts the process when it is needed. Only one order may be in hand at a time."""
+    """Starts the process when it is needed. Only one request may be in hand at a time."""
 
     def __init__(self, nice: int) -> None:
         self._nice = nice
@@ -37,7 +37,7 @@ class TrainerProcess:
         return self._process
 
     async def train(self, request: TrainRequest, progress: Callable[[TrainProgress], None]) -> TrainResult:
-        """Have an order carried out. Cancelling this kills the process."""
+        """Have a request carried out. Cancelling this kills the process."""
         self._busy = True
         try:
             process = await self.warm()
@@ -80,7 +80,7 @@ class TrainerProcess:
 
     async def _start(self) -> Process:
         # The child runs this very copy of the package, and nothing that lies in the working folder.
-        home = str(Path(robosight.__file__).parent.parent)
+        home = str(Path(version.__file__).parent.parent)
         code = f"import sys; sys.path.insert(0, {home!r}); from robosight.service.training.main import main; main()"
         # Ctrl-C and systemd's SIGTERM reach every process. The owner decides, and lets a training in flight finish.
         code = f"import signal as s; s.signal(s.SIGINT, s.SIG_IGN); s.signal(s.SIGTERM, s.SIG_IGN); {code}"

@@ -6,7 +6,7 @@ from PIL import Image
 
 from robosight.experiments import brunelli_poggio, maciel_peters
 from robosight.experiments.results import Results
-from robosight.models.dataset import TrainingContext
+from robosight.models.training.context import TrainingContext
 from tests.running import command, photo
 
 

@@ -162,7 +162,7 @@ SPOILT = {
     "a picture": (lambda data: photo("mug", 0), "not_a_model", "not a ZIP"),
     "a ZIP of pictures": (lambda data: zipped({"mug/1.jpg": photo("mug", 0)}), "not_a_model", "manifest"),
     "cut short": (lambda data: data[:-100], "damaged_model", "truncated"),
-    "newer": (lambda data: forged(data, format=2, thresholds="new"), "newer_format", "Upgrade"),
+    "newer": (lambda data: forged(data, format=99, thresholds="new"), "newer_format", "Upgrade"),
     "other bytes": (lambda data: zipped(members(data) | {"version.safetensors": b"x"}), "damaged_model", "checksum"),
     "no report": (lambda data: zipped(members(data) | {"report.json": None}), "damaged_model", "lacks report"),
     "no version": (lambda data: forged(data, {"version.safetensors": b"\0" * 64}), "damaged_model", "damaged"),
@@ -198,7 +198,7 @@ def test_a_bad_file_is_refused_with_the_reason_and_changes_nothing(other, victim
 
 
 def opened(data):
-    bundle = Bundle(Part("model", io.BytesIO(data), 0, len(data)), ServiceLimits())
+    bundle = Bundle(Part("model", io.BytesIO(data), 0, len(data)), ServiceLimits().upload)
     pictures = [(image, bundle.image_file(image)) for image in bundle.images()]
     return bundle.manifest, bundle.version(NetworkConfig())[0], bundle.report(), pictures
 

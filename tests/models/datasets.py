@@ -1,4 +1,4 @@
-"""Small lessons of rendered objects, with one feature cache for all tests."""
+"""Small data sets of rendered objects, with one feature cache for all tests."""
 
 import hashlib
 import os
@@ -8,9 +8,12 @@ import numpy as np
 
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
-from robosight.models.dataset import Dataset, Example, TrainingContext
+from robosight.models.dataset import Dataset, Example
 from robosight.models.decision import decide, thresholds_in_force
+from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
+from robosight.models.trained_model import TrainedModel
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
@@ -42,8 +45,9 @@ def shots(names, seeds, label=lambda name: name):
 
 
 def taught(examples, calibration=(), context=CONTEXT, **settings):
-    """Give the pipeline and the report."""
-    return train(Dataset(examples, calibration=calibration), TrainSettings(detect=False, **settings), context)
+    """Give the classifier and the report."""
+    model, report = train(Dataset(examples, calibration=calibration), TrainSettings(detect=False, **settings), context)
+    return model.classifier, report
 
 
 @cache
@@ -67,3 +71,11 @@ def clusters(seed, labels, each, spread=0.35, length=12):
 
 def vector_examples(x, label=lambda index: f"{index:03}"):
     return [example(row, label(k), f"{k}.{n}", k * 1000 + n) for k, own in enumerate(x) for n, row in enumerate(own)]
+
+
+def saved(classifier):
+    return to_bytes(TrainedModel(classifier))
+
+
+def loaded(data, networks=NETWORKS):
+    return from_bytes(data, networks).classifier

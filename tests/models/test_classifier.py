@@ -10,7 +10,6 @@ from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import scene
 from robosight.errors import BadInput, Conflict
 from robosight.models.dataset import Dataset, Scene
-from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
 from robosight.models.training import feature_matrix
 from robosight.schemas.base import Rectangle
@@ -21,9 +20,11 @@ from tests.models.datasets import (
     TAUGHT,
     clusters,
     example,
+    loaded,
     named,
     picture,
     pixels,
+    saved,
     shots,
     taught,
     usual,
@@ -33,25 +34,25 @@ from tests.models.datasets import (
 
 def test_order_and_threads_change_nothing():
     again, _ = taught(shots(TAUGHT, range(5))[::-1], context=replace(CONTEXT, threads=2))
-    assert to_bytes(again) == to_bytes(usual()[0])
+    assert saved(again) == saved(usual()[0])
 
 
 def test_training_again_reads_only_new_pictures():
     usual()
-    loaded = []
+    restored = []
 
     def watched(one):
-        return replace(one, load=lambda: loaded.append(one.name) or one.load())
+        return replace(one, load=lambda: restored.append(one.name) or one.load())
 
     kept = shots(TAUGHT[1:], range(5), label=lambda name: name.upper())
     taught([*map(watched, [*shots(["die"], [77, 78]), *kept])])
-    assert set(loaded) == {"die77.jpg", "die78.jpg"}
+    assert set(restored) == {"die77.jpg", "die78.jpg"}
 
 
 def test_a_very_large_lesson_gets_fewer_variants(monkeypatch):
     monkeypatch.setattr(feature_matrix, "_MOST_ROWS", 55)
-    source = feature_matrix.FeatureSource(usual()[0].features, TrainSettings(), CONTEXT)
-    data = feature_matrix.feature_matrix(Dataset(shots(TAUGHT, range(5))), source, TrainSettings()).data
+    source = feature_matrix.FeatureSource(usual()[0].features, CONTEXT)
+    data = feature_matrix.feature_matrix(Dataset(shots(TAUGHT, range(5))), source).data
     assert data.original.tolist() == [True, False] * 25
     assert np.array_equal(data.group[::2], data.group[1::2])
 
@@ -69,7 +70,8 @@ def test_boxed_objects_in_scenes_are_examples():
     scenes = [
         Scene(n, f"{n}", f"scene{n}", lambda a=rgb: ArrayPicture(a), boxes) for n, (rgb, boxes) in enumerate(drawn)
     ]
-    classifier, report = train(Dataset([], scenes[1:]), TrainSettings(detect=False), CONTEXT)
+    model, report = train(Dataset([], scenes[1:]), TrainSettings(detect=False), CONTEXT)
+    classifier = model.classifier
     new = ArrayPicture(drawn[0][0])
     assert [classifier.labels[classifier.predict(new, one.box).ranking[0]] for one in drawn[0][1]] == ["mug", "can"]
     assert report.examples == 8
@@ -159,18 +161,18 @@ def test_settings_survive_json(given):
 
 def test_a_saved_pipeline_answers_the_same():
     classifier, _ = usual()
-    loaded, query = from_bytes(to_bytes(classifier), NETWORKS), picture("can", 30)
-    assert np.array_equal(loaded.predict(query).scores, classifier.predict(query).scores)
-    assert (loaded.thresholds, loaded.nearest(loaded.preprocess(query), 3)) == (
+    restored, query = loaded(saved(classifier), NETWORKS), picture("can", 30)
+    assert np.array_equal(restored.predict(query).scores, classifier.predict(query).scores)
+    assert (restored.thresholds, restored.nearest(restored.preprocess(query), 3)) == (
         classifier.thresholds,
         classifier.nearest(classifier.preprocess(query), 3),
     )
 
 
 def test_any_array_that_is_misshapen_or_not_finite_is_refused():
-    saved = to_bytes(usual()[0])
-    arrays = load(saved)
-    damaged = [b"", saved[:-1], save({name: a for name, a in arrays.items() if name != "header"})]
+    stored = saved(usual()[0])
+    arrays = load(stored)
+    damaged = [b"", stored[:-1], save({name: a for name, a in arrays.items() if name != "header"})]
     for name, array in arrays.items():
         wrong = [np.zeros((3, 2, 2), np.float32)]
         if name != "header":
@@ -178,7 +180,7 @@ def test_any_array_that_is_misshapen_or_not_finite_is_refused():
         damaged += [save({**arrays, name: np.asarray(values)}) for values in wrong]
     for data in damaged:
         with pytest.raises(BadInput, match="damaged"):
-            from_bytes(data, NETWORKS)
+            loaded(data, NETWORKS)
 
 
 @pytest.mark.parametrize(
@@ -191,8 +193,8 @@ def test_any_array_that_is_misshapen_or_not_finite_is_refused():
     ],
 )
 def test_a_header_that_does_not_fit_is_refused(change, code):
-    arrays = load(to_bytes(usual()[0]))
+    arrays = load(saved(usual()[0]))
     header = json.dumps(json.loads(arrays["header"].tobytes()) | change).encode()
     with pytest.raises(BadInput) as refusal:
-        from_bytes(save({**arrays, "header": np.frombuffer(header, np.uint8)}), NETWORKS)
+        loaded(save({**arrays, "header": np.frombuffer(header, np.uint8)}), NETWORKS)
     assert refusal.value.code == code

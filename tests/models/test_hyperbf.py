@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from robosight.errors import BadInput
-from robosight.models.methods.base import TrainingSet
+from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods.radial import hyperbf
 from robosight.models.methods.radial.descent import Inputs, Module, Objective, forward, random_minimum
 from robosight.schemas.training import TrainSettings

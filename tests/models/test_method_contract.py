@@ -11,13 +11,14 @@ import pytest
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
 from robosight.errors import BadInput
-from robosight.models.dataset import Dataset, Example, MemoryCache, TrainingContext
-from robosight.models.methods.base import TrainingSet
-from robosight.models.methods.registry import method_for
-from robosight.models.serialization import from_bytes, to_bytes
+from robosight.models.dataset import Dataset, Example
+from robosight.models.maths.training_set import TrainingSet
+from robosight.models.methods.registry import kind_for, method_of
 from robosight.models.train import train
+from robosight.models.training.context import MemoryCache, TrainingContext
 from robosight.schemas.methods import Filter, Missing, Scheme
 from robosight.schemas.training import MethodName, TrainSettings
+from tests.models.datasets import loaded, saved
 
 LUMINANCE = {"features": "luminance"}
 VERTICES = {"features": "vector", "point_size": 2, "both_orders": True}
@@ -76,7 +77,7 @@ def trained(given, pairs):
         Example(number, f"example {number}", label, hashlib.sha256(values).hexdigest(), lambda v=values: as_sample(v))
         for number, (label, values) in enumerate(pairs)
     ]
-    return train(Dataset(examples), parsed(given), CONTEXT)[0]
+    return train(Dataset(examples), parsed(given), CONTEXT)[0].classifier
 
 
 @cache
@@ -113,9 +114,9 @@ def test_training_again_in_another_order_gives_the_same_scores(given):
 
 
 def test_it_answers_the_same_after_saving_and_loading(given):
-    loaded = from_bytes(to_bytes(usual(given)), CONTEXT.networks)
-    np.testing.assert_allclose(scores(loaded), scores(usual(given)), atol=1e-9)
-    assert [prediction.peak for prediction in predictions(loaded)] == [
+    restored = loaded(saved(usual(given)), CONTEXT.networks)
+    np.testing.assert_allclose(scores(restored), scores(usual(given)), atol=1e-9)
+    assert [prediction.peak for prediction in predictions(restored)] == [
         prediction.peak for prediction in predictions(usual(given))
     ]
 
@@ -172,7 +173,7 @@ def test_fitting_and_reading_leave_their_input_untouched(given):
     data = TrainingSet.of(x, np.array([0, 1, 2, -1]))
     for values in (data.x, data.y, data.group):
         values.setflags(write=False)
-    outputs = method_for(settings).fit(data, settings).recognizer.outputs(data.x)
+    outputs = method_of(kind_for(settings)).fit(data, settings).recognizer.outputs(data.x)
     assert outputs[:3].argmax(axis=1).tolist() == [0, 1, 2]
 
 

@@ -8,17 +8,18 @@ import pytest
 from onnx import TensorProto, helper
 
 from robosight.errors import BadInput, Unavailable
-from robosight.models.dataset import TrainingContext
 from robosight.models.features import embedding, weights
 from robosight.models.features.networks import dinov2, mobilenet
+from robosight.models.features.networks.backbones import BACKBONES
 from robosight.models.features.networks.graph import INPUT, Graph
-from robosight.models.features.networks.runtime import Network
-from robosight.models.features.networks.stage_maps import CHANNELS, STRIDES, StageMaps
-from robosight.models.serialization import from_bytes, to_bytes
+from robosight.models.features.networks.runtime import Network, built
+from robosight.models.features.specs import SPECS
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.networks import NetworkConfig
-from tests.models.datasets import NETWORKS, named, picture, pixels, shots, taught, usual
+from tests.models.datasets import NETWORKS, loaded, named, picture, pixels, saved, shots, taught, usual
 from tests.running import command, environment
 
+MOBILENET, QUICK = BACKBONES["mobilenet"].weights, SPECS["embedding/1"]
 # What the publishers' own code gives for the input of `wave`.
 STAGE_4_MEANS = [1.07546, 3.33685, -8.86366, 6.02529, 2.94003, -3.87164, -4.91728, 3.23792]
 PRE_LOGITS = [-0.10037, 0.22179, -0.375, -0.34657, 0.29261, 0.38598, -0.32405, -0.35584]
@@ -32,32 +33,42 @@ def wave(graph, side, outputs):
 
 @pytest.mark.parametrize("side", [None, 160])
 def test_mobilenet_agrees_with_its_publisher(side):
-    graph = Graph(weights.locate(weights.MOBILENET, NETWORKS))
-    stages = mobilenet.stages(graph, INPUT, side=side)
-    maps, last = wave(graph, 160, [stages[4], mobilenet.pre_logits(graph, stages[6])])
+    graph = Graph(weights.locate(MOBILENET, NETWORKS))
+    layers = mobilenet.build(graph, INPUT, side)
+    maps, last = wave(graph, 160, [layers["blocks.4"].value, layers["pre_logits"].value])
     assert maps.mean(axis=(2, 3))[0, :8] == pytest.approx(STAGE_4_MEANS, abs=2e-4)
     assert last[0, :8] == pytest.approx(PRE_LOGITS, abs=2e-4)
 
 
 def test_dinov2_agrees_with_its_publisher():
-    graph = Graph(weights.locate(weights.DINOV2, NetworkConfig()))
-    assert wave(graph, 224, dinov2.layers(graph, INPUT, 224)[-1:])[0][0, :8] == pytest.approx(CLASS_TOKEN, abs=2e-4)
+    graph = Graph(weights.locate(BACKBONES["dinov2"].weights, NetworkConfig()))
+    assert wave(graph, 224, [dinov2.build(graph, INPUT, 224)["class.11"].value])[0][0, :8] == pytest.approx(
+        CLASS_TOKEN, abs=2e-4
+    )
 
 
-def test_stage_maps_come_at_any_size():
-    maps = StageMaps(NETWORKS)(np.zeros((70, 101, 3), np.uint8))
-    assert [m.shape for m in maps] == [(CHANNELS[s], -(-70 // STRIDES[s]), -(-101 // STRIDES[s])) for s in (2, 3, 4, 5)]
+def test_maps_come_at_any_size():
+    maps = built("maps_graph", "mobilenet", NETWORKS, ("blocks.2", "blocks.5"))(np.zeros((1, 70, 101, 3), np.uint8))
+    assert [one.shape for one in maps] == [(1, 40, 9, 13), (1, 160, 3, 4)]
+
+
+def test_a_stream_that_is_not_augmented_keeps_its_examples_values():
+    large = embedding.NetworkEmbedding(SPECS["embedding-large/1"].resized(100), NetworkConfig())
+    mug, can = (np.ascontiguousarray(pixels(name, 0)[:100, :100]) for name in ("mug", "can"))
+    features, quick = large(mug), embedding.NetworkEmbedding(QUICK.resized(100), NETWORKS)(can)
+    assert len(features) == sum(block.length for block in large.blocks) == len(quick) + 2 * 384
+    assert large(can, features) == pytest.approx(np.r_[quick, features[len(quick) :]], abs=1e-6)
 
 
 def test_pooling_in_the_graph_is_the_weighted_mean_deviation_and_covariance():
     rgb = np.ascontiguousarray(pixels("mug", 0)[:100, :100])
-    cells = StageMaps(NETWORKS)(rgb)[0].reshape(40, -1)
+    cells = built("maps_graph", "mobilenet", NETWORKS, ("blocks.2",))(rgb[None])[0].reshape(40, -1)
     line = np.exp(-((((np.arange(13) + 0.5) / 13 - 0.5) / 0.2) ** 2) / 2)
     heft = np.outer(line, line).ravel()
     covariance = np.cov(cells, aweights=heft, bias=True)
     pairs = covariance[np.tril_indices(40)]
     wanted = [np.average(cells, 1, heft), np.sqrt(np.diag(covariance)), pairs / np.sqrt(np.abs(pairs) + 0.01)]
-    embed = embedding.MobileEmbedding(NETWORKS, 100)
+    embed = embedding.NetworkEmbedding(QUICK.resized(100), NETWORKS)
     parts = np.split(embed(rgb), np.cumsum([block.length for block in embed.blocks])[:-1])
     found = [part for part, block in zip(parts, embed.blocks, strict=True) if block.layer == "blocks.2"]
     for part, values in zip(found, wanted, strict=True):
@@ -65,35 +76,27 @@ def test_pooling_in_the_graph_is_the_weighted_mean_deviation_and_covariance():
     assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
 
 
-def test_the_large_embedding_adds_dinov2_to_the_default_features():
-    large, rgb = embedding.LargeEmbedding(NetworkConfig(), 64), np.ascontiguousarray(pixels("mug", 0)[:64, :64])
-    features, quick = large(rgb), embedding.MobileEmbedding(NETWORKS, 64)(rgb)
-    assert len(features) == sum(block.length for block in large.blocks) == len(quick) + 2 * 384
-    assert features[: len(quick)] == pytest.approx(quick, abs=1e-6)
-    assert np.linalg.norm(features[len(quick) :]) == pytest.approx(2**0.5, abs=1e-4)
-
-
 def test_fetched_weights_serve_with_no_network_and_damaged_ones_are_refused_then_mended(tmp_path):
     assert command("fetch", "--to", tmp_path).returncode == 0
     config = NetworkConfig(weights=tmp_path)
-    file = weights.locate(weights.MOBILENET, config)
+    file = weights.locate(MOBILENET, config)
     assert file.is_relative_to(tmp_path)
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(Unavailable, match="damaged"):
-        embedding.MobileEmbedding(config)
-    assert weights.fetch([weights.MOBILENET], tmp_path) == [file]
+        embedding.NetworkEmbedding(QUICK, config)
+    assert weights.fetch([MOBILENET], tmp_path) == [file]
     shutil.rmtree(file.parent)
     with pytest.raises(Unavailable, match=r"robosight fetch.*luminance"):
-        embedding.MobileEmbedding(config)
+        embedding.NetworkEmbedding(QUICK, config)
 
 
 def test_a_provider_that_is_not_there_is_an_error():
     with pytest.raises(Unavailable, match="CPUExecutionProvider"):
-        embedding.MobileEmbedding(NETWORKS.model_copy(update={"provider": "NoSuchProvider"}))
+        embedding.NetworkEmbedding(QUICK, NETWORKS.model_copy(update={"provider": "NoSuchProvider"}))
 
 
 def test_serving_loads_no_builder_once_the_graph_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path):
-    (tmp_path / "model").write_bytes(to_bytes(usual()[0]))
+    (tmp_path / "model").write_bytes(saved(usual()[0]))
     script = (
         "import os, sys, pathlib, robosight.models.features.networks.runtime as runtime\n"
         "from robosight.models.serialization import NetworkConfig, from_bytes\n"
@@ -102,16 +105,16 @@ def test_serving_loads_no_builder_once_the_graph_is_cached_and_a_damaged_cache_i
         "print(*sorted({'onnx', 'scipy', 'huggingface_hub'} & set(sys.modules)))"
     )
 
-    def loaded():
+    def imported():
         run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment(), capture_output=True)
         assert run.returncode == 0, run.stderr
         return run.stdout.split()
 
-    assert b"onnx" in loaded()
-    assert loaded() == []
+    assert b"onnx" in imported()
+    assert imported() == []
     (graph,) = (tmp_path / "cache" / "graphs").iterdir()
     graph.write_bytes(graph.read_bytes()[:-4096] + bytes(4096))
-    assert b"onnx" in loaded()
+    assert b"onnx" in imported()
 
 
 def own_network(path, kernel=8, planar=True):
@@ -133,11 +136,11 @@ def own_network(path, kernel=8, planar=True):
 def test_a_users_own_network_trains_and_a_version_refuses_another(tmp_path, planar):
     config = own_network(tmp_path / "own.onnx", planar=planar)
     classifier, _ = taught(shots(["mug", "can", "brick"], range(4)), context=TrainingContext(config), features="custom")
-    saved = to_bytes(classifier)
-    assert [named(from_bytes(saved, config), picture(name, 9)) for name in ("mug", "can")] == ["mug", "can"]
+    stored = saved(classifier)
+    assert [named(loaded(stored, config), picture(name, 9)) for name in ("mug", "can")] == ["mug", "can"]
     for other in (own_network(tmp_path / "other.onnx", 4), config.model_copy(update={"embedding_std": (1, 1, 1)})):
         with pytest.raises(BadInput, match="other weights"):
-            from_bytes(saved, other)
+            loaded(stored, other)
 
 
 def test_a_users_network_that_is_unset_or_unreadable_is_named(tmp_path):

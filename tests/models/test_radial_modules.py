@@ -10,8 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from robosight.errors import BadInput
 from robosight.models.maths.missing import masked_squared_distances
-from robosight.models.methods.base import TrainingSet
-from robosight.models.methods.registry import method_for
+from robosight.models.maths.training_set import TrainingSet
+from robosight.models.methods.registry import kind_for, method_of
 from robosight.schemas.training import TrainSettings
 
 RANDOM = np.random.default_rng(0)
@@ -24,7 +24,7 @@ RULE = {"width_rule": "nearest-neighbour", "ridge": 0}
 
 def fitted(x=X, y=Y, **settings):
     settings = TrainSettings(features="vector", **settings)
-    return method_for(settings).fit(TrainingSet.of(x, y), settings).recognizer
+    return method_of(kind_for(settings)).fit(TrainingSet.of(x, y), settings).recognizer
 
 
 def neighbours(x):

@@ -9,10 +9,10 @@ from robosight.camera import luminance
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
 from robosight.models.features.metric import fit_projection, fit_whitening
-from robosight.models.features.networks.blocks import Block
+from robosight.models.features.specs import Block
 from robosight.models.maths import kernels
+from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods import rbfn
-from robosight.models.methods.base import TrainingSet
 from robosight.schemas.training import TrainSettings
 from tests.models.datasets import clusters, example, taught
 
@@ -80,7 +80,7 @@ def test_a_large_set_gets_fewer_centres_and_a_small_label_keeps_all_of_its_own(m
 def test_the_projection_keeps_lengths_and_whitening_is_the_mahalanobis_metric():
     x = clusters(2, 4, 30, length=400) * np.linspace(0.2, 2, 400)
     data = labelled(x)
-    projection = fit_projection(data, data.x[:0], [Block("all", "value", 400)])
+    projection = fit_projection(data, data.x[:0], [Block(layer="all", statistic="value", channels=400)])
     reduced = projection(data.x)
     assert projection.axes @ projection.axes.T == pytest.approx(np.eye(len(projection.axes)), abs=1e-3)
     assert np.linalg.norm(reduced, axis=1) == pytest.approx(

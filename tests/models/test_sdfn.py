@@ -8,7 +8,7 @@ import pytest
 import scipy.signal
 
 from robosight.models.features.spectrum import magnitude
-from robosight.models.methods.base import TrainingSet
+from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods.correlation import planes, sdfn
 from robosight.schemas.methods import Filter
 from robosight.schemas.training import TrainSettings
@@ -103,5 +103,6 @@ def test_the_spectrum_ignores_a_shift_but_not_a_turn():
 
 
 def test_serving_needs_no_scipy():
-    script = "import sys, robosight.models.hybrid, robosight.models.radial.hyperbf; sys.exit('scipy' in sys.modules)"
+    modules = "robosight.models.methods.hybrid, robosight.models.methods.radial.hyperbf"
+    script = f"import sys, {modules}; sys.exit('scipy' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from robosight.models.methods.base import TrainingSet
-from robosight.models.methods.selection import medoids, sample, validation_loss
+from robosight.models.maths.sampling import medoids
+from robosight.models.maths.training_set import TrainingSet
+from robosight.models.methods.selection import sample, validation_loss
 
 
 def test_the_shortfall_is_the_error_plus_the_area_over_the_curve():

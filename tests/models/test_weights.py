@@ -16,7 +16,7 @@ DIGEST = hashlib.sha256(CONTENT).hexdigest()
 REVISION = "a" * 40
 FETCH = f"""
 from robosight.errors import Unavailable
-from robosight.models.weights import Published, fetch
+from robosight.models.features.weights import Published, fetch
 try:
     print(*fetch([Published("maker/net", "{REVISION}", "{DIGEST}")]))
 except Unavailable as error:

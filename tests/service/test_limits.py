@@ -12,8 +12,10 @@ import pytest
 
 from robosight.camera.decode import encode
 from robosight.errors import TooLarge, Unavailable
+from robosight.files.sizes import MB
+from robosight.service.inference.decoder import Decoder
 from robosight.service.inference.scheduler import Scheduler
-from robosight.service.limits import MB, ServiceLimits
+from robosight.service.limits import ServiceLimits
 from tests.integrations.files import zipped
 from tests.running import Service, photo
 
@@ -168,16 +170,16 @@ def test_connections_are_accepted_before_work_goes_on_so_that_their_wait_is_meas
 
 
 def test_pictures_wait_for_room_to_be_decoded():
-    turns, entered = Scheduler(ServiceLimits(max_decoding_pixels=100, max_wait_seconds=0.01)), threading.Event()
+    decoder, entered = Decoder(ServiceLimits(max_decoding_pixels=100, max_wait_seconds=0.01)), threading.Event()
 
     def teach():
-        with turns.decoding(50, patient=True):
+        with decoder.decoding(50, patient=True):
             entered.set()
 
-    with turns.decoding(60), turns.decoding(40):
+    with decoder.decoding(60), decoder.decoding(40):
         thread = threading.Thread(target=teach)
         thread.start()
-        with pytest.raises(Unavailable), turns.decoding(1):
+        with pytest.raises(Unavailable), decoder.decoding(1):
             pass
         assert not entered.is_set()
     thread.join()

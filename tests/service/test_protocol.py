@@ -9,7 +9,7 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import Response
 
-from robosight.service.http.protocol import Http
+from robosight.service.http.uvicorn_patches import Http
 
 AS_JAVA_SENDS = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
 

@@ -7,11 +7,12 @@ import pytest
 from robosight.errors import BadInput, RobosightError, Unavailable
 from robosight.service.inference.scheduler import Scheduler
 from robosight.service.limits import ServiceLimits
+from robosight.service.rate_limit import RateLimit
 from tests.running import TAUGHT, photo
 
 
 def test_work_that_waits_together_is_finished_together_and_fails_alone(monkeypatch):
-    monkeypatch.setattr("robosight.service.inference.scheduler._STRETCH_SECONDS", 60)
+    monkeypatch.setattr("robosight.service.inference.scheduler._BATCH_SECONDS", 60)
     calls = []
 
     def doubled(values):
@@ -71,15 +72,12 @@ def test_each_of_many_questions_at_once_gets_the_answer_that_it_gets_alone(servi
         assert [*pool.map(ask, questions * 8)] == [pytest.approx(answer, abs=1e-4) for answer in alone * 8]
 
 
-def test_a_worker_pauses_through_a_burst_of_connections_but_little_under_a_flood(monkeypatch):
-    clock, paused = [100.0], []
-    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(time, "sleep", paused.append)
-    scheduler = Scheduler(ServiceLimits())
-    for _ in range(16):
-        scheduler.leave_some_to_others()
-    assert len(paused) == 16
-    for _ in range(10_000):
-        clock[0] += 0.001
-        scheduler.leave_some_to_others()
-    assert sum(paused) < 0.04 * 10
+def test_a_rate_limit_lets_a_burst_through_and_then_only_its_rate(monkeypatch):
+    clock = [100.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    limit, allowed = RateLimit(per_second=4, burst=16), []
+    assert [limit.allows() for _ in range(17)] == [True] * 16 + [False]
+    for _ in range(640):
+        clock[0] += 1 / 64
+        allowed.append(limit.allows())
+    assert sum(allowed) == 40

@@ -22,7 +22,7 @@ def start_training(service, client, **settings):
 
 def frozen_trainer(service):
     """Stop the training process where it stands, so that a test does not race with it."""
-    (child,) = service.children("trainer")
+    (child,) = service.children("training.main")
     child.suspend()
     return child
 
@@ -118,7 +118,7 @@ def test_a_version_that_was_loaded_to_prove_it_is_handed_over_once(tmp_path):
         store.versions.activate("default", 1, NetworkConfig())
         row = store.models.row("default")
         (store.versions.folder / row["file"]).unlink()
-        assert "mug" in store.versions.load(row["file"], row["digest"], NetworkConfig()).labels
+        assert "mug" in store.versions.load(row["file"], row["digest"], NetworkConfig()).classifier.labels
         with pytest.raises(StorageFault):
             store.versions.load(row["file"], row["digest"], NetworkConfig())
 

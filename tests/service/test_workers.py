@@ -115,7 +115,7 @@ def test_workers_end_with_a_killed_owner(tmp_path):
 
 @pytest.mark.parametrize("count", ["1", "2"])
 def test_an_owner_that_cannot_start_ends_the_service_with_a_failure(tmp_path, count):
-    script = "import robosight.cli as cli, robosight.service.owner as owner; owner.Owner.start = None; cli.main()"
+    script = "import robosight.cli as cli, robosight.service.processes.owner as o; o.Owner.start = None; cli.main()"
     flags = ["--workers", count, "--port", "0", "--data", tmp_path]
     ended = subprocess.run([sys.executable, "-c", script, "serve", *flags], env=environment(), capture_output=True)
     assert b"'NoneType' object is not callable" in ended.stderr

@@ -1,4 +1,4 @@
-"""A recogniser for boxes: the default features, metric and RBFN, fitted to crops as detection will make them."""
+"""A recogniser for boxes: an embedding, the metric and the RBFN, fitted to crops as detection will make them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.models.features.metric import Projection, Whitening
+from robosight.models.maths.arrays import Features, Floats, State
+from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods import rbfn
-from robosight.models.methods.base import Features, Fit, Floats, State, TrainingSet
-from robosight.models.training.cross_validation import Learned, learn
+from robosight.models.methods.base import Fit
+from robosight.models.training.fitting import Learned, learn
 from robosight.schemas.training import TrainSettings
-
-DEFAULTS = TrainSettings()
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class BoxClassifier:
     def fit(cls, projection: Projection, data: TrainingSet, keep: NDArray[np.bool_]) -> Self:
         """Fit to some of the projected rows, among which some labels may be missing."""
         part, present = data.only(keep)
-        return cls(projection, learn(part, DEFAULTS), np.eye(data.labels, dtype=np.float32)[present])
+        settings = TrainSettings(features="embedding", method="rbfn")
+        return cls(projection, learn(part, settings), np.eye(data.labels, dtype=np.float32)[present])
 
     def outputs(self, x: Features) -> Floats:
         """(m, d) -> (m, labels), from 0 to 1."""
@@ -42,6 +43,6 @@ class BoxClassifier:
     @classmethod
     def restore(cls, state: State, labels: int) -> Self:
         """Undo `state`."""
-        learned = Learned(Whitening(state["centre"], state["matrix"]), Fit(rbfn.restore(state, DEFAULTS)))
+        learned = Learned(Whitening(state["centre"], state["matrix"]), Fit(rbfn.restore(state)), "rbfn")
         spread = np.eye(labels, dtype=np.float32)[state["present"]]
         return cls(Projection(state["mean"], state["scale"], state["axes"]), learned, spread)

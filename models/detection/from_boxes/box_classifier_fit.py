@@ -12,9 +12,10 @@ from robosight.models.detection.from_boxes.head import raw_scores
 from robosight.models.detection.from_boxes.views import SceneViews
 from robosight.models.detection.proposals.proposer import Proposals
 from robosight.models.features.metric import fit_projection
-from robosight.models.features.networks.blocks import Block
-from robosight.models.methods.base import DISTRACTOR, Features, Floats, Indices, TrainingSet
-from robosight.models.methods.selection import spaced
+from robosight.models.features.specs import Block
+from robosight.models.maths.arrays import Features, Floats, Indices
+from robosight.models.maths.sampling import spaced
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.schemas.detector_training import Place
 
 NEVER_HELD_OUT = -1

@@ -3,16 +3,16 @@ proposer's real mistakes to learn from, sets the threshold, and is what the repo
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
 from robosight.camera.picture import ArrayPicture
-from robosight.models.dataset import TrainingContext
+from robosight.models.classifier import Classifier
 from robosight.models.detection.annotated import AnnotatedImage
 from robosight.models.detection.base import ANY_SIZE
 from robosight.models.detection.evaluation import Matches
-from robosight.models.detection.from_boxes.box_classifier import DEFAULTS, BoxClassifier
+from robosight.models.detection.from_boxes.box_classifier import BoxClassifier
 from robosight.models.detection.from_boxes.box_classifier_fit import (
     NEVER_HELD_OUT,
     Searched,
@@ -24,18 +24,18 @@ from robosight.models.detection.from_boxes.views import SceneViews, study
 from robosight.models.detection.proposals.feature_grid import Sizes, levels
 from robosight.models.detection.proposals.fit import CellSamples, fit_cell_projection, fit_proposers, samples_of
 from robosight.models.detection.proposals.proposer import NOMINALS, CellProjection, Proposer
-from robosight.models.features.embedding import MobileEmbedding
+from robosight.models.features.embedding import NetworkEmbedding
+from robosight.models.features.specs import DetectorSpec
+from robosight.models.maths.arrays import Features, Indices
 from robosight.models.maths.boxes import covered, iou, rounded
-from robosight.models.methods.base import DISTRACTOR, Features, Indices
+from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.synthetic.tabletop import table_top
+from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import FeatureSource
 from robosight.models.training.parallel import mapped
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import SMALLEST_SIZE
 from robosight.schemas.detector_training import Place
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 _FOLDS = 4
 _FRAME = 480
@@ -58,9 +58,11 @@ class SceneFit:
     unboxed: list[Place]
 
 
-def fit_scenes(classifier: "Classifier", pictures: Sequence[AnnotatedImage], context: TrainingContext) -> SceneFit:
+def fit_scenes(
+    classifier: Classifier, pictures: Sequence[AnnotatedImage], spec: DetectorSpec, context: TrainingContext
+) -> SceneFit:
     """Fit the proposer and the box classifier to pictures with boxes."""
-    backbones = Backbones(context.networks)
+    backbones = Backbones(spec, context.networks)
     sizes = _sizes(pictures)
     nominal = float(np.clip(_FRAME * levels(sizes)[0], *NOMINALS))
     studied = _studied(pictures, backbones, nominal, context)
@@ -92,9 +94,9 @@ def fit_scenes(classifier: "Classifier", pictures: Sequence[AnnotatedImage], con
 def _box_classifiers(
     searched: Sequence[Searched], held_out: Sequence[int], labels: int, backbones: Backbones, context: TrainingContext
 ) -> tuple[BoxClassifier, BoxClassifier | None, Matches | None]:
-    stock = FeatureSource(backbones.extractor, DEFAULTS, context).stock()
+    stock = FeatureSource(backbones.extractor, context).stock()
     others = np.concatenate([stock, *(_things(seed, backbones) for seed in range(_MADE_UP_VIEWS))])
-    blocks = cast("MobileEmbedding", backbones.extractor.embedding).blocks
+    blocks = cast("NetworkEmbedding", backbones.extractor.embedding).blocks
     box_classifier, outputs = fit_box_classifier(searched, held_out, others, blocks, labels)
     if not outputs:
         return box_classifier, None, None
@@ -182,10 +184,10 @@ def _things(seed: int, backbones: Backbones) -> Features:
 
 
 def _search(
-    classifier: "Classifier", one: SceneViews, fold: int, backbones: Backbones, proposer: Proposer, sizes: Sizes
+    classifier: Classifier, one: SceneViews, fold: int, backbones: Backbones, proposer: Proposer, sizes: Sizes
 ) -> Searched:
     picture = one.annotated.load()
-    proposals, features = backbones.look(proposer, picture, Rectangle(0, 0, *picture.size), sizes)
+    proposals, features = backbones.propose(proposer, picture, Rectangle(0, 0, *picture.size), sizes)
     fit = np.c_[iou(proposals.boxes, one.boxes), np.full(len(features), 0.5)]
     truth = np.append(one.labels, DISTRACTOR)[fit.argmax(axis=1)]
     nearest = fit[:, :-1].max(axis=1, initial=0)

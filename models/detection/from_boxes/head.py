@@ -2,23 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Picture
-from robosight.models.detection.base import Detection, calibrated, section, sections, stored_sizes, stored_threshold
-from robosight.models.detection.from_boxes.box_classifier import DEFAULTS, BoxClassifier
+from robosight.models.classifier import Classifier
+from robosight.models.detection.base import Detection, calibrated, stored_sizes, stored_threshold
+from robosight.models.detection.from_boxes.box_classifier import BoxClassifier
 from robosight.models.detection.proposals.feature_grid import GridExtractor, Sizes
 from robosight.models.detection.proposals.proposer import Proposals, Proposer
 from robosight.models.features.extractor import Extractor
+from robosight.models.features.specs import DetectorSpec
+from robosight.models.maths.arrays import Features, Floats, State, section, sections
 from robosight.models.maths.boxes import rounded
-from robosight.models.methods.base import Features, Floats, State
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 MOST_BOXES = 300
 CLOSER = 0.55
@@ -26,13 +25,15 @@ _RIVAL = 0.15
 
 
 class Backbones:
-    """The two networks that detection from boxes runs. They are the same whatever the model's features."""
+    """The two networks that detection from boxes runs."""
 
-    def __init__(self, networks: NetworkConfig) -> None:
-        self.grid_extractor = GridExtractor(networks)
-        self.extractor = Extractor(DEFAULTS, networks)
+    def __init__(self, spec: DetectorSpec, networks: NetworkConfig) -> None:
+        self.grid_extractor = GridExtractor(spec, networks)
+        self.extractor = Extractor(spec.box_features, networks)
 
-    def look(self, proposer: Proposer, picture: Picture, region: Rectangle, sizes: Sizes) -> tuple[Proposals, Features]:
+    def propose(
+        self, proposer: Proposer, picture: Picture, region: Rectangle, sizes: Sizes
+    ) -> tuple[Proposals, Features]:
         """Give the proposals, and the (n, d) features of their boxes."""
         proposals = proposer.propose(self.grid_extractor, picture, region, sizes, MOST_BOXES)
         return proposals, np.array([self.features(picture, box) for box in proposals.boxes])
@@ -74,8 +75,8 @@ class BoxHead:
     threshold: float
     """The raw score from which an object is reported."""
 
-    def find(self, classifier: "Classifier", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
-        proposals, features = self.backbones.look(self.proposer, picture, region, sizes)
+    def find(self, classifier: Classifier, picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
+        proposals, features = self.backbones.propose(self.proposer, picture, region, sizes)
         if not len(features):
             return []
         outputs = self.box_classifier.outputs(features)
@@ -101,15 +102,15 @@ class BoxHead:
         return own | sections({name: part.state() for name, part in parts.items() if part})
 
     @classmethod
-    def restore(cls, state: State, classifier: "Classifier") -> Self:
+    def restore(cls, state: State, classifier: Classifier, spec: DetectorSpec) -> Self:
         """Undo `state`."""
-        backbones = Backbones(classifier.networks)
+        backbones = Backbones(spec, classifier.networks)
         blank = backbones.extractor.extract(ArrayPicture(np.zeros((1, 1), np.uint8)))[None]
 
         def box_classifier(name: str) -> BoxClassifier:
             restored = BoxClassifier.restore(section(state, name), len(classifier.labels))
             if not np.isfinite(restored.outputs(blank)).all():
-                raise ValueError("the detector's checker gives no number")
+                raise ValueError("the detector's box classifier gives no number")
             return restored
 
         closer = box_classifier("closer") if section(state, "closer") else None

@@ -11,12 +11,13 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
-from robosight.models.detection.annotated import AnnotatedImage, bounds, hull, onto, relit, seen, turning, undone
+from robosight.models.detection.annotated import AnnotatedImage, hull
 from robosight.models.detection.from_boxes.head import Backbones
 from robosight.models.detection.proposals.feature_grid import REACH
-from robosight.models.features.embedding import SIDE
+from robosight.models.features.augment import relit
+from robosight.models.maths.affine import bounds, onto, seen, turning, undone
+from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.boxes import iou
-from robosight.models.methods.base import Features, Floats, Indices
 
 _CROWDED = 0.5
 _VIEW = 4.6
@@ -123,5 +124,6 @@ def _crop(
     slack = box[2:] + (box[2:].max() - box[2:]) / 4
     span = zoom * np.maximum(box[2:] + slack * random.normal(0, 0.09, 2), box[2:] * 0.7)
     middle = box[:2] + box[2:] / 2 + box[2:] * random.normal(0, 0.05, 2)
-    crop = seen(picture, onto(move, np.r_[middle - span / 2, span], (SIDE, SIDE)), (SIDE, SIDE))
+    size = (backbones.extractor.spec.side,) * 2
+    crop = seen(picture, onto(move, np.r_[middle - span / 2, span], size), size)
     return backbones.extractor.extract(ArrayPicture(relit(crop, random)))

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robosight.models.dataset import Example, Scene, TrainingContext
-from robosight.models.detection.base import ACCEPT, raw_score
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Example, Scene
+from robosight.models.detection.base import ACCEPT, ANY_SIZE, raw_score
 from robosight.models.detection.from_close_ups.head import CloseUpHead
 from robosight.models.detection.from_close_ups.staging import framing, stages_of
+from robosight.models.detection.proposals.feature_grid import GridExtractor
 from robosight.models.detection.proposals.generic import generic_proposer
+from robosight.models.features.specs import DetectorSpec
 from robosight.models.maths.boxes import as_array, covered, rounded
-from robosight.models.methods.selection import spaced
+from robosight.models.maths.sampling import spaced
+from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detector_training import Place
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 _FRAMINGS = 20
 _SCENES = 8
@@ -30,7 +30,11 @@ _CLEARANCE = 1.1
 
 
 def fit_close_ups(
-    classifier: "Classifier", examples: Sequence[Example], scenes: Sequence[Scene], context: TrainingContext
+    classifier: Classifier,
+    examples: Sequence[Example],
+    scenes: Sequence[Scene],
+    spec: DetectorSpec,
+    context: TrainingContext,
 ) -> tuple[CloseUpHead, list[Place]]:
     """Give the head, and the places in `scenes` where it surely sees an object that has no box.
 
@@ -39,7 +43,8 @@ def fit_close_ups(
     some = [examples[row] for row in spaced(np.arange(len(examples)), _FRAMINGS)]
     stages = stages_of(list(mapped(partial(framing, extractor=classifier.features), some, "framing", context)))
     shown = {example.label for example in examples}
-    strict = CloseUpHead(generic_proposer(), stages, np.array([label in shown for label in classifier.labels]), _SURE)
+    wanted = np.array([label in shown for label in classifier.labels])
+    strict = CloseUpHead(GridExtractor(spec, context.networks), generic_proposer(), stages, wanted, _SURE, ANY_SIZE)
     searched = sorted(scenes, key=lambda scene: scene.digest)[:_SCENES]
     found = [p for some in mapped(partial(_places, classifier, strict), searched, "searching", context) for p in some]
     thresholds = [_CLEARANCE * raw_score(place.score, strict.threshold) for place in found if place.score < ACCEPT]
@@ -48,7 +53,7 @@ def fit_close_ups(
     ]
 
 
-def _places(classifier: "Classifier", head: CloseUpHead, scene: Scene) -> list[Place]:
+def _places(classifier: Classifier, head: CloseUpHead, scene: Scene) -> list[Place]:
     picture, boxes = scene.load(), as_array(annotated.box for annotated in scene.objects)
     return [
         Place(

@@ -5,19 +5,18 @@ The generic proposer proposes things of any kind. Each is cut out, staged as the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
+from robosight.models.classifier import Classifier
 from robosight.models.detection.base import (
-    ANY_SIZE,
     Detection,
     calibrated,
     recognised,
-    section,
-    sections,
+    stored_sizes,
     stored_threshold,
     whole_things,
 )
@@ -25,12 +24,10 @@ from robosight.models.detection.from_close_ups.staging import MOST_STAGES, Stage
 from robosight.models.detection.proposals.feature_grid import GridExtractor, Sizes
 from robosight.models.detection.proposals.proposer import Proposer
 from robosight.models.detection.segmentation import grown, outline
+from robosight.models.features.specs import DetectorSpec
+from robosight.models.maths.arrays import State, section, sections
 from robosight.models.maths.boxes import as_array, iou
-from robosight.models.methods.base import State
 from robosight.schemas.base import Rectangle
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 _MOST_BOXES = 150
 _SAME_SHAPE = 0.92
@@ -43,16 +40,17 @@ _FULL_OBJECTNESS = 0.4
 class CloseUpHead:
     """A DetectorHead."""
 
+    grid_extractor: GridExtractor
     proposer: Proposer
     """A version keeps its own copy, so that it answers the same under any release."""
     stages: Sequence[Stage]
     wanted: NDArray[np.bool_]
     """(labels,): False for those that scenes have taught."""
     threshold: float
-    sizes: Sizes = ANY_SIZE
+    sizes: Sizes
 
-    def find(self, classifier: "Classifier", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
-        proposals = self.proposer.propose(GridExtractor(classifier.networks), picture, region, sizes, _MOST_BOXES)
+    def find(self, classifier: Classifier, picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
+        proposals = self.proposer.propose(self.grid_extractor, picture, region, sizes, _MOST_BOXES)
         found: list[Detection] = []
         for box, objectness in zip(proposals.boxes, proposals.objectness, strict=True):
             first = outline(picture, box) if objectness >= _LEAST_OBJECTNESS else None
@@ -69,15 +67,17 @@ class CloseUpHead:
             "backdrops": np.array([stage.backdrop for stage in self.stages]),
             "frames": np.array([(stage.fill, stage.aspect) for stage in self.stages]),
             "wanted": self.wanted,
+            "sizes": np.array(self.sizes),
             "cut": np.array(self.threshold),
         }
 
     @classmethod
-    def restore(cls, state: State, classifier: "Classifier") -> Self:
+    def restore(cls, state: State, classifier: Classifier, spec: DetectorSpec) -> Self:
         """Undo `state`."""
         frames = zip(state["backdrops"], state["frames"].tolist(), strict=True)
         stages = [Stage.restore(backdrop, *frame) for backdrop, frame in frames]
         if not 0 < len(stages) <= MOST_STAGES:
             raise ValueError("the detector has the wrong number of stages")
         wanted = state["wanted"].astype(bool).reshape(len(classifier.labels))
-        return cls(Proposer.restore(section(state, "locator")), stages, wanted, stored_threshold(state["cut"]))
+        grids, proposer = GridExtractor(spec, classifier.networks), Proposer.restore(section(state, "locator"))
+        return cls(grids, proposer, stages, wanted, stored_threshold(state["cut"]), stored_sizes(state))

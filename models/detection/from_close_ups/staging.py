@@ -9,12 +9,12 @@ import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Picture, Pixels
 from robosight.models.dataset import Example
-from robosight.models.detection.annotated import onto, seen, turning
 from robosight.models.detection.segmentation import MASK_SIDE, Outline, segment
 from robosight.models.features.extractor import Extractor
+from robosight.models.maths.affine import onto, seen, turning
+from robosight.models.maths.arrays import Floats
 from robosight.models.maths.kernels import squared_distances
-from robosight.models.methods.base import Floats
-from robosight.models.methods.selection import medoids
+from robosight.models.maths.sampling import medoids
 from robosight.schemas.base import Rectangle
 
 MOST_STAGES = 3

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Picture, Pixels
-from robosight.models.features.networks.stage_maps import CHANNELS, StageMaps
-from robosight.models.methods.base import Features, Floats
+from robosight.models.features.networks.runtime import built
+from robosight.models.features.specs import DetectorSpec
+from robosight.models.maths.arrays import Features, Floats
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 
 STRIDE = 16
-DEPTH = sum(CHANNELS[2:6])
 REACH = 0.6
 """One scale finds objects this many octaves to either side of the nominal size, which is the number of pixels that
 an object's longer side is scaled to."""
@@ -31,7 +31,7 @@ class Grid:
     """The cells of one tile of one scale."""
 
     cells: Features
-    """(rows, columns, DEPTH). Cell (i, j) is centred on the tile's pixel (STRIDE j, STRIDE i)."""
+    """(rows, columns, channels). Cell (i, j) is centred on the tile's pixel (STRIDE j, STRIDE i)."""
     origin: Floats
     """(2,): the tile's corner in source pixels."""
     scale: Floats
@@ -41,14 +41,14 @@ class Grid:
 
 
 class GridExtractor:
-    """Stages 2 to 5 of the backbone, brought to one stride."""
+    """Some layers of a backbone, brought to one stride."""
 
-    def __init__(self, networks: NetworkConfig) -> None:
-        self._maps = StageMaps(networks, (2, 3, 4, 5))
+    def __init__(self, spec: DetectorSpec, networks: NetworkConfig) -> None:
+        self._maps = built("maps_graph", spec.backbone, networks, spec.layers)
 
     def cells(self, rgb: Pixels) -> Features:
-        """(h, w, 3) -> (ceil(h / STRIDE), ceil(w / STRIDE), DEPTH)."""
-        fine, *middle, coarse = (maps.transpose(1, 2, 0) for maps in self._maps(rgb))
+        """(h, w, 3) -> (ceil(h / STRIDE), ceil(w / STRIDE), channels)."""
+        fine, *middle, coarse = (maps[0].transpose(1, 2, 0) for maps in self._maps(np.ascontiguousarray(rgb)[None]))
         rows, columns = middle[0].shape[:2]
         pooled = cv2.blur(np.ascontiguousarray(fine), (3, 3))[::2, ::2]
         return np.concatenate([pooled, *middle, _doubled(_doubled(coarse, rows, 0), columns, 1)], axis=2)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.detection.proposals.feature_grid import DEPTH, REACH, positions
+from robosight.models.detection.proposals.feature_grid import REACH, positions
 from robosight.models.detection.proposals.proposer import COMPONENTS, CellProjection, Proposer, basis
+from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.kernels import regularised_inverse
-from robosight.models.methods.base import Features, Floats, Indices
 
 _RIDGE = 0.1
 _SPREAD = 0.15
@@ -39,7 +39,7 @@ class CellSamples:
 
 def fit_cell_projection(views: Sequence[Features], nominal: float) -> CellProjection:
     """Standardise the channels, take their principal axes, and whiten those halfway."""
-    cells = np.concatenate([view.reshape(-1, DEPTH) for view in views])
+    cells = np.concatenate([view.reshape(-1, view.shape[2]) for view in views])
     mean, deviation = cells.mean(axis=0), cells.std(axis=0) + 1e-3
     cells = (cells - mean) / deviation
     variances, axes = np.linalg.eigh(cells.T @ cells / len(cells))

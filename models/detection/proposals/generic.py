@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save
 from robosight.models.detection.proposals.feature_grid import GridExtractor
 from robosight.models.detection.proposals.fit import fit_cell_projection, fit_proposers, samples_of
 from robosight.models.detection.proposals.proposer import Proposer
+from robosight.models.features.specs import ALIASES, DETECTOR_SPECS
 from robosight.models.synthetic.tabletop import table_top
 from robosight.schemas.networks import NetworkConfig
 
@@ -27,7 +28,7 @@ def generic_proposer() -> Proposer:
 
 def fit_generic(networks: NetworkConfig, views: int = 900, centres: int = 1000) -> Proposer:
     """Fit a proposer to table tops of made-up things."""
-    random, grid_extractor = np.random.default_rng(0), GridExtractor(networks)
+    random, grid_extractor = np.random.default_rng(0), GridExtractor(DETECTOR_SPECS[ALIASES["detector"]], networks)
     projection = fit_cell_projection(
         [grid_extractor.cells(table_top(random, 256, _NOMINAL)[0]) for _ in range(min(views, 50))], _NOMINAL
     )

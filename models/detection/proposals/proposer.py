@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
-from robosight.models.detection.proposals.feature_grid import DEPTH, Grid, GridExtractor, Sizes, positions
+from robosight.models.detection.proposals.feature_grid import Grid, GridExtractor, Sizes, positions
+from robosight.models.maths.arrays import Features, Floats, State
 from robosight.models.maths.boxes import clipped, iou, nms
 from robosight.models.maths.kernels import gaussian, squared_distances
-from robosight.models.methods.base import Features, Floats, State
 from robosight.schemas.base import Rectangle
 
 NOMINALS = (52, 88)
@@ -48,15 +48,15 @@ class CellProjection:
     """From the backbone's channels to the inputs of the RBF layer."""
 
     mean: Features
-    """(DEPTH,)"""
+    """(channels,)"""
     axes: Features
-    """(DEPTH, COMPONENTS)"""
+    """(channels, COMPONENTS)"""
     nominal: float
     """The longer side, in pixels, at which the network is shown an object."""
 
     def inputs(self, cells: Features) -> Features:
-        """(rows, columns, DEPTH) -> (rows, columns, inputs)."""
-        own = ((cells.reshape(-1, DEPTH) - self.mean) @ self.axes).reshape(*cells.shape[:2], -1)
+        """(rows, columns, channels) -> (rows, columns, inputs)."""
+        own = ((cells.reshape(-1, len(self.mean)) - self.mean) @ self.axes).reshape(*cells.shape[:2], -1)
         parts = [own]
         for step, count in _NEIGHBOURS:
             around = np.pad(0.7 * own[..., :count], ((step, step), (step, step), (0, 0)), mode="edge")
@@ -122,10 +122,10 @@ class Proposer:
     @classmethod
     def restore(cls, state: State) -> Self:
         """Rebuild from `state`. Raises KeyError or ValueError if it is malformed."""
-        count = len(state["centres"])
+        count, channels = len(state["centres"]), len(state["mean"])
         shapes = {
-            "mean": (DEPTH,),
-            "axes": (DEPTH, COMPONENTS),
+            "mean": (channels,),
+            "axes": (channels, COMPONENTS),
             "centres": (count, _INPUTS),
             "weights": (count + _INPUTS + 1, 5),
         }

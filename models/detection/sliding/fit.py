@@ -2,30 +2,28 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from robosight.models.dataset import Example, TrainingContext
+from robosight.models.classifier import Classifier
+from robosight.models.dataset import Example
 from robosight.models.detection.base import ANY_SIZE
 from robosight.models.detection.from_close_ups.staging import Framing, framing
 from robosight.models.detection.segmentation import MASK_SIDE
 from robosight.models.detection.sliding.head import SlidingHead, signatures
+from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.kernels import members
-from robosight.models.methods.base import Features, Floats
-from robosight.models.methods.selection import spaced
+from robosight.models.maths.sampling import spaced
+from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 from robosight.schemas.detection import SMALLEST_SIZE
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 _MOST_VIEWS = 400
 
 
 def fit_sliding(
-    classifier: "Classifier", filters: Features, examples: Sequence[Example], context: TrainingContext
+    classifier: Classifier, filters: Features, examples: Sequence[Example], context: TrainingContext
 ) -> SlidingHead:
     """`examples` are the labelled ones, the boxes of scenes among them."""
     number = {label: index for index, label in enumerate(classifier.labels)}

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import cv2
 import numpy as np
@@ -16,16 +16,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from robosight.camera.luminance import SIDE, WINDOW
 from robosight.camera.picture import Picture, Pixels, scaled
-from robosight.models.detection.annotated import onto, seen, turning
+from robosight.models.classifier import Classifier
 from robosight.models.detection.base import Detection, calibrated, recognised, stored_sizes, whole_things
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import outline
+from robosight.models.features.specs import DetectorSpec
+from robosight.models.maths.affine import onto, seen, turning
+from robosight.models.maths.arrays import Features, Floats, Indices, State
 from robosight.models.maths.boxes import clipped, nms
-from robosight.models.methods.base import Features, Floats, Indices, State
 from robosight.schemas.base import Rectangle
-
-if TYPE_CHECKING:
-    from robosight.models.classifier import Classifier
 
 _SLID = 24
 """The longer side of a filter as it is slid."""
@@ -74,7 +73,7 @@ class SlidingHead:
     """(n,): their labels."""
     sizes: Sizes
 
-    def find(self, classifier: "Classifier", picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
+    def find(self, classifier: Classifier, picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
         peaks = np.array(list(self._peaks(picture, region, sizes))).reshape(-1, 5)
         heights, labels, middles, sides = peaks[:, 0], peaks[:, 1].astype(np.intp), peaks[:, 2:4], peaks[:, 4:]
         spans = sides * self.windows[labels]
@@ -112,9 +111,7 @@ class SlidingHead:
             kernels.append([kernel / (np.linalg.norm(kernel) + 1e-9) for kernel in slid])
         return kernels
 
-    def _checked(
-        self, classifier: "Classifier", picture: Picture, region: Rectangle, window: Floats
-    ) -> Detection | None:
+    def _checked(self, classifier: Classifier, picture: Picture, region: Rectangle, window: Floats) -> Detection | None:
         """Move a window to where it best resembles a taught view, and have the recogniser read it there."""
         side, play = _VIEW + 2 * _PLAY, window[2:] * _PLAY / _VIEW
         wider = onto(turning(0), window + np.r_[-play, 2 * play], (2 * side, 2 * side))
@@ -138,7 +135,7 @@ class SlidingHead:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
 
     @classmethod
-    def restore(cls, state: State, classifier: "Classifier") -> Self:
+    def restore(cls, state: State, classifier: Classifier, spec: DetectorSpec) -> Self:
         """Undo `state`."""
         labels = len(classifier.labels)
         windows, bodies = (np.clip(state[name].reshape(labels, 2), 0.01, 100) for name in ("windows", "bodies"))

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from robosight.models.features.networks.graph import Graph
+from robosight.models.features.networks.graph import Graph, Layer
 
 PATCH = 14
 _WIDTH = 384
@@ -12,10 +12,10 @@ _LAYERS = 12
 _TRAINED_GRID = 37
 
 
-def layers(graph: Graph, planes: str, side: int) -> list[str]:
-    """Add the network on normalised (1, 3, side, side) planes, and name each layer's (tokens, 384) output.
+def build(graph: Graph, planes: str, side: int) -> dict[str, Layer]:
+    """Add the network on normalised (1, 3, side, side) planes, and give each layer's class token and patches.
 
-    The class token is the first row, and the patches follow row by row. The last layer is normalised.
+    They are `class.N` and `patches.N`, from 0 to 11. The last layer is normalised.
     """
     tensors, grid = graph.weights, side // PATCH
     name = "embeddings.patch_embeddings.projection"
@@ -30,11 +30,14 @@ def layers(graph: Graph, planes: str, side: int) -> list[str]:
         graph.op("Add", patches, resized.reshape(_WIDTH, -1).T),
         axis=0,
     )
-    outputs = []
-    for layer in range(_LAYERS):
-        x = _layer(graph, x, f"encoder.layer.{layer}")
-        outputs.append(x)
-    return [*outputs[:-1], _normalise(graph, x, "layernorm")]
+    layers = {}
+    for number in range(_LAYERS):
+        x = _layer(graph, x, f"encoder.layer.{number}")
+        tokens = x if number < _LAYERS - 1 else _normalise(graph, x, "layernorm")
+        patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [1 + grid * grid]))
+        layers[f"class.{number}"] = Layer(graph.op("Slice", tokens, [0], [1]))
+        layers[f"patches.{number}"] = Layer(graph.op("Reshape", patches, [1, -1, grid, grid]), PATCH)
+    return layers
 
 
 def _layer(graph: Graph, x: str, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,13 +16,18 @@ IMAGENET_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
 Shape = Sequence[int | str]
 
 
+class Layer(NamedTuple):
+    """A value in a graph that features can be taken from: a (1, channels, rows, columns) map, or (1, channels)."""
+
+    value: str
+    stride: int = 1
+
+
 class Graph:
     """Collects the nodes and constants of one network."""
 
     def __init__(self, weights: Path) -> None:
         self.weights: Mapping[str, NDArray[Any]] = load_file(weights)
-        self.taps: dict[str, str] = {}
-        """Values inside the network that features can be taken from, by the name of their layer."""
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -40,13 +45,17 @@ class Graph:
         return self.op("Mul", centred, 1 / IMAGENET_DEVIATION.reshape(1, 3, 1, 1))
 
     def serialise(self, shape: Shape, outputs: Sequence[str], kind: int = TensorProto.UINT8) -> bytes:
-        """Give the model file for an input of `shape`."""
+        """Give the model file for an input of `shape`, with only what the outputs need."""
+        needed = set(outputs)
+        for node in reversed(self._nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
         graph = helper.make_graph(
-            self._nodes,
+            [node for node in self._nodes if node.output[0] in needed],
             "robosight",
             [helper.make_tensor_value_info(INPUT, kind, shape)],
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self._constants,
+            [constant for constant in self._constants if constant.name in needed],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
         return bytes(model.SerializeToString())

@@ -1,48 +1,31 @@
 """MobileNetV3-Large (Howard et al. 2019) as an ONNX graph, from the tensors of timm's checkpoint."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import numpy as np
 
-from robosight.models.features.networks.graph import Graph
-from robosight.models.features.networks.stage_maps import STRIDES
+from robosight.models.features.networks.graph import Graph, Layer
 
 _BLOCKS = (1, 2, 3, 4, 2, 3)
+_STRIDES = (2, 4, 8, 16, 16, 32)
 _STRIDED = (1, 2, 3, 5)
 _FIRST_HARD_STAGE = 3
 _EPSILON = 1e-5
 _NEAREST = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 
 
-def stages(graph: Graph, planes: str, last: int = 6, side: int | None = None) -> list[str]:
-    """Add stages 0 to `last` on normalised (n, 3, h, w) planes, and name each one's output.
+def build(graph: Graph, planes: str, side: int | None) -> dict[str, Layer]:
+    """Add the network on normalised (1, 3, h, w) planes, and give its layers under timm's names.
 
     Given the `side` of a square input, the graph is a little faster.
     """
     x = _hard_swish(graph, _convolve(graph, planes, "conv_stem", "bn1", stride=2))
-    outputs = []
-    for stage, count in enumerate(_BLOCKS[: last + 1]):
+    layers = {}
+    for stage, (count, stride) in enumerate(zip(_BLOCKS, _STRIDES, strict=True)):
         for block in range(count):
-            x = _block(graph, x, stage, block, side and -(-side // STRIDES[stage]))
-        outputs.append(x)
-    if last == 6:
-        outputs.append(_hard_swish(graph, _convolve(graph, x, "blocks.6.0.conv", "blocks.6.0.bn1")))
-    graph.taps.update({f"blocks.{stage}": output for stage, output in enumerate(outputs)})
-    return outputs
-
-
-def pre_logits(graph: Graph, last_stage: str) -> str:
-    """Add the head up to the classifier. (n, 960, h, w) -> (n, 1280)."""
-    pooled = graph.op("GlobalAveragePool", last_stage)
-    return graph.op("Flatten", _hard_swish(graph, _biased(graph, pooled, "conv_head")))
-
-
-def maps_graph(weights: Path, wanted: Sequence[int]) -> bytes:
-    """Build the network that gives the maps of the `wanted` stages, at any input size."""
-    graph = Graph(weights)
-    maps = stages(graph, graph.normalised_input(), max(wanted))
-    return graph.serialise([1, "height", "width", 3], [maps[stage] for stage in wanted])
+            x = _block(graph, x, stage, block, side and -(-side // stride))
+        layers[f"blocks.{stage}"] = Layer(x, stride)
+    x = _hard_swish(graph, _convolve(graph, x, "blocks.6.0.conv", "blocks.6.0.bn1"))
+    head = _hard_swish(graph, _biased(graph, graph.op("GlobalAveragePool", x), "conv_head"))
+    return layers | {"blocks.6": Layer(x, _STRIDES[-1]), "pre_logits": Layer(graph.op("Flatten", head))}
 
 
 def _block(graph: Graph, source: str, stage: int, block: int, cells: int | None) -> str:

@@ -2,23 +2,20 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.resources import files
+from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from robosight.errors import Unavailable
-from robosight.models.features.weights import Published, locate, write_whole
+from robosight.models.features.networks.backbones import BACKBONES
+from robosight.models.features.weights import locate, write_whole
 from robosight.schemas.networks import NetworkConfig
-
-Builder = Callable[..., bytes]
-"""Takes the path of the weights, then its own arguments, and gives an ONNX file."""
 
 _KEPT_GRAPHS = 16
 """On disk. Each input size has its own, of 20 MB or more."""
@@ -63,23 +60,27 @@ def check_provider(config: NetworkConfig) -> None:
         )
 
 
-def built(weights: Published, config: NetworkConfig, build: Builder, *arguments: object) -> Network:
-    """Give the network that `build` makes of the weights. Models that use the same one share it."""
+def built(
+    graph: Literal["pooled_graph", "maps_graph"], backbone: str, config: NetworkConfig, *arguments: object
+) -> Network:
+    """Give the network that a function of outputs.py makes of a backbone. Models that use the same one share it."""
     with _opening:
-        return _built(weights, config, build, arguments)
+        return _built(graph, backbone, config, arguments)
 
 
 @lru_cache(maxsize=8)
-def _built(weights: Published, config: NetworkConfig, build: Builder, arguments: tuple[object, ...]) -> Network:
+def _built(graph: str, backbone: str, config: NetworkConfig, arguments: tuple[object, ...]) -> Network:
+    weights = BACKBONES[backbone].weights
     # A configured folder is the only source of weights, so a graph built from elsewhere does not stand in.
     source = locate(weights, config) if config.weights else None
-    key = hashlib.sha256(repr((weights.sha256, _builders(), build.__name__, arguments)).encode()).hexdigest()
+    key = hashlib.sha256(repr((weights.sha256, _builders(), graph, backbone, arguments)).encode()).hexdigest()
     folder = user_cache_path("robosight") / "graphs"
     for path in folder.glob(f"{key[:24]}-*.onnx"):
         with suppress(OSError):  # Another user's file, perhaps.
             if path.name == _file_name(key, path.read_bytes()):
                 return Network(path, config)  # Given the bytes, ONNX Runtime would keep a copy of them.
-    model = build(source or locate(weights, config), *arguments)
+    build = getattr(import_module(f"{__package__}.outputs"), graph)  # It loads `onnx`, which serving does not need.
+    model = build(source or locate(weights, config), backbone, *arguments)
     with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
         write_whole(folder / _file_name(key, model), model)
         for old in sorted(folder.glob("*.onnx"), key=lambda path: path.stat().st_mtime)[:-_KEPT_GRAPHS]:
@@ -95,6 +96,5 @@ def _file_name(key: str, model: bytes) -> str:
 @cache
 def _builders() -> str:
     """Hash the builders' source, so that no graph outlives the code that made it."""
-    folder = files(__package__)
-    sources = [(folder / f"{name}.py").read_bytes() for name in ("graph", "mobilenet", "dinov2", "pooling", "blocks")]
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -11,20 +11,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.prediction import Peak
-
-Plane = NDArray[np.float32]
-Spectrum = NDArray[np.complex64]
-"""A whole, unscaled transform, (n, n)."""
+from robosight.models.maths.fourier import Plane, Spectrum, spectrum_of
+from robosight.models.methods.base import Peak
 
 SHORTLIST = 16
 _BAND = 9
 _GRID = 20
-
-
-def spectrum_of(image: Plane) -> Spectrum:
-    """Transform one image, several times faster than NumPy does."""
-    return cv2.dft(image, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[..., 0]
 
 
 def signed(index: int, side: int) -> int:

@@ -9,14 +9,17 @@ import cv2
 import numpy as np
 
 from robosight.camera.luminance import SIDE
+from robosight.models.maths.arrays import Features, Floats, State
+from robosight.models.maths.fourier import Plane, spectrum_of
 from robosight.models.maths.kernels import products, squared_distances
 from robosight.models.maths.missing import filled
-from robosight.models.methods.base import DISTRACTOR, Features, Fit, Floats, Method, State, TrainingSet
+from robosight.models.maths.sampling import medoids, spaced
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Fit, Method, Peak
 from robosight.models.methods.correlation import filters as design_of
 from robosight.models.methods.correlation.filters import Design, to_pixels, transform
-from robosight.models.methods.correlation.planes import SHORTLIST, Bank, Plane, Search, spectrum_of
-from robosight.models.methods.selection import best_of, medoids, spaced
-from robosight.models.prediction import Peak
+from robosight.models.methods.correlation.planes import SHORTLIST, Bank, Search
+from robosight.models.methods.selection import best_of
 from robosight.schemas.methods import CONSTRAINED_FILTERS
 from robosight.schemas.training import TrainSettings
 
@@ -137,11 +140,7 @@ class _Views:
         if design.filter == "dccf":
             weights, means = design_of.distance_classifier(self._spectra, y, labels)
             bias = 1 - np.sum(design_of.flatten(means * np.sqrt(weights)) ** 2, axis=1)
-            state = {
-                "filters": to_pixels(2 * weights * means),
-                "bias": bias,
-                "energy": to_pixels(weights + 0j),
-            }
+            state = {"filters": to_pixels(2 * weights * means), "bias": bias, "energy": to_pixels(weights + 0j)}
         else:
             state = {"filters": to_pixels(design_of.build(self._spectra, y, labels, design))}
         return Sdfn({name: a.astype(np.float32) for name, a in (state | self._shared).items()}, self._max_shift)
@@ -189,6 +188,5 @@ def choose_and_fit(data: TrainingSet, settings: TrainSettings) -> tuple[Sdfn, di
 
 
 METHOD = Method(
-    lambda data, settings: Fit(*choose_and_fit(data, settings)),
-    lambda state, settings: Sdfn(state, settings.max_shift),
+    lambda data, settings: Fit(*choose_and_fit(data, settings)), lambda state, settings: Sdfn(state, settings.max_shift)
 )

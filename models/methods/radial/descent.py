@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robosight.models.methods.base import Floats
+from robosight.models.maths.arrays import Floats
 
 _ITERATIONS = 80
 _RANDOM_STEPS = 3000

@@ -3,13 +3,16 @@
 import numpy as np
 
 from robosight.errors import BadInput
+from robosight.models.maths.arrays import Features, Floats, State
 from robosight.models.maths.kernels import squared_distances
 from robosight.models.maths.missing import about_centroid, filled, visible_mean
-from robosight.models.methods.base import Features, Fit, Floats, Method, State, TrainingSet
+from robosight.models.maths.sampling import balanced, medoids, spaced
+from robosight.models.maths.training_set import TrainingSet
+from robosight.models.methods.base import Fit, Method
 from robosight.models.methods.radial.descent import Inputs, Module, Objective, by_gradient, by_random_search, forward
 from robosight.models.methods.radial.matching import Matching, backwards, vertices
 from robosight.models.methods.radial.widths import fade
-from robosight.models.methods.selection import balanced, best_of, medoids, spaced
+from robosight.models.methods.selection import best_of
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 _CENTRES = 3

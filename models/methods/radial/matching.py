@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.errors import BadInput
+from robosight.models.maths.arrays import Features, Floats, State, section, sections
 from robosight.models.maths.missing import masked_squared_distances
-from robosight.models.methods.base import DISTRACTOR, Features, Floats, Recognizer, State, TrainingSet
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Recognizer
 from robosight.schemas.methods import MethodOptions
 
 MOST_PLACEMENTS = 2000
-_COUNTED = "counted."
 
 
 def vertices(x: Floats, point_size: int) -> Floats:
@@ -143,7 +144,7 @@ class Matching:
     def state(self) -> State:
         if self.counted is None or self.has_module is None:
             return self.placed.state()
-        counted = {_COUNTED + name: array for name, array in self.counted.state().items()}
+        counted = sections({"counted": self.counted.state()})
         return {**self.placed.state(), **counted, "has_module": self.has_module.astype(np.uint8)}
 
 
@@ -163,6 +164,5 @@ def restore_matching(state: State, options: MethodOptions, restore: Callable[[St
     placed = restore(state, Metric.of(options))
     if options.missing in ("known", "exhaustive"):
         return Matching(options, placed)
-    own = {name.removeprefix(_COUNTED): array for name, array in state.items() if name.startswith(_COUNTED)}
-    counted = restore(own, Metric.of(options, by_count=True))
+    counted = restore(section(state, "counted"), Metric.of(options, by_count=True))
     return Matching(options, placed, counted, state["has_module"].astype(bool))

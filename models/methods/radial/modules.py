@@ -14,11 +14,14 @@ from functools import cached_property
 
 import numpy as np
 
+from robosight.models.maths.arrays import Features, Floats, Indices, State
 from robosight.models.maths.kernels import gaussian, members, regularised_inverse
-from robosight.models.methods.base import DISTRACTOR, Features, Fit, Floats, Indices, Method, State, TrainingSet
+from robosight.models.maths.sampling import medoids, spaced
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Fit, Method
 from robosight.models.methods.radial.matching import Matching, Metric, Ruler, fit_matching, restore_matching, vertices
 from robosight.models.methods.radial.widths import fade, mean_width, neighbour_distances, overall_width
-from robosight.models.methods.selection import best_of, medoids, spaced
+from robosight.models.methods.selection import best_of
 from robosight.schemas.training import EMBEDDINGS, TrainSettings
 
 _FACTORS = (2.0, 1.0, 4.0, 0.5, 8.0)

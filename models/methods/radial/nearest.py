@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from robosight.models.maths.arrays import Features, Floats, Indices, State
 from robosight.models.maths.kernels import gaussian
-from robosight.models.methods.base import DISTRACTOR, Features, Fit, Floats, Indices, Method, State, TrainingSet
+from robosight.models.maths.sampling import spaced
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.methods.base import Fit, Method
 from robosight.models.methods.radial.matching import Metric, Ruler, fit_matching, restore_matching, vertices
 from robosight.models.methods.radial.widths import mean_width, neighbour_distances, overall_width
-from robosight.models.methods.selection import spaced
 from robosight.schemas.training import TrainSettings
 
 _WIDTH_ROWS = 1000
@@ -45,21 +47,14 @@ class NearestNeighbour:
         return gaussian(nearest + behind, self.width)
 
     def state(self) -> State:
-        return {
-            "examples": self.examples.astype(np.float32),
-            "starts": self.starts,
-            "width": np.array(self.width),
-        }
+        return {"examples": self.examples.astype(np.float32), "starts": self.starts, "width": np.array(self.width)}
 
 
 def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
     """Keep the examples. Unless it is given, σ is the mean distance to the nearest example of the same label."""
     size = vertices(data.x, settings.point_size).shape[2]
     order = np.argsort(data.y, kind="stable")
-    examples, starts = (
-        data.x[order].astype(np.float64),
-        np.searchsorted(data.y[order], np.arange(data.labels)),
-    )
+    examples, starts = (data.x[order].astype(np.float64), np.searchsorted(data.y[order], np.arange(data.labels)))
     width = settings.width
     if width is None:
         taught = order[data.original[order] & (data.y[order] != DISTRACTOR)]

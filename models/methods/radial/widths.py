@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from robosight.models.maths.arrays import Floats, Indices
 from robosight.models.maths.missing import masked_squared_distances
-from robosight.models.methods.base import Floats, Indices
 
 
 def neighbour_distances(x: Floats, point_size: int, owners: Indices | None = None, count: int = 1) -> Floats:

@@ -9,10 +9,12 @@ from pydantic import Field
 
 from robosight.schemas.base import Name, Strict
 from robosight.schemas.cameras import Cameras, CameraState, Regions
-from robosight.service.http.routing import ModelQuery, TheOwner
+from robosight.service.http.policy import FOR_ROBOTS, Policy
+from robosight.service.http.routing import TheOwner
+from robosight.service.inference.queries import ModelQuery
 from robosight.service.live.preview import BOUNDARY, Overlay, Painter
-from robosight.service.live.regions import save_regions, saved_regions
 from robosight.service.live.remote import frame_headers, pack
+from robosight.service.store.regions import save_regions, saved_regions
 
 router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 
@@ -45,35 +47,37 @@ class PreviewQuery(Painted):
 
 
 @router.get("")
+@FOR_ROBOTS
 async def list_cameras(owner: TheOwner) -> Cameras:
     """List the configured cameras, with their faults and the settings that they really have."""
     return Cameras(cameras=[reader.state() for reader in owner.live.readers.values()])
 
 
 @router.get("/{camera}")
+@FOR_ROBOTS
 async def get_camera(owner: TheOwner, camera: Name) -> CameraState:
     """Tell how one camera is."""
     return owner.live.reader(camera).state()
 
 
 @router.get(
-    "/{camera}/snapshot",
-    response_class=Response,
-    responses={200: {"content": {"image/jpeg": {}, "image/png": {}}}},
+    "/{camera}/snapshot", response_class=Response, responses={200: {"content": {"image/jpeg": {}, "image/png": {}}}}
 )
+@FOR_ROBOTS
 async def snapshot(owner: TheOwner, camera: Name, query: Annotated[SnapshotQuery, Query()]) -> Response:
     """Give one frame. The headers `X-Frame-Captured-At` and `X-Frame-Age-Ms` date it."""
     reader = owner.live.reader(camera)
     frame = await reader.frame(query.fresh)
-    painter = Painter(owner, reader, query.model, query.draw, query.width)
+    painter = Painter(owner.dispatcher, reader, query.model, query.draw, query.width)
     file = await painter.file(frame, "PNG" if query.format == "png" else "JPEG")
     return Response(file, media_type=f"image/{query.format}", headers=frame_headers(reader.info(frame)))
 
 
 @router.get("/{camera}/preview", response_class=Response, responses={200: {"content": {_MJPEG: {}}}})
+@FOR_ROBOTS
 async def preview(owner: TheOwner, camera: Name, query: Annotated[PreviewQuery, Query()]) -> Response:
     """Give an MJPEG stream, for an `<img>` or a player. During a fault it shows the fault's name."""
-    painter = Painter(owner, owner.live.reader(camera), query.model, query.draw, query.width)
+    painter = Painter(owner.dispatcher, owner.live.reader(camera), query.model, query.draw, query.width)
     frame = await painter.reader.frame()
     return StreamingResponse(
         painter.stream(owner.live, frame, await painter.file(frame), query.fps),
@@ -83,6 +87,7 @@ async def preview(owner: TheOwner, camera: Name, query: Annotated[PreviewQuery, 
 
 
 @router.get("/{camera}/frame", include_in_schema=False)
+@FOR_ROBOTS
 async def frame_for_a_worker(owner: TheOwner, camera: Name, query: Annotated[Freshness, Query()]) -> Response:
     reader = owner.live.reader(camera)
     frame = await reader.frame(query.fresh)
@@ -91,12 +96,14 @@ async def frame_for_a_worker(owner: TheOwner, camera: Name, query: Annotated[Fre
 
 
 @router.get("/{camera}/regions")
+@FOR_ROBOTS
 async def get_regions(owner: TheOwner, camera: Name) -> Regions:
     """Give the camera's saved regions."""
     return saved_regions(owner.store, owner.live.reader(camera).name)
 
 
 @router.put("/{camera}/regions")
+@Policy(on_follower=True)
 async def put_regions(owner: TheOwner, camera: Name, given: Regions) -> Regions:
     """Replace the camera's regions. `POST /v1/classify/batch?camera=NAME` then classifies them all."""
     reader = owner.live.reader(camera)

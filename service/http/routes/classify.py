@@ -11,34 +11,24 @@ from robosight.errors import BadInput
 from robosight.models.dataset import Sample
 from robosight.schemas.answers import Answer, Batch, ClassifyOptions
 from robosight.schemas.base import Box, Label, Rectangle
-from robosight.service.http.bodies import validated
-from robosight.service.http.protocol import ARRIVED
-from robosight.service.http.routing import TheWorker, documented, json_response, parse_query
-from robosight.service.http.uploads import Source, picture_of, read_body
+from robosight.service.http.bodies import read_body
+from robosight.service.http.policy import INFERENCE, Policy
+from robosight.service.http.routing import dispatcher_of, documented, json_response, parse_query
 from robosight.service.inference.batches import check_region_count, classify_files, classify_regions
-from robosight.service.processes.worker import Worker
+from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.inference.queries import ClassifyQuery, Source
+from robosight.service.problems import validated
+from robosight.service.store.regions import regions_for
 
 router = APIRouter(prefix="/v1", tags=["classify"])
 
 _REGIONS: dict[type, TypeAdapter[Any]] = {list: TypeAdapter(list[Box]), dict: TypeAdapter(dict[Label, Box])}
-_MASK = {
-    "type": "string",
-    "format": "binary",
-    "description": "A picture that is black where pixels are seen.",
-}
-_VECTOR = {
-    "type": "array",
-    "items": {"type": ["number", "null"]},
-    "description": "In JSON, for a model of vectors.",
-}
+_MASK = {"type": "string", "format": "binary", "description": "A picture that is black where pixels are seen."}
+_VECTOR = {"type": "array", "items": {"type": ["number", "null"]}, "description": "In JSON, for a model of vectors."}
 _BOXES = {"description": "Regions of the one image, as JSON: a list of boxes, or boxes by name."}
 
 
-class Question(ClassifyOptions, Source):
-    """The query of /v1/classify."""
-
-
-class BatchQuestion(Question):
+class BatchQuery(ClassifyQuery):
     """The query of /v1/classify/batch."""
 
     repeatable: ClassVar = ("box",)
@@ -51,45 +41,47 @@ class ViewQuery(Source):
     box: Box | None = Field(None, description="Look only at this region: `x,y,width,height`.")
 
 
-@router.post("/classify", response_model=Answer, openapi_extra=documented(Question, mask=_MASK, vector=_VECTOR))
-async def classify(request: Request, worker: TheWorker) -> Response:
+@router.post("/classify", response_model=Answer, openapi_extra=documented(ClassifyQuery, mask=_MASK, vector=_VECTOR))
+@INFERENCE
+async def classify(request: Request) -> Response:
     """Say what the picture shows. `label` is null unless the status is `match`."""
-    query = parse_query(Question, request)
-    with worker.holding() as hold:
-        body = await read_body(request, worker, query, hold)
-        predictor = worker.models.get(query.model, request.scope["state"].get(ARRIVED))
+    query, dispatcher = parse_query(ClassifyQuery, request), dispatcher_of(request)
+    with dispatcher.decoder.holding() as hold:
+        body = await read_body(request, dispatcher.config, query, hold)
+        predictor = dispatcher.models.get(query.model)
         if body.boxes is not None:
             raise BadInput("To classify several `boxes`, use /v1/classify/batch.")
         sample: Sample
         if body.vector is None:
-            sample, frame = await picture_of(worker, query, body)
+            sample, frame = await dispatcher.picture(query, body.image_for(query))
         elif body.images or query.camera:
             raise BadInput("Both a vector and a picture were given. Leave one out.", code="two_sources")
         else:
             sample, frame = np.array(body.vector, np.float32), None
-        hidden = await worker.open(body.mask.read()) if body.mask else None
-        return json_response(await worker.classify(predictor, sample, query, frame, hidden))
+        hidden = await dispatcher.open(body.mask.read()) if body.mask else None
+        return json_response(await dispatcher.classify(predictor, sample, query, frame, hidden))
 
 
-@router.post("/classify/batch", response_model=Batch, openapi_extra=documented(BatchQuestion, many=True, boxes=_BOXES))
-async def classify_batch(request: Request, worker: TheWorker) -> Response:
+@router.post("/classify/batch", response_model=Batch, openapi_extra=documented(BatchQuery, many=True, boxes=_BOXES))
+@INFERENCE
+async def classify_batch(request: Request) -> Response:
     """Classify many images, or many regions of one. A camera's regions default to its saved ones."""
-    query = parse_query(BatchQuestion, request)
+    query, dispatcher = parse_query(BatchQuery, request), dispatcher_of(request)
     options = ClassifyOptions(**{name: getattr(query, name) for name in ClassifyOptions.model_fields if name != "box"})
-    with worker.holding() as hold:
-        body = await read_body(request, worker, query, hold, batch=True)
-        predictor = worker.models.get(query.model)
+    with dispatcher.decoder.holding() as hold:
+        body = await read_body(request, dispatcher.config, query, hold, batch=True)
+        predictor = dispatcher.models.get(query.model)
         if body.mask or body.vector:
             raise BadInput("A mask or a vector goes to /v1/classify, one at a time.")
-        regions = _regions(worker, query.box, body.boxes)
+        regions = _regions(dispatcher, query.box, body.boxes)
         if not query.camera and (regions is None or len(body.images) > 1):
             if regions or not body.images:
                 body.only_image()
-            return json_response(await classify_files(worker, predictor, options, body.images, query.raw))
-        picture, frame = await picture_of(worker, query, body)
+            return json_response(await classify_files(dispatcher, predictor, options, body.images, query))
+        picture, frame = await dispatcher.picture(query, body.image_for(query))
         if regions is None:
-            regions = list((await worker.frames.regions(str(query.camera), picture.size)).items())
-        return json_response(await classify_regions(worker, predictor, options, picture, frame, regions))
+            regions = list(regions_for(dispatcher.store, str(query.camera), picture.size).items())
+        return json_response(await classify_regions(dispatcher, predictor, options, picture, frame, regions))
 
 
 @router.post(
@@ -98,27 +90,26 @@ async def classify_batch(request: Request, worker: TheWorker) -> Response:
     responses={200: {"content": {"image/png": {}}}},
     openapi_extra=documented(ViewQuery),
 )
-async def view(request: Request, worker: TheWorker) -> Response:
+@Policy(on_follower=True, own_body=True)
+async def view(request: Request) -> Response:
     """Give what the recognizer sees of a picture, such as the 64x64 luminance, as a PNG."""
-    query = parse_query(ViewQuery, request)
-    with worker.holding() as hold:
-        body = await read_body(request, worker, query, hold)
-        classifier = worker.models.get(query.model).classifier
-        picture, _ = await picture_of(worker, query, body)
-        png = await worker.in_turn(
-            lambda _: encode(classifier.view(picture, query.box), "PNG"), None, picture, slow=True
-        )
+    query, dispatcher = parse_query(ViewQuery, request), dispatcher_of(request)
+    with dispatcher.decoder.holding() as hold:
+        body = await read_body(request, dispatcher.config, query, hold)
+        classifier = dispatcher.models.get(query.model).model.classifier
+        picture, _ = await dispatcher.picture(query, body.image_for(query))
+        png = await dispatcher.run(lambda _: encode(classifier.view(picture, query.box), "PNG"), picture)
     return Response(png, media_type="image/png")
 
 
 def _regions(
-    worker: Worker, in_query: list[Rectangle] | None, in_body: object
+    dispatcher: Dispatcher, in_query: list[Rectangle] | None, in_body: object
 ) -> list[tuple[str | None, Rectangle]] | None:
     if in_body is None:
         return None if in_query is None else [(None, box) for box in in_query]
     if in_query is not None:
         raise BadInput("Give the regions either in the query or in the body.")
     if isinstance(in_body, list | dict):
-        check_region_count(worker, len(in_body))
+        check_region_count(dispatcher, len(in_body))
     boxes = validated(_REGIONS[dict if isinstance(in_body, dict) else list], in_body)
     return list(boxes.items()) if isinstance(boxes, dict) else [(None, box) for box in boxes]

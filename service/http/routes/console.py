@@ -7,6 +7,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 
 from robosight.errors import NotFound
+from robosight.service.http.policy import PUBLIC
 
 router = APIRouter(include_in_schema=False)
 
@@ -23,16 +24,19 @@ _HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-cache", "Re
 
 
 @router.api_route("/", methods=["GET", "HEAD"])
+@PUBLIC
 def page(request: Request) -> Response:
     return static_file(request, "index.html")
 
 
 @router.get("/favicon.ico")
+@PUBLIC
 def icon(request: Request) -> Response:
     return static_file(request, "icon.svg")
 
 
 @router.get("/console/{name:path}")
+@PUBLIC
 def static_file(request: Request, name: str) -> Response:
     if (path := _files().get(name)) is None:
         raise NotFound("The console has no such file. It starts at /.")

@@ -10,17 +10,18 @@ from robosight.camera.decode import encode
 from robosight.camera.drawing import Drawing
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput
-from robosight.schemas.detection import Detections, DetectOptions
-from robosight.service.http.routing import TheWorker, documented, json_response, parse_query
-from robosight.service.http.uploads import Source, picture_of, read_body
-from robosight.service.live.stable_answers import infer
+from robosight.schemas.detection import Detections
+from robosight.service.http.bodies import read_body
+from robosight.service.http.policy import INFERENCE
+from robosight.service.http.routing import dispatcher_of, documented, json_response, parse_query
+from robosight.service.inference.queries import DetectQuery
 
 router = APIRouter(prefix="/v1", tags=["detect"])
 
 _WIDEST_DRAWING = 1920
 
 
-class DetectQuestion(DetectOptions, Source):
+class AnnotatedQuery(DetectQuery):
     """The query of /v1/detect."""
 
     annotate: bool | Literal["base64"] = Field(
@@ -32,21 +33,22 @@ class DetectQuestion(DetectOptions, Source):
     "/detect",
     response_model=Detections,
     responses={200: {"content": {"image/jpeg": {}}}},
-    openapi_extra=documented(DetectQuestion),
+    openapi_extra=documented(AnnotatedQuery),
 )
-async def detect(request: Request, worker: TheWorker) -> Response:
+@INFERENCE
+async def detect(request: Request) -> Response:
     """Find every taught object: its box, its centre and the angle of its long axis."""
-    query = parse_query(DetectQuestion, request)
-    with worker.holding() as hold:
-        body = await read_body(request, worker, query, hold)
-        predictor = worker.models.get(query.model)
+    query, dispatcher = parse_query(AnnotatedQuery, request), dispatcher_of(request)
+    with dispatcher.decoder.holding() as hold:
+        body = await read_body(request, dispatcher.config, query, hold)
+        predictor = dispatcher.models.get(query.model)
         if body.mask or body.vector or body.boxes is not None:
             raise BadInput("Detect takes one image, and no mask, vector or boxes.")
-        picture, frame = await picture_of(worker, query, body)
-        found = cast("Detections", await infer(worker, predictor, picture, query, frame))
+        picture, frame = await dispatcher.picture(query, body.image_for(query))
+        found = cast("Detections", await dispatcher.infer(predictor, picture, query, frame))
         if not query.annotate:
             return json_response(found)
-        file = await worker.in_turn(lambda _: _annotated(picture, found), None, picture, slow=True)
+        file = await dispatcher.run(lambda _: _annotated(picture, found), picture)
     if query.annotate == "base64":
         return json_response(found.model_copy(update={"picture": base64.b64encode(file).decode()}))
     return Response(file, media_type="image/jpeg")

@@ -3,11 +3,12 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from robosight import __version__
 from robosight.errors import RobosightError, Unavailable
 from robosight.schemas.base import Name, Reply
-from robosight.service.http.access import COOKIE, SESSION_SECONDS
+from robosight.service.http.access import COOKIE, SESSION_SECONDS, Access
+from robosight.service.http.policy import FOR_ROBOTS, PUBLIC, Policy
 from robosight.service.http.routing import TheOwner, TheWorker
+from robosight.version import __version__
 
 probes = APIRouter(tags=["health"])
 router = APIRouter(tags=["health"])
@@ -27,24 +28,27 @@ class Session(Reply):
 
 
 @probes.get("/healthz")
+@PUBLIC
 async def alive() -> Health:
     """Tell that the process is alive. Needs no key."""
     return Health()
 
 
 @probes.get("/readyz")
+@PUBLIC
 def ready(worker: TheWorker, model: Name | None = None) -> Health:
     """Tell that the store can be read and, if a model is named, that it can answer. Needs no key."""
     try:
         worker.store.database.format()
         if model:
-            worker.models.get(model)
+            worker.dispatcher.models.get(model)
     except RobosightError as error:
         raise Unavailable(f"Not ready ({error.code}).", code="not_ready") from None
     return Health()
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@FOR_ROBOTS
 def metrics(owner: TheOwner) -> Response:
     """Give the metrics of all workers, for Prometheus."""
     return Response(generate_latest(owner.metrics.registry), media_type=CONTENT_TYPE_LATEST)
@@ -57,16 +61,18 @@ async def get_session(owner: TheOwner) -> Session:
 
 
 @router.post("/v1/session")
+@Policy(on_follower=True)
 async def start_session(request: Request, response: Response, owner: TheOwner) -> Session:
     """Trade the API key for a cookie, which a page's pictures and streams can carry."""
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(
-        COOKIE, owner.access.new_session(), SESSION_SECONDS, httponly=True, samesite="strict", secure=secure
+        COOKIE, Access(owner.config).new_session(), SESSION_SECONDS, httponly=True, samesite="strict", secure=secure
     )
     return await get_session(owner)
 
 
 @router.delete("/v1/session", status_code=204, response_class=Response)
+@Policy(on_follower=True)
 async def end_session(response: Response) -> None:
     """Have the browser forget the cookie."""
     response.delete_cookie(COOKIE, httponly=True, samesite="strict")

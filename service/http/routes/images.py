@@ -7,9 +7,11 @@ from pydantic import Field
 
 from robosight.schemas.base import Label
 from robosight.schemas.teaching import Deleted, ImageChange, ImageInfo, ImagePage, Kind, Labels, Rename
-from robosight.service.http.queries import UNAMBIGUOUS
-from robosight.service.http.routing import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel
-from robosight.service.ingest.thumbnails import change_image, original, thumbnail
+from robosight.service.http.policy import FOR_ROBOTS
+from robosight.service.http.routing import LARGEST_ID, UNAMBIGUOUS, Id, TheOwner, WhichModel
+from robosight.service.inference.queries import ModelQuery
+from robosight.service.ingest.examples import change_image
+from robosight.service.ingest.thumbnails import original, thumbnail
 
 router = APIRouter(prefix="/v1", tags=["images and labels"], dependencies=UNAMBIGUOUS)
 
@@ -50,7 +52,7 @@ def get_image(owner: TheOwner, query: WhichModel, image: Id) -> ImageInfo:
 @router.get("/images/{image}/file", response_class=Response, responses={200: {"content": {"image/*": {}}}})
 def get_image_file(owner: TheOwner, query: WhichModel, image: Id) -> Response:
     """Give the bytes that were uploaded."""
-    data, media_type = original(owner, query.model, image)
+    data, media_type = original(owner.store, query.model, image)
     return Response(data, media_type=media_type)
 
 
@@ -62,13 +64,15 @@ def get_thumbnail(request: Request, owner: TheOwner, query: Annotated[ThumbnailQ
     headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
     if request.headers.get("if-none-match") == tag:
         return Response(status_code=304, headers=headers)
-    return Response(thumbnail(owner, query.model, image, query.size), media_type="image/jpeg", headers=headers)
+    return Response(
+        thumbnail(owner.store, owner.decoder, query.model, image, query.size), media_type="image/jpeg", headers=headers
+    )
 
 
 @router.patch("/images/{image}")
 def relabel_image(owner: TheOwner, query: WhichModel, image: Id, change: ImageChange) -> ImageInfo:
     """Relabel an image, make it a distractor, or replace a scene's boxes."""
-    return change_image(owner, query.model, image, change)
+    return change_image(owner.store, query.model, image, change)
 
 
 @router.delete("/images/{image}")
@@ -79,6 +83,7 @@ def delete_image(owner: TheOwner, query: WhichModel, image: Id) -> Deleted:
 
 
 @router.get("/labels")
+@FOR_ROBOTS
 def list_labels(owner: TheOwner, query: WhichModel) -> Labels:
     """List a model's objects, and tell whether it needs training."""
     return owner.store.labels.all(query.model)

@@ -9,8 +9,8 @@ from pydantic import model_validator
 from robosight.schemas.base import Name
 from robosight.schemas.teaching import Labels, ModelInfo, Models
 from robosight.schemas.thresholds import Limits, Thresholds, ThresholdsInForce
-from robosight.service.http.queries import NO_QUERY, UNAMBIGUOUS
-from robosight.service.http.routing import TheOwner, WhichModel
+from robosight.service.http.policy import FOR_ROBOTS
+from robosight.service.http.routing import NO_QUERY, UNAMBIGUOUS, TheOwner, WhichModel
 
 router = APIRouter(prefix="/v1", tags=["models"], dependencies=UNAMBIGUOUS)
 
@@ -38,12 +38,14 @@ class NewThresholds(Thresholds):
 
 
 @router.get("/models", dependencies=NO_QUERY)
+@FOR_ROBOTS
 def list_models(owner: TheOwner) -> Models:
     """List the models."""
     return Models(models=owner.store.models.all())
 
 
 @router.get("/models/{model}", dependencies=NO_QUERY)
+@FOR_ROBOTS
 def get_model(owner: TheOwner, model: Name) -> Labels:
     """Describe a model and its objects."""
     return owner.store.labels.all(model)
@@ -60,10 +62,11 @@ async def delete_model(owner: TheOwner, model: Name) -> None:
     """Delete a model with all its images and versions."""
     await owner.jobs.cancel_all(model)
     await asyncio.to_thread(owner.store.versions.delete_model, model)
-    await asyncio.to_thread(owner.review.forget, model)
+    await asyncio.to_thread(owner.dispatcher.review.forget, model)
 
 
 @router.get("/thresholds")
+@FOR_ROBOTS
 def get_thresholds(owner: TheOwner, query: WhichModel) -> ThresholdsInForce:
     """Give the thresholds in force, and their two sources."""
     return owner.store.models.thresholds(query.model)

@@ -8,10 +8,11 @@ from pydantic import Field
 from robosight.files.part import Part
 from robosight.schemas.review import ReviewFrames
 from robosight.schemas.teaching import Added
-from robosight.service.http.queries import UNAMBIGUOUS
+from robosight.service.http.policy import Policy
 from robosight.service.http.routes.images import ThumbnailQuery
 from robosight.service.http.routes.teach import TaughtAs
-from robosight.service.http.routing import LARGEST_ID, Id, ModelQuery, TheOwner, WhichModel
+from robosight.service.http.routing import LARGEST_ID, UNAMBIGUOUS, Id, TheOwner, WhichModel
+from robosight.service.inference.queries import ModelQuery
 from robosight.service.ingest.examples import teach, unpack
 from robosight.service.ingest.thumbnails import reduced
 
@@ -28,35 +29,38 @@ class ReviewListing(ModelQuery):
 @router.get("")
 def list_doubts(owner: TheOwner, query: Annotated[ReviewListing, Query()]) -> ReviewFrames:
     """List the kept uncertain and unknown frames. None are kept unless `review_frames` is set."""
-    return owner.review.page(query.model, query.offset, query.limit)
+    return owner.dispatcher.review.page(query.model, query.offset, query.limit)
 
 
 @router.get("/{frame}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def get_doubt_thumbnail(owner: TheOwner, query: Annotated[ThumbnailQuery, Query()], frame: Id) -> Response:
     """Give an upright JPEG of the frame, or of the region that was asked about."""
-    review_frame, data = owner.review.file(query.model, frame)
-    return Response(reduced(owner, owner.decode(data), review_frame.box, query.size), media_type="image/jpeg")
+    review_frame, data = owner.dispatcher.review.file(query.model, frame)
+    return Response(
+        reduced(owner.decoder, owner.decoder.decode(data), review_frame.box, query.size), media_type="image/jpeg"
+    )
 
 
 @router.post("/{frame}/teach")
 def teach_doubt(owner: TheOwner, query: Annotated[TaughtAs, Query()], frame: Id) -> Added:
     """Make the frame an example of `label`, or a distractor, and take it off the list."""
-    review_frame, data = owner.review.file(query.model, frame)
-    added = teach(
-        owner, query.model, unpack(owner, [Part.of(f"review {frame}", data)], query.annotation(review_frame.box))
-    )
-    owner.review.discard(query.model, frame)
+    review_frame, data = owner.dispatcher.review.file(query.model, frame)
+    uploads = unpack(owner.config.upload, [Part.of(f"review {frame}", data)], query.annotation(review_frame.box))
+    added = teach(owner.store, owner.decoder, query.model, uploads)
+    owner.dispatcher.review.discard(query.model, frame)
     return added
 
 
 @router.delete("/{frame}", status_code=204, response_class=Response)
+@Policy(on_follower=True)
 def discard_doubt(owner: TheOwner, query: WhichModel, frame: Id) -> None:
     """Discard one frame."""
-    owner.review.file(query.model, frame)
-    owner.review.discard(query.model, frame)
+    owner.dispatcher.review.file(query.model, frame)
+    owner.dispatcher.review.discard(query.model, frame)
 
 
 @router.delete("", status_code=204, response_class=Response)
+@Policy(on_follower=True)
 def discard_doubts(owner: TheOwner, query: WhichModel) -> None:
     """Discard all of a model's frames."""
-    owner.review.discard(query.model)
+    owner.dispatcher.review.discard(query.model)

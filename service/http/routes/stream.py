@@ -3,21 +3,21 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import Self
+from typing import cast
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, create_model
 
 from robosight.errors import BadInput, RobosightError
-from robosight.schemas.answers import ClassifyOptions
+from robosight.schemas.base import Strict
 from robosight.schemas.cameras import Task
-from robosight.schemas.detection import Detections, DetectOptions
-from robosight.service.http.routing import TheWorker, parse_query
-from robosight.service.http.uploads import Source
-from robosight.service.live.stable_answers import infer
+from robosight.schemas.detection import Detections
+from robosight.service.http.policy import INFERENCE
+from robosight.service.http.routing import dispatcher_of, parse_query
+from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.inference.queries import QUERIES, ClassifyQuery, DetectQuery
 from robosight.service.live.tracking import Tracker
 from robosight.service.problems import problem, problem_response
-from robosight.service.processes.worker import Worker
 
 router = APIRouter(prefix="/v1")
 
@@ -25,24 +25,11 @@ _LONGEST_DRAIN_S = 0.1
 _QUIET_ROUNDS = 3
 
 
-class StreamQuery(Source):
-    """What is asked of every frame of a connection."""
-
+class _Task(Strict):
     task: Task = "classify"
 
-    @model_validator(mode="after")
-    def _no_camera(self) -> Self:
-        if self.camera:
-            raise ValueError("the WebSocket takes frames from you. For a camera of the service, use /v1/watch")
-        return self
 
-
-class ClassifyStream(StreamQuery, ClassifyOptions):
-    """The query with `task=classify`."""
-
-
-class DetectStream(StreamQuery, DetectOptions):
-    """The query with `task=detect`."""
+_QUERIES = {task: create_model(kind.__name__, __base__=(kind, _Task)) for task, kind in QUERIES.items()}
 
 
 class Inbox:
@@ -82,12 +69,16 @@ class Inbox:
 
 
 @router.websocket("/stream")
-async def stream(socket: WebSocket, worker: TheWorker) -> None:
+@INFERENCE
+async def stream(socket: WebSocket) -> None:
     """Answer frames as /v1/classify or /v1/detect would, with `sequence` and `dropped` added."""
+    dispatcher = dispatcher_of(socket)
     try:
-        detecting = socket.query_params.get("task") == "detect"
-        query = parse_query(DetectStream, socket) if detecting else parse_query(ClassifyStream, socket)
-        worker.models.get(query.model)
+        kind = _QUERIES.get(socket.query_params.get("task", ""), _QUERIES["classify"])
+        query = cast("ClassifyQuery | DetectQuery", parse_query(kind, socket))
+        if query.camera:
+            raise BadInput("The WebSocket takes frames from you. For a camera of the service, use /v1/watch.")
+        dispatcher.models.get(query.model)
     except RobosightError as error:
         return await socket.send_denial_response(problem_response(error))
     await socket.accept()
@@ -98,7 +89,7 @@ async def stream(socket: WebSocket, worker: TheWorker) -> None:
             while True:
                 data = await inbox.take()
                 dropped, answered = inbox.count - answered - 1, inbox.count
-                fields = (await _reply(worker, query, data, tracker)).model_dump_json()[1:]
+                fields = (await _reply(dispatcher, query, data, tracker)).model_dump_json()[1:]
                 await socket.send_text(f'{{"sequence":{answered},"dropped":{dropped},{fields}')
     finally:
         filling.cancel()
@@ -106,17 +97,16 @@ async def stream(socket: WebSocket, worker: TheWorker) -> None:
 
 
 async def _reply(
-    worker: Worker, query: ClassifyStream | DetectStream, data: bytes | None, tracker: Tracker
+    dispatcher: Dispatcher, query: ClassifyQuery | DetectQuery, data: bytes | None, tracker: Tracker
 ) -> BaseModel:
     """Answer one frame. A bad one gets a problem document, and the connection stays open."""
     moment = time.monotonic()
     try:
         if data is None:
             raise BadInput("Send each frame as a binary message. Options go in the URL.", code="text_message")
-        with worker.holding() as hold:
+        with dispatcher.decoder.holding() as hold:
             hold(len(data))
-            picture = query.raw(worker, data) or await worker.open(data)
-            result = await infer(worker, worker.models.get(query.model), picture, query, None)
+            result = await dispatcher.ask(query, data)
     except Exception as error:
         return problem(error)
     if isinstance(result, Detections):

@@ -8,19 +8,22 @@ from robosight.errors import BadInput
 from robosight.models.detection.homography import fit_table
 from robosight.schemas.base import Name
 from robosight.schemas.detection import TableFit, TablePoints
+from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import TheOwner
-from robosight.service.inference.dispatch import save_table, saved_table
+from robosight.service.store.tables import save_table, saved_table
 
 router = APIRouter(prefix="/v1/cameras/{camera}/table", tags=["detect"])
 
 
 @router.get("")
+@FOR_ROBOTS
 async def get_table(owner: TheOwner, camera: Name) -> TableFit:
     """Give the saved points, and how well they fit."""
     return saved_table(owner.store, camera)
 
 
 @router.put("")
+@Policy(on_follower=True)
 async def put_table(owner: TheOwner, camera: Name, given: TablePoints) -> TableFit:
     """Save four or more pairs of a pixel and its place on the table.
 
@@ -34,6 +37,7 @@ async def put_table(owner: TheOwner, camera: Name, given: TablePoints) -> TableF
 
 
 @router.delete("", status_code=204)
+@Policy(on_follower=True)
 async def delete_table(owner: TheOwner, camera: Name) -> None:
     """Forget the points, as you must when the camera has moved."""
     saved_table(owner.store, camera)

@@ -14,10 +14,12 @@ from robosight.errors import BadInput
 from robosight.files.part import Part
 from robosight.schemas.base import Box, Label
 from robosight.schemas.teaching import Added, Vectors
-from robosight.service.http.bodies import Body, BodyReader, chunks, validated
-from robosight.service.http.routing import ModelQuery, TheOwner, documented, parse_query, query_parameters
-from robosight.service.http.uploads import Source
+from robosight.service.http.bodies import Body, BodyReader, chunks, receive_upload
+from robosight.service.http.policy import Policy
+from robosight.service.http.routing import TheOwner, documented, parse_query, query_parameters
+from robosight.service.inference.queries import ModelQuery, Source
 from robosight.service.ingest.examples import Upload, check_labelled, teach, teach_vectors, unpack
+from robosight.service.problems import validated
 from robosight.service.processes.owner import Owner
 from robosight.service.store.images import BOXES, Annotation
 
@@ -59,6 +61,7 @@ class TeachQuery(TaughtAs, Source):
 
 
 @router.post("/images", openapi_extra=documented(TeachQuery, many=True))
+@Policy(own_body=True)
 async def add_images(request: Request, owner: TheOwner) -> Added:
     """Add one or many examples. A ZIP of label folders needs no label. Teaching creates the model."""
     query = parse_query(TeachQuery, request)
@@ -72,11 +75,14 @@ async def add_images(request: Request, owner: TheOwner) -> Added:
         if query.camera:
             files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds, query.box)
             body.images = [Part.of(name, data) for name, data in files]
-        added = await owner.uploads.run(lambda: teach(owner, query.model, unpack(owner, body.images, annotation)))
+        added = await owner.uploads.run(
+            lambda: teach(owner.store, owner.decoder, query.model, unpack(owner.config.upload, body.images, annotation))
+        )
     return added.model_copy(update={"skipped": skipped or None})
 
 
 @router.post("/scenes", openapi_extra=documented(Source, boxes=_BOXES))
+@Policy(own_body=True)
 async def add_scene(request: Request, owner: TheOwner) -> Added:
     """Add a picture with a box around each taught object. Sending it again replaces its boxes."""
     query = parse_query(Source, request)
@@ -85,24 +91,22 @@ async def add_scene(request: Request, owner: TheOwner) -> Added:
             raise BadInput('Add the field `boxes`, such as [{"label": "mug", "box": [40, 60, 200, 180]}].')
         annotation = Annotation("scene", boxes=validated(BOXES, body.boxes))
         if query.camera:
-            picture, _ = await owner.frames.frame(query.camera, query.fresh)
+            picture, _ = await owner.live.frame(query.camera, query.fresh)
             file = await asyncio.to_thread(lambda: encode(picture.rgb(), "PNG"))
             body.images = [Part.of(f"{query.camera}.png", file)]
         part = body.only_image()
         upload = Upload(part.name, part.size, part.read, annotation)
-        return await owner.uploads.run(lambda: teach(owner, query.model, [upload]))
+        return await owner.uploads.run(lambda: teach(owner.store, owner.decoder, query.model, [upload]))
 
 
 @router.post(
     "/vectors",
     openapi_extra={
         "parameters": query_parameters(TaughtAs),
-        "requestBody": {
-            "required": True,
-            "content": {"application/json": {"schema": Vectors.model_json_schema()}},
-        },
+        "requestBody": {"required": True, "content": {"application/json": {"schema": Vectors.model_json_schema()}}},
     },
 )
+@Policy(own_body=True)
 async def add_vectors(request: Request, owner: TheOwner) -> Added:
     """Add your own feature vectors as examples, with null where a feature is missing."""
     query = parse_query(TaughtAs, request)
@@ -111,7 +115,9 @@ async def add_vectors(request: Request, owner: TheOwner) -> Added:
     limit = owner.config.max_image_bytes
     text = b"".join([chunk async for chunk in chunks(request, limit, owner.config.max_stall_seconds)])
     return await owner.uploads.run(
-        lambda: teach_vectors(owner, query.model, validated(_VECTORS, text).vectors, annotation)
+        lambda: teach_vectors(
+            owner.store, owner.config.upload, query.model, validated(_VECTORS, text).vectors, annotation
+        )
     )
 
 
@@ -122,7 +128,7 @@ async def received(request: Request, owner: Owner, source: Source) -> AsyncItera
     await owner.jobs.expect()
     async with owner.uploads.spool() as spool:
         reader = BodyReader(request, spool, config.max_upload_files)
-        await owner.uploads.receive(request, reader.write)
+        await receive_upload(request, config, reader.write)
         body = await owner.uploads.run(lambda: reader.finish(json_limit=0 if source.pixels else config.max_batch_bytes))
         if body.mask or body.vector:
             raise BadInput("Vectors are taught with POST /v1/vectors, and a mask goes with a question.")
@@ -135,8 +141,8 @@ async def received(request: Request, owner: Owner, source: Source) -> AsyncItera
 
 def _as_png(owner: Owner, source: Source, part: Part, spool: IO[bytes]) -> Part:
     """The file goes to the end of the spool, since all of an upload's may not fit in memory."""
-    owner.check_image_size(part.size)
-    picture = source.raw(owner, part.read())
+    owner.config.check_image(part.size)
+    picture = source.raw(owner.config, part.read())
     assert picture
     start = spool.seek(0, os.SEEK_END)
     return Part(f"{part.name}.png", spool, start, spool.write(encode(picture.rgb(), "PNG")))

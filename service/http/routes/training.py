@@ -7,9 +7,9 @@ from pydantic import Field, TypeAdapter
 
 from robosight.schemas.training import TrainSettings
 from robosight.schemas.versions import Job, Jobs, Trained, Versions
-from robosight.service.http.bodies import validated
-from robosight.service.http.queries import NO_QUERY, UNAMBIGUOUS
-from robosight.service.http.routing import Id, ModelQuery, TheOwner, WhichModel, json_response
+from robosight.service.http.routing import NO_QUERY, UNAMBIGUOUS, Id, TheOwner, WhichModel, json_response
+from robosight.service.inference.queries import ModelQuery
+from robosight.service.problems import validated
 from robosight.service.processes.owner import Owner
 
 router = APIRouter(prefix="/v1", tags=["train"], dependencies=UNAMBIGUOUS)

@@ -13,13 +13,17 @@ from starlette.types import Receive, Scope, Send
 from robosight.bundle import SUFFIX, Bundle, too_large
 from robosight.errors import Forbidden, TooLarge
 from robosight.files.part import Part
+from robosight.files.sizes import MB
 from robosight.schemas.links import Offer
 from robosight.schemas.versions import Trained
 from robosight.service.fleet.exporting import export_model
-from robosight.service.fleet.importing import import_model, refuse_to_replace
-from robosight.service.http.queries import NO_QUERY, UNAMBIGUOUS
-from robosight.service.http.routing import ModelQuery, TheOwner
-from robosight.service.limits import MB
+from robosight.service.fleet.importing import import_model
+from robosight.service.fleet.offer import offer
+from robosight.service.http.bodies import receive_upload
+from robosight.service.http.policy import FOR_ROBOTS, Policy
+from robosight.service.http.routing import NO_QUERY, UNAMBIGUOUS, TheOwner
+from robosight.service.inference.queries import ModelQuery
+from robosight.service.store.imports import refuse_to_replace
 
 router = APIRouter(prefix="/v1", tags=["export and import"], dependencies=UNAMBIGUOUS)
 
@@ -62,6 +66,7 @@ class _Download(StreamingResponse):
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: _FILE})
+@FOR_ROBOTS
 def export_file(request: Request, owner: TheOwner, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
     """Give the active version and your thresholds as one file, which answers the same elsewhere."""
     if query.examples and request.state.role != "admin":
@@ -74,29 +79,31 @@ def export_file(request: Request, owner: TheOwner, query: Annotated[ExportQuery,
 
 
 @router.post("/import", openapi_extra={"requestBody": {"required": True, **_FILE}})
+@Policy(own_body=True)
 async def import_file(request: Request, owner: TheOwner, query: Annotated[ImportQuery, Query()]) -> Trained:
     """Make a model from an exported file. A file that is refused changes nothing."""
     config, store = owner.config, owner.store
 
     def take(part: Part) -> Trained:
-        bundle = Bundle(part, config)
+        bundle = Bundle(part, config.upload)
         if not query.replace:
             with store.database.read() as connection:  # Now, and not only once every example is decoded.
                 refuse_to_replace(connection, query.model)
-        return import_model(owner, query.model, bundle, replacing=query.replace)
+        return import_model(store, owner.decoder, config, query.model, bundle, replacing=query.replace)
 
     async with owner.uploads.spool() as spool:
         try:
-            await owner.uploads.receive(request, spool.write)
+            await receive_upload(request, config, spool.write)
         except TooLarge:
-            raise too_large(config) from None
+            raise too_large(config.upload) from None
         trained = await owner.uploads.run(lambda: take(Part("model", spool, 0, spool.tell())))
     await owner.jobs.cancel_all(query.model)
-    await asyncio.to_thread(owner.review.forget, query.model)
+    await asyncio.to_thread(owner.dispatcher.review.forget, query.model)
     return trained
 
 
 @router.get("/follow", dependencies=NO_QUERY)
-def offer(owner: TheOwner) -> Offer:
+@FOR_ROBOTS
+def get_offer(owner: TheOwner) -> Offer:
     """List each model's active version and thresholds. A follower also tells how current it is."""
-    return owner.links.offer()
+    return offer(owner.store, owner.follower.state if owner.follower else None)

@@ -11,7 +11,9 @@ from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Name, Strict
 from robosight.schemas.cameras import WatchSettings
 from robosight.schemas.events import Event, StableOptions, Watches, WatchState
-from robosight.service.http.routing import ModelQuery, TheOwner, parse_query, query_parameters
+from robosight.service.http.policy import FOR_ROBOTS, Policy
+from robosight.service.http.routing import TheOwner, parse_query, query_parameters
+from robosight.service.inference.queries import ModelQuery
 from robosight.service.live.event_queue import Listener
 from robosight.service.live.stable_answers import stable_answer
 
@@ -24,7 +26,7 @@ class WhichWatch(Strict):
     watch: Name | None = Field(None, description="Only this one.")
 
 
-class StableQuestion(ClassifyOptions, StableOptions, ModelQuery):
+class StableQuery(ClassifyOptions, StableOptions, ModelQuery):
     """The query of /v1/classify/stable."""
 
     camera: Name
@@ -41,11 +43,8 @@ async def _configured(owner: TheOwner, query: Annotated[WhichWatch, Query()]) ->
         yield listener
 
 
-@router.get(
-    "/watch",
-    response_class=EventSourceResponse,
-    openapi_extra={"parameters": query_parameters(WatchSettings)},
-)
+@router.get("/watch", response_class=EventSourceResponse, openapi_extra={"parameters": query_parameters(WatchSettings)})
+@FOR_ROBOTS
 async def watch(listener: Annotated[Listener, Depends(_on_demand)]) -> AsyncIterator[Event]:
     """Watch a camera for as long as this stream of Server-Sent Events is open."""
     async for event in listener:
@@ -53,6 +52,7 @@ async def watch(listener: Annotated[Listener, Depends(_on_demand)]) -> AsyncIter
 
 
 @router.get("/events", response_class=EventSourceResponse)
+@FOR_ROBOTS
 async def events(listener: Annotated[Listener, Depends(_configured)]) -> AsyncIterator[Event]:
     """Give the events of the watches in the configuration, which run whether or not anyone listens."""
     async for event in listener:
@@ -60,19 +60,22 @@ async def events(listener: Annotated[Listener, Depends(_configured)]) -> AsyncIt
 
 
 @router.get("/watches")
+@FOR_ROBOTS
 async def list_watches(owner: TheOwner) -> Watches:
     """List the running watches, with what each now holds to be there."""
     return Watches(watches=[watcher.describe() for watcher in owner.live.watchers])
 
 
 @router.get("/watches/{watch}")
+@FOR_ROBOTS
 async def get_watch(owner: TheOwner, watch: Name) -> WatchState:
     """Tell what one watch of the configuration now holds to be there."""
     return owner.live.named(watch).describe()
 
 
-@router.post("/classify/stable", openapi_extra={"parameters": query_parameters(StableQuestion)})
+@router.post("/classify/stable", openapi_extra={"parameters": query_parameters(StableQuery)})
+@Policy("robot", on_follower=True)
 async def classify_stable(request: Request, owner: TheOwner) -> Answer:
     """Classify a camera's frames from now on, until the answer stays the same. A 408 if it never does."""
-    query = parse_query(StableQuestion, request)
-    return await stable_answer(owner, owner.live.reader(query.camera), query.model, query, query)
+    query = parse_query(StableQuery, request)
+    return await stable_answer(owner.dispatcher, owner.live.reader(query.camera), query.model, query, query)

@@ -1,4 +1,4 @@
-"""Each way of teaching, from the lesson to the objects in a new scene."""
+"""Each way of teaching, from the data set to the objects in a new scene."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -10,14 +10,16 @@ from safetensors.numpy import load, save
 from robosight.camera import rendered
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, Conflict
-from robosight.models.dataset import Dataset, Example, Scene, TrainingContext
+from robosight.models.dataset import Dataset, Example, Scene
 from robosight.models.detection.base import Detection
-from robosight.models.detection.detector import detect_objects, once_each
+from robosight.models.detection.detector import once_each
 from robosight.models.detection.proposals.feature_grid import GridExtractor
 from robosight.models.detection.proposals.generic import fit_generic
+from robosight.models.features.specs import DETECTOR_SPECS
 from robosight.models.maths.boxes import as_array, iou
 from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectOptions
 from robosight.schemas.training import TrainSettings
@@ -58,7 +60,7 @@ def boxed_examples():
     )
 
 
-LESSONS = {
+DATASETS = {
     "close-ups": lambda: (Dataset(close_ups(TAUGHT)), {}),
     "scenes": lambda: (forgetful(), {}),
     "boxed examples": lambda: (boxed_examples(), {}),
@@ -69,7 +71,7 @@ LESSONS = {
 
 @cache
 def trained(way):
-    dataset, settings = LESSONS[way]()
+    dataset, settings = DATASETS[way]()
     return train(dataset, TrainSettings(**settings), CONTEXT)
 
 
@@ -80,14 +82,14 @@ def assert_found(found, wanted, scale=1):
     assert fit.max(axis=1).min() > 0.5
 
 
-@pytest.mark.parametrize("way", LESSONS)
+@pytest.mark.parametrize("way", DATASETS)
 def test_taught_objects_are_found_and_untaught_ones_are_not(way):
-    classifier, _ = trained(way)
-    found = detect_objects(classifier, PICTURE, DetectOptions())
+    model, _ = trained(way)
+    found = model.detect(PICTURE, DetectOptions())
     assert_found(found, WANTED)
     assert [one.score for one in found] == sorted((one.score for one in found), reverse=True)
-    assert detect_objects(from_bytes(to_bytes(classifier), CONTEXT.networks), PICTURE, DetectOptions()) == found
-    assert classifier.labels[classifier.predict(PICTURE, WANTED[0].box).ranking[0]] == WANTED[0].label
+    assert from_bytes(to_bytes(model), CONTEXT.networks).detect(PICTURE, DetectOptions()) == found
+    assert model.classifier.labels[model.classifier.predict(PICTURE, WANTED[0].box).ranking[0]] == WANTED[0].label
 
 
 @pytest.mark.parametrize("way", ["close-ups", "scenes", "filters"])
@@ -95,7 +97,7 @@ def test_taught_objects_are_found_and_untaught_ones_are_not(way):
 def test_blank_and_odd_frames_hold_nothing(way, shape):
     noise = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
     for pixels in (np.zeros(shape, np.uint8), noise):
-        assert detect_objects(trained(way)[0], ArrayPicture(pixels), NARROW) == []
+        assert trained(way)[0].detect(ArrayPicture(pixels), NARROW) == []
 
 
 @pytest.mark.parametrize("way", ["close-ups", "scenes", "filters"])
@@ -103,16 +105,16 @@ def test_a_region_and_a_larger_frame_answer_in_source_pixels(way):
     x, y, width, height = WANTED[1].box
     large = ArrayPicture(PIXELS.repeat(3, axis=0).repeat(3, axis=1))
     region = NARROW.model_copy(update={"box": Rectangle(3 * x - 90, 3 * y - 90, 3 * width + 180, 3 * height + 180)})
-    assert_found(detect_objects(trained(way)[0], large, region), WANTED[1:2], scale=3)
-    assert detect_objects(trained(way)[0], PICTURE, DetectOptions(box=(5, 5, 1, 1))) == []
+    assert_found(trained(way)[0].detect(large, region), WANTED[1:2], scale=3)
+    assert trained(way)[0].detect(PICTURE, DetectOptions(box=(5, 5, 1, 1))) == []
 
 
 def test_sizes_beyond_the_teaching_are_searched_only_on_request():
-    classifier, report = trained("scenes")
+    model, report = trained("scenes")
     far = ArrayPicture(np.pad(PIXELS, ((0, 480), (0, 1920), (0, 0)), mode="edge"))
     assert report.detection.sizes[0] > 0.1
-    assert detect_objects(classifier, far, DetectOptions()) == []
-    assert_found(detect_objects(classifier, far, DetectOptions(min_size=0.035, max_size=0.07)), WANTED)
+    assert model.detect(far, DetectOptions()) == []
+    assert_found(model.detect(far, DetectOptions(min_size=0.035, max_size=0.07)), WANTED)
 
 
 def test_the_report_counts_held_out_scenes_and_names_the_object_with_no_box():
@@ -150,16 +152,16 @@ def test_a_box_within_another_is_the_same_object_only_if_it_has_its_label_and_it
 def test_an_object_that_may_be_either_of_two_labels_is_not_given_one_by_chance():
     twins = [replace(example, label="cup") for example in close_ups(["mug"])]
     settings = TrainSettings(groups={"drinks": ["mug", "cup"]})
-    classifier, _ = train(Dataset([*close_ups(TAUGHT), *twins]), settings, CONTEXT)
-    assert_found(detect_objects(classifier, PICTURE, NARROW), [one for one in WANTED if one.label != "mug"])
+    model, _ = train(Dataset([*close_ups(TAUGHT), *twins]), settings, CONTEXT)
+    assert_found(model.detect(PICTURE, NARROW), [one for one in WANTED if one.label != "mug"])
 
 
 @pytest.mark.parametrize(("settings", "remedy"), [({"features": "luminance"}, "sdfn"), ({"detect": False}, "without")])
 def test_a_model_that_cannot_detect_says_what_to_do(settings, remedy):
-    classifier, report = train(Dataset(close_ups(TAUGHT)), TrainSettings(**settings), CONTEXT)
+    model, report = train(Dataset(close_ups(TAUGHT)), TrainSettings(**settings), CONTEXT)
     assert report.detection is None
     with pytest.raises(Conflict, match=remedy):
-        detect_objects(classifier, PICTURE, DetectOptions())
+        model.detect(PICTURE, DetectOptions())
 
 
 @pytest.mark.parametrize("way", ["one scene and close-ups", "filters"])
@@ -171,7 +173,9 @@ def test_a_damaged_detector_is_refused_when_it_is_loaded(way):
                 from_bytes(save(arrays | {name: damage}), CONTEXT.networks)
 
 
-def test_a_locator_fitted_to_made_up_things_finds_others():
-    locator, frame = fit_generic(CONTEXT.networks, views=40, centres=300), Rectangle(0, 0, *PICTURE.size)
-    proposals = locator.propose(GridExtractor(CONTEXT.networks), PICTURE, frame, (0.12, 0.3), 12)
+def test_a_proposer_fitted_to_made_up_things_finds_others():
+    proposer, frame = fit_generic(CONTEXT.networks, views=40, centres=300), Rectangle(0, 0, *PICTURE.size)
+    proposals = proposer.propose(
+        GridExtractor(DETECTOR_SPECS["detector/1"], CONTEXT.networks), PICTURE, frame, (0.12, 0.3), 12
+    )
     assert np.sum(iou(as_array(one.box for one in OBJECTS), proposals.boxes).max(axis=1) > 0.5) >= 5

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from benchmarks.detection_scenes import parts_scene
 from robosight.camera.picture import ArrayPicture
-from robosight.models.detection.annotated import bounds, onto, seen, turning
 from robosight.models.detection.base import calibrated, raw_score
 from robosight.models.detection.evaluation import Matches
 from robosight.models.detection.proposals import feature_grid
 from robosight.models.detection.segmentation import outline
+from robosight.models.maths.affine import bounds, onto, seen, turning
 from robosight.models.maths.boxes import hits, iou, rounded
 
 boxes = st.tuples(*[st.integers(0, 20)] * 2, *[st.integers(1, 20)] * 2)

@@ -5,7 +5,7 @@ from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up
 from robosight.errors import NotFound
 from robosight.service.config import Config
-from robosight.service.store.review import Review
+from robosight.service.store.review import ReviewStore
 from tests.running import photo
 
 NO_MATCH = {"accept": 1, "reject": 1}
@@ -46,7 +46,7 @@ def test_the_store_is_bounded_in_bytes_and_in_rate(tmp_path, trained):
     answer = trained.classify(photo("key", 0), **NO_MATCH)
     pictures = [close_up("key", seed, (96, 72)) for seed in range(60)]
     most = int(5.5 * len(encode(pictures[0], "PNG")))
-    review = Review(Config(data=tmp_path, review_frames=1000, review_bytes=most))
+    review = ReviewStore(Config(data=tmp_path, review_frames=1000, review_bytes=most))
     for rgb in pictures:
         review.offer(ArrayPicture(rgb), None, answer)
     kept = review.page(trained.model, 0, 100).frames

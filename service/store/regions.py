@@ -34,8 +34,7 @@ def regions_for(store: Store, camera: str, size: Size) -> dict[str, Rectangle]:
     saved = saved_regions(store, camera)
     if not saved.regions:
         raise Conflict(
-            f'Camera "{camera}" has no regions. Save them with PUT /v1/cameras/{camera}/regions.',
-            code="no_regions",
+            f'Camera "{camera}" has no regions. Save them with PUT /v1/cameras/{camera}/regions.', code="no_regions"
         )
     if saved.size and saved.size != size:
         raise Conflict(

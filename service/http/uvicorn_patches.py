@@ -1,31 +1,34 @@
-"""uvicorn's HTTP protocol, with what it leaves open: offers of HTTP/2, and headers that never end."""
+"""All that leans on uvicorn's internals, which is why pyproject.toml holds uvicorn to one minor version."""
 
 import asyncio
+import socket
 import time
-from typing import cast
+from collections.abc import Callable
 
 import httptools
+import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.supervisors import Multiprocess
 
-CLASSIFY = "/v1/classify"
-ARRIVED = "arrived"
-"""The key in a request's state of the moment, by `time.perf_counter`, at which its whole body had come."""
+from robosight.service.rate_limit import RateLimit
 
 _LONGEST_HEAD = 1 << 20
+_PAUSE_SECONDS = 0.001
+_pauses = RateLimit(per_second=30, burst=30)
 
 
 class Http(HttpToolsProtocol):
-    """A connection is closed when the keep-alive time passes with no complete head of a request."""
+    """Declines offers of HTTP/2, and bounds the size of a request's head and the time that it may take."""
 
     _declined = False
     _head_bytes = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._joined = cast("asyncio.Transport", _Joined(transport))
         self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
-        if self.config.workers > 1 and len(self.connections) > 1:
-            self.app_state["worker"].scheduler.leave_some_to_others()
+        if self.config.workers > 1 and len(self.connections) > 1 and _pauses.allows():
+            # Connections last, and the worker that wakes first would take all that a client opens at once.
+            time.sleep(_PAUSE_SECONDS)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._unset_keepalive_if_required()
@@ -54,12 +57,9 @@ class Http(HttpToolsProtocol):
         self._declined = self.parser.should_upgrade() and self._get_upgrade() not in (None, b"websocket")
         if not self._declined:
             super().on_headers_complete()
-            if self.scope.get("path") == CLASSIFY:
-                self.cycle.transport = self._joined
 
     def on_message_complete(self) -> None:
         if not self._declined:
-            self.scope["state"][ARRIVED] = time.perf_counter()
             super().on_message_complete()
 
     def _read_again(self, rest: bytes) -> None:
@@ -70,16 +70,44 @@ class Http(HttpToolsProtocol):
         self.data_received(b"\r\n".join([first, *headers, b"", rest]))
 
 
-class _Joined:
-    """Keeps an answer's head until its body is written, which saves each side a system call."""
+class Server(uvicorn.Server):
+    """Ends the replies that never would by themselves, before it waits for the rest."""
 
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._write, self.close, self.is_closing = transport.write, transport.close, transport.is_closing
-        self._head = b""
+    def __init__(self, config: uvicorn.Config, end_streams: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._end_streams = end_streams
+        self._loop: asyncio.AbstractEventLoop | None = None
 
-    def write(self, data: bytes) -> None:
-        if data.startswith(b"HTTP/1.1 200"):
-            self._head = data
-        else:
-            self._write(self._head + data)
-            self._head = b""
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._loop = asyncio.get_running_loop()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.end_streams()
+        await super().shutdown(sockets)
+
+    def end_streams(self) -> None:
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._end_streams)
+
+
+class Supervisor(Multiprocess):
+    """uvicorn's supervisor, which replaces a worker that dies."""
+
+    before_stopping: Callable[[], None]
+    told_to_stop = False
+
+    def handle_term(self) -> None:
+        self.told_to_stop = True
+        self.should_exit.set()
+
+    handle_int = handle_break = handle_term
+
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            process.child_conn.close()  # Or a ping to a worker that has just died waits out its whole timeout.
+        super().keep_subprocess_alive()
+
+    def terminate_all(self) -> None:
+        self.before_stopping()
+        super().terminate_all()

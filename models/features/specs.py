@@ -1,0 +1,146 @@
+"""The table of features, as data.
+
+A version stores the spec that it was trained with, and is read by that alone. To change the features, add a row and
+point a public name at it. A released row never changes.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from robosight.schemas.base import Strict
+from robosight.schemas.training import TrainSettings
+
+Side = Annotated[int, Field(ge=16, le=1024)]
+
+
+class Block(Strict):
+    """One statistic of one layer."""
+
+    layer: str
+    statistic: Literal["value", "mean", "deviation", "covariance"]
+    channels: int = Field(ge=1, description="How many of the layer's channels are used, from the first.")
+    share: float = Field(1, description="Its part in the distance between two pictures, against the other blocks'.")
+    level: bool = Field(False, description="Whether its channels are on unlike scales, and are partly evened out.")
+
+    @property
+    def length(self) -> int:
+        """How many numbers it adds to the vector."""
+        return self.channels * (self.channels + 1) // 2 if self.statistic == "covariance" else self.channels
+
+
+class Stream(Strict):
+    """What is taken from one backbone."""
+
+    backbone: str = Field(description='A key of BACKBONES, or "colours" for the histogram.')
+    blocks: tuple[Block, ...] = Field(min_length=1, max_length=64)
+    side: Side | None = Field(None, description="Of its input, if that is not the spec's.")
+    sigma: float = Field(0.2, gt=0.01, description="Of the Gaussian that weighs the middle up, as a share of the side.")
+    augmented: bool = Field(True, description="If not, a mild augmentation reuses its example's values, to save time.")
+
+
+class Prior(Strict):
+    """What is assumed of untaught objects. Levels run from 0 for stock pictures to 1 for a perfect match."""
+
+    share: float = Field(description="How far they get towards a label's own held-out level.")
+    least: float
+    most: float
+    alone: float = Field(description="The level when no view could be held out.")
+    less: float = Field(0, description="Taken off that share, for they fall behind where a label's views vary much.")
+
+
+_PIXEL_PRIOR = Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
+
+
+class FeatureSpec(Strict):
+    """One way of turning a picture into a vector. The fields that only training reads are not stored."""
+
+    kind: Literal["networks", "custom", "luminance", "spectrum", "vector"]
+    side: Side = Field(128, description="Of the square that the crop is scaled to, for networks.")
+    streams: tuple[Stream, ...] = Field((), max_length=8)
+    cost_ms: float = Field(0.5, description="About how long one picture takes on one core.")
+    duplicate_radius: float = Field(0.1, exclude=True, description="Closer examples are one view, relative to size.")
+    prior: Prior = Field(_PIXEL_PRIOR, exclude=True, description="For the default method.")
+    papers_prior: Prior | None = Field(None, exclude=True, description="For the other methods, if it differs.")
+
+    def resized(self, side: int | None) -> "FeatureSpec":
+        """Give the spec at a user's `input_size`."""
+        side = side or self.side
+        return self.model_copy(update={"side": side, "cost_ms": self.cost_ms * (side / self.side) ** 2})
+
+
+class DetectorSpec(Strict):
+    """The networks of a detector. They are the same whatever the classifier's features."""
+
+    backbone: str
+    layers: tuple[str, ...] = Field(description="For the feature grid: one of stride 8, some of 16, and one of 32.")
+    box_features: FeatureSpec = Field(description="For the box classifier.")
+
+
+# Middle layers and colour tell an object from its twin. The last layers know kinds of thing.
+_MOBILENET = Stream(
+    backbone="mobilenet",
+    blocks=(
+        *(
+            Block(layer=f"blocks.{stage}", statistic=statistic, channels=channels, level=True)
+            for stage, channels in ((2, 40), (3, 80), (4, 112), (5, 160))
+            for statistic in ("mean", "deviation")
+        ),
+        Block(layer="blocks.2", statistic="covariance", channels=40, share=4, level=True),
+        Block(layer="blocks.3", statistic="covariance", channels=48, share=3, level=True),
+        Block(layer="pre_logits", statistic="value", channels=1280, share=3),
+    ),
+)
+_COLOURS = Stream(backbone="colours", blocks=(Block(layer="histogram", statistic="value", channels=256),))
+_DINOV2 = Stream(
+    backbone="dinov2",
+    side=224,
+    augmented=False,
+    blocks=(
+        Block(layer="class.11", statistic="value", channels=384, share=3),
+        Block(layer="patches.8", statistic="mean", channels=384, share=1.5),
+    ),
+)
+_EMBEDDING = FeatureSpec(
+    kind="networks",
+    side=128,
+    streams=(_MOBILENET, _COLOURS),
+    cost_ms=3.9,
+    duplicate_radius=0.3,
+    prior=Prior(share=0.8, least=0.23, most=0.58, alone=0.23, less=0.055),
+    papers_prior=Prior(share=0.85, least=0.02, most=0.9, alone=0.4),
+)
+
+SPECS = {
+    "embedding/1": _EMBEDDING,
+    "embedding-large/1": _EMBEDDING.model_copy(
+        update={"side": 224, "streams": (_MOBILENET, _COLOURS, _DINOV2), "cost_ms": 250}
+    ),
+    "custom/1": _EMBEDDING.model_copy(update={"kind": "custom", "streams": (), "cost_ms": 100}),
+    "luminance/1": FeatureSpec(kind="luminance"),
+    "spectrum/1": FeatureSpec(kind="spectrum"),
+    "vector/1": FeatureSpec(
+        kind="vector", duplicate_radius=0.01, prior=Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
+    ),
+}
+DETECTOR_SPECS = {
+    "detector/1": DetectorSpec(
+        backbone="mobilenet", layers=("blocks.2", "blocks.3", "blocks.4", "blocks.5"), box_features=_EMBEDDING
+    )
+}
+
+ALIASES = {
+    "embedding": "embedding/1",
+    "embedding-large": "embedding-large/1",
+    "custom": "custom/1",
+    "luminance": "luminance/1",
+    "spectrum": "spectrum/1",
+    "vector": "vector/1",
+    "detector": "detector/1",
+}
+"""The row that training takes for each public name. Nothing else reads this."""
+
+
+def resolve(settings: TrainSettings) -> FeatureSpec:
+    """Give the spec that a training with these settings uses today."""
+    return SPECS[ALIASES[settings.features]].resized(settings.input_size)

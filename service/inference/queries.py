@@ -1,0 +1,55 @@
+"""What a request may say, by HTTP, the WebSocket or MQTT: which model, where the picture is, and its options."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from robosight.camera.decode import PixelFormat, raw_picture
+from robosight.camera.picture import Picture
+from robosight.schemas.answers import ClassifyOptions
+from robosight.schemas.base import DEFAULT_MODEL, Name, Strict
+from robosight.schemas.detection import DetectOptions
+from robosight.service.limits import ServiceLimits
+
+
+class ModelQuery(Strict):
+    """The query of a model's route. An unknown key is refused: `?modle=x` must not act on the default model."""
+
+    model: Name = Field(DEFAULT_MODEL, description="Up to 64 letters, digits, `-` and `_`.")
+
+
+class Source(ModelQuery):
+    """The part of a query that says where the picture is."""
+
+    camera: Name | None = Field(None, description="Take the picture from this camera instead of the body.")
+    fresh: bool = Field(True, description="Wait for a frame that is captured after this request arrived.")
+    pixels: PixelFormat | None = Field(None, description="The body is unencoded pixels, in this layout.")
+    width: int | None = Field(None, ge=1, description="With `pixels`.")
+    height: int | None = Field(None, ge=1, description="With `pixels`.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if len({self.pixels is None, self.width is None, self.height is None}) > 1:
+            raise ValueError("give pixels, width and height together, and only for unencoded pixels")
+        if self.pixels and self.camera:
+            raise ValueError("give either a camera or pixels")
+        return self
+
+    def raw(self, limits: ServiceLimits, data: bytes) -> Picture | None:
+        """Give the picture if the query declares unencoded pixels."""
+        if self.pixels and self.width and self.height:
+            limits.check_image(len(data))
+            return raw_picture(data, self.pixels, (self.width, self.height), limits.max_image_pixels)
+        return None
+
+
+class ClassifyQuery(ClassifyOptions, Source):
+    """A request to classify."""
+
+
+class DetectQuery(DetectOptions, Source):
+    """A request to detect."""
+
+
+QUERIES: dict[str, type[ClassifyQuery | DetectQuery]] = {"classify": ClassifyQuery, "detect": DetectQuery}
+"""By the name of their task."""
