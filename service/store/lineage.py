@@ -1,0 +1,64 @@
+"""What outlasts a model's rows: that it was deleted, and which version numbers robots have seen.
+
+A model is known by its name and `created_at`, so one that is taught anew under an old name is another.
+"""
+
+import json
+from sqlite3 import Connection, Row
+from typing import Any
+
+
+def record_deletion(connection: Connection, model: Row) -> None:
+    """Note that a model is being deleted. Its absence alone could be the work of a restored backup."""
+    if model["active"] is not None:
+        _put(connection, f"deleted/{model['name']}/{model['created_at']}", True)
+    _put(connection, f"thresholds/{model['name']}", None)
+
+
+def was_deleted(connection: Connection, name: str, created_at: str) -> bool:
+    """Tell whether this very model was deleted here."""
+    return bool(_get(connection, f"deleted/{name}/{created_at}"))
+
+
+def reserve_numbers(connection: Connection, name: str, number: int) -> None:
+    """Give no new version of this name a number up to `number`: a follower has served it."""
+    _put(connection, f"served/{name}", max(number, reserved_number(connection, name)))
+
+
+def reserved_number(connection: Connection, name: str) -> int:
+    """Give the highest number that followers have reported of versions that this folder has lost."""
+    return int(_get(connection, f"served/{name}") or 0)
+
+
+def next_number(connection: Connection, model: Row) -> int:
+    """Give the number of a model's next version."""
+    return max(int(model["last_version"]), reserved_number(connection, model["name"])) + 1
+
+
+def set_thresholds_aside(connection: Connection, model: Row) -> dict[str, str]:
+    """Keep the user's thresholds for the versions that answer with them now, before others take their place."""
+    kept = _get(connection, f"thresholds/{model['name']}") or {}
+    files = connection.execute("SELECT file FROM versions WHERE model = ?", (model["id"],))
+    aside = {file: kept.get(file, model["thresholds"]) for (file,) in files}
+    _put(connection, f"thresholds/{model['name']}", aside or None)
+    return aside
+
+
+def restore_thresholds(connection: Connection, model: Row, version: Row) -> None:
+    """As a version is activated, bring back the user's thresholds for it if an import has replaced them."""
+    key = f"thresholds/{model['name']}"
+    if (restored := (_get(connection, key) or {}).get(version["file"])) is not None:
+        aside = set_thresholds_aside(connection, model)
+        _put(connection, key, {file: text for file, text in aside.items() if text != restored} or None)
+        connection.execute("UPDATE models SET thresholds = ? WHERE id = ?", (restored, model["id"]))
+
+
+def _get(connection: Connection, key: str) -> Any:
+    row = connection.execute("SELECT value FROM documents WHERE key = ?", (key,)).fetchone()
+    return json.loads(row["value"]) if row else None
+
+
+def _put(connection: Connection, key: str, value: Any) -> None:
+    connection.execute("DELETE FROM documents WHERE key = ?", (key,))
+    if value is not None:
+        connection.execute("INSERT INTO documents VALUES (?, ?)", (key, json.dumps(value)))
