@@ -1,0 +1,274 @@
+"""The backgrounds that a fixed camera showed in the examples, and the crop around whatever stands before one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.camera.picture import Picture, Pixels, Size
+from robosight.models.features.background.alignment import Plane
+from robosight.models.features.background.subtraction import (
+    SIDE,
+    Change,
+    Subtractor,
+    layout,
+    layout_distance,
+    thumbnail,
+    thumbnail_size,
+)
+from robosight.models.maths.arrays import Features, State, section, sections
+from robosight.schemas.base import Rectangle
+
+Box = NDArray[np.float64]
+"""Left, top, right and bottom, in cells of a thumbnail."""
+
+_LARGEST_SHARE = 0.4
+"""An object whose crop would cover more of the frame is a close-up already, and keeps the whole frame."""
+LOOK_LENGTH = 66
+SAME_LOOK = 0.4
+"""The squared distance within which two looks may be of one object. Those with no colour in common have 2."""
+_GAPS = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_LEAST_MASS = 8
+"""The mass of a blob is the sum of its cells' strengths above 1, each counted up to 2."""
+_MINOR = 0.25
+"""A blob with less than this share of the largest one's mass is no part of the object."""
+_MOST_BLOBS = 6
+_MOST_COMPARED = 2
+"""Of several backgrounds, only so many are compared in full."""
+_MARGIN = 1.1
+_MOST_ASPECT = 2
+_LEAST_SIDE = 8
+_SIDE_STEPS = 6
+"""Crops come in this many sizes for each doubling, and on a grid, so that more examples seldom move one."""
+_GRID = 12
+
+
+class Blob(NamedTuple):
+    """A connected region that differs from the background."""
+
+    box: Box
+    mass: float
+
+
+def blobs(strength: Plane, least_mass: float = _LEAST_MASS) -> list[Blob]:
+    """Give the regions in which a change is above 1 and more than a speck, the largest first."""
+    mask = cv2.morphologyEx((strength > 1).view(np.uint8), cv2.MORPH_CLOSE, _GAPS)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    found = []
+    for x, y, width, height in map(cv2.boundingRect, outlines):
+        if width * height >= least_mass:
+            mass = float(strength[y : y + height, x : x + width].clip(1, 3).sum()) - width * height
+            found.append(Blob(np.array([x, y, x + width, y + height], np.float64), mass))
+    return sorted((blob for blob in found if blob.mass >= least_mass), key=lambda blob: -blob.mass)[:_MOST_BLOBS]
+
+
+def major(found: Sequence[Blob]) -> list[Box]:
+    """Give the boxes of the blobs that are not small beside the largest."""
+    return [blob.box for blob in found if blob.mass >= _MINOR * found[0].mass]
+
+
+def union(boxes: Sequence[Box] | Box) -> Box:
+    """Give the box around some boxes."""
+    corners = np.asarray(boxes)
+    return np.concatenate([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
+
+
+def touching(boxes: Box, box: Box) -> NDArray[np.bool_]:
+    """(n, 4), (4,) -> (n,): which of the boxes overlap the one."""
+    return np.asarray(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1))
+
+
+def cells_of(box: Box) -> tuple[slice, slice]:
+    """Give the rows and columns of a box."""
+    left, top, right, bottom = box.astype(int).tolist()
+    return np.s_[top:bottom, left:right]
+
+
+def look_of(rgb: Pixels, box: Box) -> Features:
+    """(LOOK_LENGTH,): a box's colours and size, which are enough to tell an object from a shadow or a bystander."""
+    inset = (box[2:] - box[:2]) // 5
+    middle = rgb[cells_of(box + np.concatenate([inset, -inset]))]
+    counts = cv2.calcHist([middle], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel()
+    return np.concatenate([np.sqrt(counts / counts.sum()), np.log(np.sort(box[2:] - box[:2])) / 2], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """One view of a fixed camera."""
+
+    pixels: Pixels
+    """(h, w, 3): the thumbnail of the empty place, as far as the examples showed it."""
+    hidden: Box
+    """(n, 4): where an object stood in most examples, so that `pixels` may show that and not the place."""
+    resting: Box
+    """(0 or 1, 4): where to look if nothing differs, because `pixels` may show a taught object or label."""
+    looks: Features
+    """(m, LOOK_LENGTH): what the taught objects look like."""
+    least_sides: Box
+    """(m,): for each look, the least side of its box. Above 0 where a label of the same colours has another size."""
+    spans: Box
+    """(m, 4): for each look, a box to take in. Not empty where the same object has another label in another spot."""
+
+    @cached_property
+    def subtractor(self) -> Subtractor:
+        """Compares thumbnails with this background."""
+        unknown = np.zeros(self.pixels.shape[:2], np.bool_)
+        for box in (*self.hidden, *self.resting):
+            unknown[cells_of(box)] = True
+        return Subtractor(self.pixels, unknown)
+
+    @cached_property
+    def layout(self) -> Plane:
+        """What tells this background from others at a glance."""
+        return layout(self.pixels)
+
+    def changed(self, change: Change) -> list[Blob]:
+        """Give the blobs of a change. Where an object is expected, a fainter one counts."""
+        found = blobs(change.strength, _LEAST_MASS / 4)
+        return [blob for blob in found if blob.mass >= _LEAST_MASS or touching(self.resting, blob.box).any()]
+
+    def locate(self, change: Change) -> Box | None:
+        """Give the object's box. Of several things, that is the one, or the group, most like a taught one."""
+        found = self.changed(change)
+        if not found:
+            return self.resting[0] if len(self.resting) else None
+        boxes = [self.widened(blob.box) for blob in found]
+        if (boxes[0] == boxes).all():
+            return boxes[0]
+        return self.likeliest(change.relit, [*boxes, self.widened(union(major(found))), *self.resting])
+
+    def likeliest(self, rgb: Pixels, boxes: Sequence[Box]) -> Box:
+        """Give the box that looks most like a taught object, or the first if no object was ever found."""
+        distances = [self._distances(rgb, box).min(initial=np.inf) for box in boxes]
+        return boxes[int(np.argmin(distances))]
+
+    def in_context(self, box: Box, change: Change) -> Box:
+        """Enlarge the box of an object whose label depends on its size or position, which a tight crop would lose."""
+        if not (self.least_sides.any() or self.spans.any()):
+            return box
+        distances = self._distances(change.relit, box)
+        if distances[nearest := distances.argmin()] > SAME_LOOK:
+            return box
+        middle, half = (box[:2] + box[2:]) / 2, self.least_sides[nearest] / 2
+        span = self.spans[nearest] if self.spans[nearest].any() else box
+        return union([box, span, np.concatenate([middle - half, middle + half])])
+
+    def widened(self, box: Box) -> Box:
+        """Take in the hidden regions that a box touches, where a part of the object may not differ."""
+        return union([box, *self.hidden[touching(self.hidden, box)]]) if len(self.hidden) else box
+
+    def _distances(self, rgb: Pixels, box: Box) -> Features:
+        return np.asarray(np.square(self.looks - look_of(rgb, box)).sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Backgrounds:
+    """All the fixed backgrounds of a version. With none, every picture keeps its whole frame."""
+
+    places: Sequence[Background] = ()
+    search_elsewhere: bool = False
+    """Whether the object is also sought before a background that was never taught. Not if close-ups were taught."""
+
+    def crop(self, picture: Picture) -> Rectangle:
+        """Give the part of a picture that holds the object. That is all of it if none is found."""
+        if self._of_size(thumbnail_size(picture.size)):
+            return self.crop_of(thumbnail(picture), picture.size)
+        return Rectangle(0, 0, *picture.size)
+
+    def crop_of(self, seen: Pixels, size: Size, *, occupied: bool = False) -> Rectangle:
+        """Do the same from the thumbnail of a picture of this size.
+
+        One that is known to be `occupied` gets its likeliest spot, however faint, and so never passes for empty.
+        """
+        box = None
+        if match := self.match(seen):
+            place, change = match
+            if (box := place.locate(change)) is not None:
+                box = change.in_thumbnail(place.in_context(box, change))
+            elif occupied and len(place.looks):
+                box = change.in_thumbnail(_strongest_spot(change.strength))
+        elif self.search_elsewhere and (places := self._of_size(thumbnail_size(size))):
+            box = _elsewhere(seen, places[0])
+        return Rectangle(0, 0, *size) if box is None else framed(box, size)
+
+    def match(self, seen: Pixels) -> tuple[Background, Change] | None:
+        """Give the background that a thumbnail shows, and how it differs from that."""
+        places = self._of_size((seen.shape[1], seen.shape[0]))
+        if len(places) > 1:
+            distances = layout_distance(np.array([place.layout for place in places]), layout(seen))
+            places = [places[n] for n in np.argsort(distances, kind="stable")[:_MOST_COMPARED]]
+        changes = ((place, place.subtractor.compare(seen)) for place in places)
+        return next(((place, change) for place, change in changes if change.same_place), None)
+
+    def state(self) -> State:
+        """Give the arrays that `restore` needs: none if there is no background."""
+        arrays = sections({str(n): asdict(place) for n, place in enumerate(self.places)}, ".")
+        return arrays | {"search_elsewhere": np.array(self.search_elsewhere)} if arrays else {}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        """Rebuild saved backgrounds. Raises ValueError, KeyError or the like if they are malformed."""
+        count = sum(name.endswith(".pixels") for name in state)
+        places = [Background(**section(state, str(n), ".")) for n in range(count)]
+        return cls([*map(_checked, places)], bool(state and state["search_elsewhere"]))
+
+    def _of_size(self, size: Size) -> list[Background]:
+        return [place for place in self.places if place.pixels.shape[1::-1] == size]
+
+
+def framed(box: Box, size: Size) -> Rectangle:
+    """Give the crop around a box, in pixels of a picture of this size."""
+    corners, cells = box.tolist(), thumbnail_size(size)
+    sides = [corners[2 + axis] - corners[axis] for axis in (0, 1)]
+    shortest = max(max(sides) / _MOST_ASPECT, _LEAST_SIDE)
+    sides = [2 ** (math.ceil(_SIDE_STEPS * math.log2(_MARGIN * max(side, shortest))) / _SIDE_STEPS) for side in sides]
+    if math.prod(map(min, sides, cells)) > _LARGEST_SHARE * math.prod(cells):
+        return Rectangle(0, 0, *size)
+    starts, extents = [], []
+    for axis, side in enumerate(sides):
+        scale, step = size[axis] / cells[axis], side / _GRID
+        middle = round((corners[axis] + corners[2 + axis]) / 2 / step) * step
+        extents.append(min(max(round(side * scale), 1), size[axis]))
+        starts.append(min(max(round(middle * scale - extents[-1] / 2), 0), size[axis] - extents[-1]))
+    return Rectangle(*starts, *extents)
+
+
+def on_plain_ground(seen: Pixels) -> list[Blob]:
+    """Give what stands out, if the thumbnail is mostly of one colour."""
+    change = _plain(seen.shape).compare(seen)
+    return blobs(change.strength) if change.same_place else []
+
+
+@lru_cache(8)
+def _plain(shape: tuple[int, ...]) -> Subtractor:
+    return Subtractor(np.full(shape, 128, np.uint8))
+
+
+def _strongest_spot(strength: Plane) -> Box:
+    middle = np.array(cv2.minMaxLoc(cv2.GaussianBlur(strength**2, (0, 0), 1.5))[3]) + 0.5
+    return np.concatenate([middle - _LEAST_SIDE / 2, middle + _LEAST_SIDE / 2])
+
+
+def _elsewhere(seen: Pixels, place: Background) -> Box | None:
+    """Choose between the whole frame, where the object always stood, and what stands out on a plain ground."""
+    whole = np.array([0, 0, *seen.shape[1::-1]], np.float64)
+    return place.likeliest(seen, [whole, *place.resting, *place.hidden, *(blob.box for blob in on_plain_ground(seen))])
+
+
+def _checked(place: Background) -> Background:
+    height, width, colours = place.pixels.shape
+    count, boxes = len(place.looks), np.concatenate([place.hidden, place.resting]).reshape(-1, 2, 2)
+    shapes = [place.hidden.shape[1:], place.looks.shape, place.least_sides.shape, place.spans.shape]
+    if (
+        (place.pixels.dtype.name, colours, (width, height)) != ("uint8", 3, thumbnail_size((width, height)))
+        or shapes != [(4,), (count, LOOK_LENGTH), (count,), (count, 4)]
+        or not all((np.abs(values) <= SIDE).all() for values in (place.looks, place.least_sides, place.spans))
+        or not ((boxes >= 0).all() and (boxes <= (width, height)).all() and (np.diff(boxes, axis=1) >= 1).all())
+    ):
+        raise ValueError("a background is malformed")
+    return place

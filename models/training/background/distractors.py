@@ -1,0 +1,56 @@
+"""The empty place, and parts of it, as pictures that must not be named."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robosight.camera.picture import ArrayPicture, Pixels
+from robosight.models.dataset import Example
+from robosight.models.features.background.cropping import Backgrounds, blobs, framed, touching
+from robosight.models.training.background.views import Frame, sampled_frames
+from robosight.models.training.context import TrainingContext
+from robosight.schemas.base import Rectangle
+
+_CROPS = 16
+_TRIES = 20
+
+
+def empty_places(examples: Sequence[Example], backgrounds: Backgrounds, context: TrainingContext) -> list[Example]:
+    """Give each background that is known to be empty, and crops of the examples that lie beside their objects.
+
+    There are none where a label may itself be the empty place.
+    """
+    if not backgrounds.places:
+        return []
+    empty = [_as_example(place.pixels) for place in backgrounds.places if len(place.looks) and not len(place.resting)]
+    frames = sampled_frames([e for e in examples if e.label is not None and not e.box], context)[:_CROPS]
+    each = -(-_CROPS // max(len(frames), 1))
+    for frame in frames:
+        crops = zip(range(each), _beside(frame, backgrounds), strict=False)
+        empty += [replace(frame.example, label=None, box=box) for _, box in crops]
+    return empty
+
+
+def _as_example(pixels: Pixels) -> Example:
+    picture = ArrayPicture(pixels)
+    digest = hashlib.sha256(pixels.tobytes()).hexdigest()
+    return Example(0, "the empty place", None, digest, lambda: picture, Rectangle(0, 0, *picture.size))
+
+
+def _beside(frame: Frame, backgrounds: Backgrounds) -> Iterator[Rectangle]:
+    """Give crops of the object's size that hold nothing but background. A picture gives the same ones each time."""
+    if not (match := backgrounds.match(frame.pixels)):
+        return
+    place, change = match
+    box = place.locate(change)
+    # With a resting place that hides nothing, a label is the background.
+    if box is None or len(place.resting) > len(place.hidden):
+        return
+    taken = np.array([box, *place.hidden, *(blob.box for blob in blobs(change.strength))])
+    cells, crop = np.array(frame.pixels.shape[1::-1]), np.array(framed(box, frame.size)[2:])
+    random = np.random.default_rng(list(frame.example.digest.encode()))
+    for corner in random.integers(0, frame.size - crop, (_TRIES, 2), endpoint=True):
+        if not touching(taken, np.concatenate([corner, corner + crop]) * np.tile(cells / frame.size, 2)).any():
+            yield Rectangle(*corner.tolist(), *crop.tolist())

@@ -1,0 +1,133 @@
+"""Deciding whether cropping to the object suits the examples of a fixed camera, and how to crop."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robosight.camera.picture import Pixels
+from robosight.models.dataset import Example
+from robosight.models.features.background.cropping import (
+    Background,
+    Backgrounds,
+    cells_of,
+    framed,
+    look_of,
+    major,
+    union,
+)
+from robosight.models.features.background.subtraction import Subtractor
+from robosight.models.training.background.estimation import estimate, median
+from robosight.models.training.background.twins import Sighting, contexts
+from robosight.models.training.background.views import Frame, fixed_views, frame_of, sampled_frames
+from robosight.models.training.context import TrainingContext
+from robosight.schemas.base import Rectangle
+
+_NEARLY_ALL = 0.9
+_LEAST_PICTURES = 3
+_ENOUGH_PICTURES = 5
+_LEAST_PROMINENCE = 0.1
+"""An object's mass, as a share of the faint differences around it. Less is the grain of a texture."""
+_STEADY_CELLS = 0.2
+_PLAIN_MASS = 36
+"""Objects of this mass differ from the background too clearly for it to be one of them."""
+
+
+def fit_backgrounds(examples: Sequence[Example], context: TrainingContext) -> Backgrounds:
+    """Find the fixed backgrounds before which examples with no box show a small object. Their order changes nothing."""
+    frames = sampled_frames([example for example in examples if not example.box], context)
+    totals = Counter(frame.example.label for frame in frames)
+    places, placed, fixed = [], 0, set[str]()
+    for view in fixed_views(frames):
+        # A few pictures may agree by chance, or in a pause of a video. Not so if the label has a fixed camera already.
+        enough = {label: 2 if label in fixed else min(_ENOUGH_PICTURES, total / 2) for label, total in totals.items()}
+        if len(view) < min(_LEAST_PICTURES, len(frames)) and not fixed:
+            continue
+        if fitted := _background(view, enough, totals):
+            places.append(fitted[0])
+            placed += len(view)
+            fixed |= fitted[1]
+    return Backgrounds(places, bool(places) and placed >= _NEARLY_ALL * len(frames))
+
+
+def object_box(example: Example, backgrounds: Backgrounds, context: TrainingContext) -> Rectangle | None:
+    """Give an example's own box, or else what `backgrounds.crop` would, without decoding. None is the whole frame."""
+    if example.box or not backgrounds.places or not (frame := frame_of(example, context)):
+        return example.box
+    crop = backgrounds.crop_of(frame.pixels, frame.size, occupied=example.label is not None)
+    return None if crop[2:] == frame.size else crop
+
+
+def background_advice(backgrounds: Backgrounds) -> list[str]:
+    """Give the lines that the report has on what was found."""
+    lines = []
+    if any(len(place.looks) for place in backgrounds.places):
+        lines.append(
+            "The examples come from a fixed camera, so each picture is cropped to what differs from its background. "
+            "To look at a region of your own instead, set crop."
+        )
+    if not all(len(place.looks) for place in backgrounds.places):
+        lines.append(
+            "Nothing moves between the pictures of a fixed camera, so the object cannot be told from its surroundings, "
+            "and only this very scene will be named: teach it in other positions, or the empty place as background."
+        )
+    return lines
+
+
+def _background(
+    view: Sequence[Frame], enough: Mapping[str | None, float], totals: Mapping[str | None, int]
+) -> tuple[Background, set[str]] | None:
+    """Give the background of one view, and the labels that are small before it. None if all fill the frame anyway."""
+    counts = Counter(frame.example.label for frame in view)
+    relit = _in_one_light(view)
+    place = estimate([[rgb for rgb, f in zip(relit, view, strict=True) if f.example.label == k] for k in counts])
+    sightings = [one for frame in view if frame.example.label is not None and (one := _sighting(place, frame))]
+    found = Counter(one.label for one in sightings)
+    blank = {label: count - found[label] for label, count in counts.items() if label is not None}
+
+    def typical(label: str, count: int) -> bool:
+        return 2 * count > counts[label] and count >= enough[label]
+
+    small = [one for one in sightings if one.small]
+    shown = {label for label, count in Counter(one.label for one in small).items() if typical(label, count)}
+    if not shown:
+        # An object that never moves cannot be found. But any change to the picture can, and is then not the object.
+        still = len(counts) == 1 and any(typical(k, n) and 3 * n >= totals[k] for k, n in blank.items())
+        return (place, shown) if still and _steady(place, view) else None
+    masses = [one.mass for one in sightings]
+    if any(2 * count > counts[label] for label, count in blank.items()):
+        # A label such as "empty" gets a crop too. As the only whole frame it would attract every other whole frame.
+        place = replace(place, resting=small[0].box[None])
+    elif min(masses) > 0 and np.median(masses) > _PLAIN_MASS:
+        # Every object stands out from the background, so that a picture which does not is of the empty place.
+        place = replace(place, resting=place.resting[:0])
+    looks = np.array([one.look for one in sightings])
+    least_sides, spans = contexts(sightings)
+    return replace(place, looks=looks, least_sides=least_sides, spans=spans), shown
+
+
+def _steady(place: Background, view: Sequence[Frame]) -> bool:
+    """Say whether the camera stood still too, as one in a hand does not."""
+    motions = (place.subtractor.compare(frame.pixels).motion for frame in view)
+    return bool(np.median([0 if motion is None else np.abs(motion[:, 2]).max() for motion in motions]) < _STEADY_CELLS)
+
+
+def _in_one_light(view: Sequence[Frame]) -> list[Pixels]:
+    """Align and relight the thumbnails, to the median of a few, which has less of any one object than the first."""
+    first = Subtractor(view[0].pixels)
+    subtractor = Subtractor(median([first.compare(frame.pixels).relit for frame in view[:9]]))
+    return [subtractor.compare(frame.pixels).relit for frame in view]
+
+
+def _sighting(place: Background, frame: Frame) -> Sighting | None:
+    change = place.subtractor.compare(frame.pixels)
+    found = place.changed(change)
+    if not found and not len(place.resting):
+        return None
+    box, mass = (place.widened(union(major(found))), found[0].mass) if found else (place.resting[0], 0)
+    faint = np.clip(change.strength - 0.5, 0, 1)
+    faint[cells_of(np.maximum(box + np.array([-2, -2, 2, 2]), 0))] = 0
+    distinct = not found or mass > _LEAST_PROMINENCE * faint.sum()
+    small = bool(distinct) and framed(box, frame.size)[2:] != frame.size
+    return Sighting(str(frame.example.label), change, box, look_of(change.relit, box), mass, small)
