@@ -15,6 +15,7 @@ Motion = NDArray[np.float64]
 
 _STEPS = 10
 _ALIGNED_CELLS = 0.04
+_BROAD = 13
 _RIDGE = 0.05
 """Holds a plain background still."""
 LOG = np.log(np.arange(256, dtype=np.float32) + 20)
@@ -35,7 +36,7 @@ class Aligner:
         self._middle = np.array(background.shape[1::-1]) / 2
         self._radius = float(self._middle.max())
         down, across = np.gradient(self._detail)
-        known = 1 if unknown is None else 1 - cv2.dilate(unknown.astype(np.uint8), np.ones((9, 9), np.uint8))
+        known = 1 if unknown is None else 1 - cv2.dilate(unknown.astype(np.uint8), np.ones((_BROAD, _BROAD), np.uint8))
         # No more than a small motion could cause counts at any cell, so that an object pulls little.
         self._most = ((0.01 + 2 * np.hypot(across, down)) * known).astype(np.float32)
         y, x = (np.indices(down.shape) - self._middle[::-1, None, None]) / self._radius
@@ -69,4 +70,4 @@ class Aligner:
 def _detail(rgb: Pixels) -> Plane:
     """Give the log brightness with its finest and its coarsest parts taken out, which leaves out noise and light."""
     brightness = cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), LOG)
-    return np.asarray(cv2.GaussianBlur(brightness, (5, 5), 1.2) - cv2.blur(brightness, (13, 13)))
+    return np.asarray(cv2.GaussianBlur(brightness, (5, 5), 1.2) - cv2.blur(brightness, (_BROAD, _BROAD)))

@@ -89,6 +89,14 @@ def cells_of(box: Box) -> tuple[slice, slice]:
     return np.s_[top:bottom, left:right]
 
 
+def mask_of(boxes: Sequence[Box], pixels: Pixels) -> Plane:
+    """Give a thumbnail's cells that lie in some boxes."""
+    mask = np.zeros(pixels.shape[:2], np.bool_)
+    for box in boxes:
+        mask[cells_of(box)] = True
+    return mask
+
+
 def look_of(rgb: Pixels, box: Box) -> Features:
     """(LOOK_LENGTH,): a box's colours and size, which are enough to tell an object from a shadow or a bystander."""
     inset = (box[2:] - box[:2]) // 5
@@ -117,10 +125,7 @@ class Background:
     @cached_property
     def subtractor(self) -> Subtractor:
         """Compares thumbnails with this background."""
-        unknown = np.zeros(self.pixels.shape[:2], np.bool_)
-        for box in (*self.hidden, *self.resting):
-            unknown[cells_of(box)] = True
-        return Subtractor(self.pixels, unknown)
+        return Subtractor(self.pixels, mask_of([*self.hidden, *self.resting], self.pixels))
 
     @cached_property
     def layout(self) -> Plane:
@@ -147,6 +152,17 @@ class Background:
         distances = [self._distances(rgb, box).min(initial=np.inf) for box in boxes]
         return boxes[int(np.argmin(distances))]
 
+    def elsewhere(self, seen: Pixels, *, guess: bool) -> Box | None:
+        """Seek the object before another background: what stands out on a plain one and looks taught.
+
+        To `guess` is to take the likeliest of those, of where the object always stood, and of the whole frame.
+        """
+        things = [blob.box for blob in on_plain_ground(seen)]
+        if guess:
+            whole = np.array([0, 0, *seen.shape[1::-1]], np.float64)
+            return self.likeliest(seen, [whole, *self.resting, *self.hidden, *things])
+        return next((box for box in things[:1] if (self._distances(seen, box) < SAME_LOOK).any()), None)
+
     def in_context(self, box: Box, change: Change) -> Box:
         """Enlarge the box of an object whose label depends on its size or position, which a tight crop would lose."""
         if not (self.least_sides.any() or self.spans.any()):
@@ -171,8 +187,8 @@ class Backgrounds:
     """All the fixed backgrounds of a version. With none, every picture keeps its whole frame."""
 
     places: Sequence[Background] = ()
-    search_elsewhere: bool = False
-    """Whether the object is also sought before a background that was never taught. Not if close-ups were taught."""
+    always_small: bool = False
+    """Whether nearly all examples showed one of them, so that a whole frame is unlikely to be named."""
 
     def crop(self, picture: Picture) -> Rectangle:
         """Give the part of a picture that holds the object. That is all of it if none is found."""
@@ -192,8 +208,8 @@ class Backgrounds:
                 box = change.in_thumbnail(place.in_context(box, change))
             elif occupied and len(place.looks):
                 box = change.in_thumbnail(_strongest_spot(change.strength))
-        elif self.search_elsewhere and (places := self._of_size(thumbnail_size(size))):
-            box = _elsewhere(seen, places[0])
+        elif places := self._of_size(thumbnail_size(size)):
+            box = places[0].elsewhere(seen, guess=self.always_small)
         return Rectangle(0, 0, *size) if box is None else framed(box, size)
 
     def match(self, seen: Pixels) -> tuple[Background, Change] | None:
@@ -208,14 +224,14 @@ class Backgrounds:
     def state(self) -> State:
         """Give the arrays that `restore` needs: none if there is no background."""
         arrays = sections({str(n): asdict(place) for n, place in enumerate(self.places)}, ".")
-        return arrays | {"search_elsewhere": np.array(self.search_elsewhere)} if arrays else {}
+        return arrays | {"always_small": np.array(self.always_small)} if arrays else {}
 
     @classmethod
     def restore(cls, state: State) -> Self:
         """Rebuild saved backgrounds. Raises ValueError, KeyError or the like if they are malformed."""
         count = sum(name.endswith(".pixels") for name in state)
         places = [Background(**section(state, str(n), ".")) for n in range(count)]
-        return cls([*map(_checked, places)], bool(state and state["search_elsewhere"]))
+        return cls([*map(_checked, places)], bool(state and state["always_small"]))
 
     def _of_size(self, size: Size) -> list[Background]:
         return [place for place in self.places if place.pixels.shape[1::-1] == size]
@@ -252,12 +268,6 @@ def _plain(shape: tuple[int, ...]) -> Subtractor:
 def _strongest_spot(strength: Plane) -> Box:
     middle = np.array(cv2.minMaxLoc(cv2.GaussianBlur(strength**2, (0, 0), 1.5))[3]) + 0.5
     return np.concatenate([middle - _LEAST_SIDE / 2, middle + _LEAST_SIDE / 2])
-
-
-def _elsewhere(seen: Pixels, place: Background) -> Box | None:
-    """Choose between the whole frame, where the object always stood, and what stands out on a plain ground."""
-    whole = np.array([0, 0, *seen.shape[1::-1]], np.float64)
-    return place.likeliest(seen, [whole, *place.resting, *place.hidden, *(blob.box for blob in on_plain_ground(seen))])
 
 
 def _checked(place: Background) -> Background:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Pixels
-from robosight.models.features.background.alignment import Plane
+from robosight.models.features.background.alignment import Aligner, Plane
 from robosight.models.features.background.cropping import (
     LOOK_LENGTH,
     Background,
@@ -16,6 +16,7 @@ from robosight.models.features.background.cropping import (
     blobs,
     cells_of,
     major,
+    mask_of,
     on_plain_ground,
     touching,
     union,
@@ -32,6 +33,7 @@ _MUCH = 0.4
 _SMALL_THING = 0.15
 """The most of the frame that a thing on a plain ground covers to be taken for the object, and not for its tray."""
 _ABOVE_NOISE = 2
+_STEADY_CELLS = 0.3
 _NO_BOXES = np.empty((0, 4))
 
 
@@ -78,6 +80,18 @@ def estimate(labels: Sequence[Sequence[Pixels]]) -> Background:
 def median(pictures: Sequence[Pixels]) -> Pixels:
     """Give each value's median over some pictures."""
     return np.asarray(np.median(pictures, axis=0), np.uint8)
+
+
+def islands(pixels: Pixels) -> list[Box]:
+    """Give the things that a plain ground surrounds."""
+    size = pixels.shape[1::-1]
+    return [box for box in major(on_plain_ground(pixels)) if (box[:2] > 0).all() and (box[2:] < size).all()]
+
+
+def is_steady(pixels: Pixels, pictures: Sequence[Pixels], ignored: Sequence[Box] = ()) -> bool:
+    """Say whether most pictures lie on a background with no need of alignment."""
+    motions = map(Aligner(pixels, mask_of(ignored, pixels)).motion, pictures)
+    return bool(np.median([0 if motion is None else np.abs(motion[:, 2]).max() for motion in motions]) < _STEADY_CELLS)
 
 
 def _shared_view(views: Sequence[_OwnView]) -> tuple[Pixels, list[Box]]:
@@ -130,7 +144,8 @@ def _patched(pixels: Pixels, patch: Pixels, region: Pixels) -> Pixels:
 
 def _covered(pictures: Sequence[Pixels], background: Pixels) -> Pixels:
     """(n, h, w): 1 within the convex hull of anything that differs from the background."""
-    subtractor, covered = Subtractor(background), np.zeros((len(pictures), *background.shape[:2]), np.uint8)
+    subtractor = Subtractor(background, unknown=np.ones(background.shape[:2], np.bool_))  # They are aligned already.
+    covered = np.zeros((len(pictures), *background.shape[:2]), np.uint8)
     for seen, inside in zip(pictures, covered, strict=True):
         strength = subtractor.compare(seen).strength
         for box in major(blobs(strength)):
@@ -168,15 +183,15 @@ def _whole_object(view: _OwnView, pictures: Sequence[Pixels]) -> list[Box]:
     pixels, varying = view.pixels, [*map(_box, view.staying)]
     if view.varies and not varying:
         return []  # It moves about.
-    size = pixels.shape[1], pixels.shape[0]
-    inner = [box for box in major(on_plain_ground(pixels)) if (box[:2] > 0).all() and (box[2:] < size).all()]
+    inner = islands(pixels)
     if not (varying := varying or _trembling(pixels, pictures)):
-        return inner if len(inner) == 1 and _area(inner[0]) < _SMALL_THING * size[0] * size[1] else []
+        return inner if len(inner) == 1 and _area(inner[0]) < _SMALL_THING * pixels[..., 0].size else []
     things = np.reshape([*inner, *major(_within_plain_rim(pixels))], (-1, 4))
     part = union(varying)
     whole = union([part, *things[touching(things, part)]])
-    # A small part of a large thing is more likely an object on a tray.
-    return [whole] if (whole[2:] - whole[:2]).max() <= 2 * (part[2:] - part[:2]).max() else varying
+    # A small part of a large thing that does not stir is more likely an object on a tray.
+    tray = (whole[2:] - whole[:2]).max() > 2 * (part[2:] - part[:2]).max() and is_steady(pixels, pictures, [part])
+    return varying if tray else [whole]
 
 
 def _within_plain_rim(pixels: Pixels) -> list[Blob]:

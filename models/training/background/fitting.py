@@ -12,13 +12,13 @@ from robosight.models.features.background.cropping import (
     Background,
     Backgrounds,
     cells_of,
-    framed,
     look_of,
     major,
+    mask_of,
     union,
 )
 from robosight.models.features.background.subtraction import Subtractor
-from robosight.models.training.background.estimation import estimate, median
+from robosight.models.training.background.estimation import estimate, is_steady, islands, median
 from robosight.models.training.background.twins import Sighting, contexts
 from robosight.models.training.background.views import Frame, fixed_views, frame_of, sampled_frames
 from robosight.models.training.context import TrainingContext
@@ -29,7 +29,8 @@ _LEAST_PICTURES = 3
 _ENOUGH_PICTURES = 5
 _LEAST_PROMINENCE = 0.1
 """An object's mass, as a share of the faint differences around it. Less is the grain of a texture."""
-_STEADY_CELLS = 0.2
+_CLOSE_UP = 0.65
+"""Objects as long as this share of the frame's shorter side need no help."""
 _PLAIN_MASS = 36
 """Objects of this mass differ from the background too clearly for it to be one of them."""
 
@@ -94,7 +95,7 @@ def _background(
     if not shown:
         # An object that never moves cannot be found. But any change to the picture can, and is then not the object.
         still = len(counts) == 1 and any(typical(k, n) and 3 * n >= totals[k] for k, n in blank.items())
-        return (place, shown) if still and _steady(place, view) else None
+        return (place, shown) if still and is_steady(place.pixels, [frame.pixels for frame in view]) else None
     masses = [one.mass for one in sightings]
     if any(2 * count > counts[label] for label, count in blank.items()):
         # A label such as "empty" gets a crop too. As the only whole frame it would attract every other whole frame.
@@ -107,17 +108,17 @@ def _background(
     return replace(place, looks=looks, least_sides=least_sides, spans=spans), shown
 
 
-def _steady(place: Background, view: Sequence[Frame]) -> bool:
-    """Say whether the camera stood still too, as one in a hand does not."""
-    motions = (place.subtractor.compare(frame.pixels).motion for frame in view)
-    return bool(np.median([0 if motion is None else np.abs(motion[:, 2]).max() for motion in motions]) < _STEADY_CELLS)
-
-
 def _in_one_light(view: Sequence[Frame]) -> list[Pixels]:
     """Align and relight the thumbnails, to the median of a few, which has less of any one object than the first."""
-    first = Subtractor(view[0].pixels)
-    subtractor = Subtractor(median([first.compare(frame.pixels).relit for frame in view[:9]]))
+    first = _reference(view[0].pixels)
+    subtractor = _reference(median([first.compare(frame.pixels).relit for frame in view[:9]]))
     return [subtractor.compare(frame.pixels).relit for frame in view]
+
+
+def _reference(pixels: Pixels) -> Subtractor:
+    """Leave out a lone thing on a plain ground: it may be the object, and aligning that would hide its movement."""
+    things = islands(pixels)
+    return Subtractor(pixels, mask_of(things if len(things) <= 2 else [], pixels))
 
 
 def _sighting(place: Background, frame: Frame) -> Sighting | None:
@@ -129,5 +130,5 @@ def _sighting(place: Background, frame: Frame) -> Sighting | None:
     faint = np.clip(change.strength - 0.5, 0, 1)
     faint[cells_of(np.maximum(box + np.array([-2, -2, 2, 2]), 0))] = 0
     distinct = not found or mass > _LEAST_PROMINENCE * faint.sum()
-    small = bool(distinct) and framed(box, frame.size)[2:] != frame.size
+    small = bool(distinct and (box[2:] - box[:2]).max() < _CLOSE_UP * min(frame.pixels.shape[:2]))
     return Sighting(str(frame.example.label), change, box, look_of(change.relit, box), mass, small)

@@ -68,6 +68,13 @@ def test_an_object_that_left_its_spot_is_followed():
     assert frames_it(usual(turning).crop(shot(frame("red", 20, SPOTS[1]))), SPOTS[1])
 
 
+@pytest.mark.parametrize("background", [0, 1])
+def test_an_object_that_only_shifts_is_not_taken_for_a_bumped_camera(background):
+    spots = [HOME._replace(x=HOME.x + x, y=HOME.y + y) for x in (-4, 0, 4) for y in (-4, 0, 4)]
+    found = fitted(taught_as("red", [frame("red", at=spot, background=background) for spot in spots]))
+    assert frames_it(found.crop(shot(frame("red", background=background), 99)), HOME)
+
+
 def test_a_bystander_is_left_out():
     pixels = frame("red", 20)
     paste(pixels, sprite("blue", 0, 70), Rectangle(240, 10, 70, 70))
