@@ -65,6 +65,13 @@ class Conflict(RobosightError):
     code = "conflict"
 
 
+class ChangedMeanwhile(RobosightError):
+    """What was to be replaced is no longer what the caller read: its `If-Match` does not hold."""
+
+    status = 412
+    code = "changed_meanwhile"
+
+
 class TooLarge(RobosightError):
     """Input is past a stated limit."""
 

@@ -35,7 +35,8 @@ def test_a_data_folder_and_an_export_answer_as_they_did(release, tmp_path):
     shutil.copytree(release / "data", tmp_path / "data")
     with Service(tmp_path) as service:
         client = service.client("default")
-        assert client.manage.images().model_dump(mode="json") == expected["images"]
+        assert client.manage.images().total == expected["images"]["total"]
+        assert_holds(client.manage.images().model_dump(mode="json"), expected["images"])
         assert client.manage.thresholds().user.model_dump() == expected["thresholds"]
         for version, answer in expected["answers"].items():
             assert client.manage.roll_back(int(version)).labels == expected["labels"]

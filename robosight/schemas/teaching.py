@@ -7,7 +7,7 @@ from pydantic import Field
 
 from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict, optional
 
-Kind = Literal["example", "background", "scene", "calibration"]
+Kind = Literal["example", "background", "scene", "calibration", "check"]
 FeatureVector = Annotated[
     list[Annotated[float, Field(ge=-1e15, le=1e15)] | None], Field(min_length=1, max_length=65536, fail_fast=True)
 ]
@@ -53,11 +53,12 @@ class ImageInfo(Reply):
     kind: Kind
     label: str | None
     box: Box | None
-    boxes: list[LabelledBox] | None = Field(description="The objects of a scene.")
+    boxes: list[LabelledBox] | None = Field(description="The objects of a scene, or of a check scene.")
     format: str = Field(examples=["JPEG"])
     width: int
     height: int
     created_at: datetime
+    etag: str = Field("", description="For `If-Match`, when you change its label or boxes.")
 
 
 class ImagePage(Reply):
@@ -103,6 +104,7 @@ class ModelInfo(Reply):
     created_at: datetime
     version: int | None = Field(description="The active version, or null before the first training.")
     stale: bool = Field(description="The examples have changed since the active version was trained.")
+    revision: int = Field(0, description="Changes with every change to its images, thresholds or versions.")
     images: dict[Kind, int] = Field(description="How many images there are of each kind.")
 
 

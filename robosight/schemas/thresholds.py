@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from robosight.schemas.base import Label, Reply, Score, Strict
+from robosight.schemas.etags import etag_of
 
 
 class Limits(Strict):
@@ -33,6 +34,11 @@ class Thresholds(Limits):
 
     labels: dict[Label, Limits] = Field({}, examples=[{"mug": {"accept": 0.6}}])
 
+    @property
+    def etag(self) -> str:
+        """Tells these thresholds from any others."""
+        return etag_of(self.model_dump())
+
     def for_label(self, label: str, accept: float, reject: float) -> tuple[float, float]:
         """Lay the model's limits, then the label's, over a weaker pair."""
         pair = self.over(accept, reject)
@@ -45,5 +51,18 @@ class ThresholdsInForce(Reply):
     accept: float | None
     reject: float | None
     labels: dict[str, Limits]
-    user: Thresholds = Field(description="What was set with PUT. It survives training and rollback.")
+    user: Thresholds = Field(description="What you set. It survives training and rollback.")
     calibrated: Thresholds | None = Field(description="What training set for the active version.")
+    etag: str = Field("", description="Of `user`, for `If-Match`.")
+
+    @classmethod
+    def of(cls, user: Thresholds, calibrated: Thresholds | None) -> Self:
+        """Lay the user's thresholds over a version's."""
+        if calibrated is None:
+            return cls(**dict(user), user=user, calibrated=None, etag=user.etag)
+        accept, reject = user.over(*calibrated.over(1.0, 0.0))
+        pairs = {
+            name: user.for_label(name, *calibrated.for_label(name, 1, 0)) for name in calibrated.labels | user.labels
+        }
+        labels = {name: Limits(accept=pair[0], reject=pair[1]) for name, pair in pairs.items()}
+        return cls(accept=accept, reject=reject, labels=labels, user=user, calibrated=calibrated, etag=user.etag)

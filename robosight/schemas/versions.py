@@ -7,6 +7,7 @@ from pydantic import Field
 
 from robosight.schemas.answers import Problem
 from robosight.schemas.base import Reply
+from robosight.schemas.comparison import Comparison
 from robosight.schemas.report import Report
 from robosight.schemas.training import StoredSettings
 
@@ -27,6 +28,7 @@ class Trained(VersionInfo):
     """A version, with the report of its training."""
 
     report: Report
+    comparison: Comparison | None = Field(None, description="With the version that was active when it was trained.")
 
 
 class Versions(Reply):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any, TypeVar, cast
 from urllib.parse import parse_qsl
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Header, Path, Query, Request
 from pydantic import BaseModel, ValidationError
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
@@ -39,6 +39,15 @@ TheOwner = Annotated[Owner, Depends(_process)]
 
 WhichModel = Annotated[ModelQuery, Query()]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+
+
+IfMatch = Annotated[str | None, Header(description="The `etag` that you read. If it is no longer true, a 412.")]
+
+
+def tagged(response: Response, reply: M) -> M:
+    """Send a reply's `etag` as a header too."""
+    response.headers["ETag"] = dict(reply)["etag"]
+    return reply
 
 
 def parse_query(kind: type[M], connection: HTTPConnection) -> M:

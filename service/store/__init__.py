@@ -18,6 +18,7 @@ from robosight.service.store.database import Access, Database, Documents, log_of
 from robosight.service.store.disk import make_folder
 from robosight.service.store.images import Images
 from robosight.service.store.labels import LabelStore
+from robosight.service.store.thresholds import ThresholdStore
 from robosight.service.store.versions import VersionStore
 
 DATABASE = "robosight.sqlite3"
@@ -38,6 +39,7 @@ class Store:
         self.images = Images(self.database, limits)
         self.labels = LabelStore(self.database)
         self.versions = VersionStore(self.database, folder / _VERSIONS, limits.keep_versions)
+        self.thresholds = ThresholdStore(self.database)
         self.documents = Documents(self.database)
 
     @contextmanager

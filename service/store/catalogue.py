@@ -1,14 +1,14 @@
-"""The models, and the user's thresholds for each."""
+"""The models."""
 
 import json
 from collections import Counter
 from sqlite3 import Connection, Row
+from typing import get_args
 
-from robosight.errors import BadInput, Conflict, NotFound
-from robosight.models.decision import thresholds_in_force
+from robosight.errors import Conflict, NotFound
 from robosight.schemas.links import ActiveVersion
-from robosight.schemas.teaching import ModelInfo
-from robosight.schemas.thresholds import Limits, Thresholds, ThresholdsInForce
+from robosight.schemas.teaching import Kind, ModelInfo
+from robosight.schemas.thresholds import Thresholds
 from robosight.service.store.database import Database, now
 
 _MODELS = """
@@ -58,8 +58,10 @@ def ensure_model(connection: Connection, name: str) -> Row:
 def describe_model(connection: Connection, row: Row) -> ModelInfo:
     """Give a model as it is listed."""
     counts = connection.execute("SELECT kind, count(*) FROM images WHERE model = ? GROUP BY kind", (row["id"],))
-    images = {"example": 0, "background": 0, "scene": 0, "calibration": 0} | dict(map(tuple, counts))
-    return ModelInfo.model_validate({**row, "version": row["active"], "images": images})
+    images = dict.fromkeys(get_args(Kind), 0) | dict(map(tuple, counts))
+    return ModelInfo.model_validate(
+        {**row, "version": row["active"], "images": images, "revision": dict(row).get("edits", 0)}
+    )
 
 
 def label_counts(connection: Connection, model: int) -> dict[str, tuple[int, int]]:
@@ -73,7 +75,7 @@ def label_counts(connection: Connection, model: int) -> dict[str, tuple[int, int
 
 
 class Catalogue:
-    """Lists and makes models, and keeps their thresholds."""
+    """Lists and makes models."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -98,31 +100,3 @@ class Catalogue:
         """Make an empty model, unless it is there already."""
         with self._database.write() as connection:
             return describe_model(connection, ensure_model(connection, name))
-
-    def thresholds(self, name: str) -> ThresholdsInForce:
-        """Give the user's thresholds laid over the active version's."""
-        row = self.row(name)
-        user = Thresholds.model_validate_json(row["thresholds"])
-        if row["active"] is None:
-            return ThresholdsInForce(**dict(user), user=user, calibrated=None)
-        calibrated = Thresholds.model_validate_json(row["calibrated"])
-        accept, reject = user.over(*calibrated.over(1.0, 0.0))
-        pairs = {label: thresholds_in_force(calibrated, user, label) for label in calibrated.labels | user.labels}
-        labels = {label: Limits(accept=pair[0], reject=pair[1]) for label, pair in pairs.items()}
-        return ThresholdsInForce(accept=accept, reject=reject, labels=labels, user=user, calibrated=calibrated)
-
-    def set_thresholds(self, name: str, thresholds: Thresholds) -> None:
-        """Replace the user's thresholds. A misspelt label would do nothing, so an unknown one is refused."""
-        with self._database.write() as connection:
-            row = find_model(connection, name)
-            known = {
-                *label_counts(connection, row["id"]),
-                *json.loads(row["labels"] or "[]"),
-                *json.loads(row["thresholds"]).get("labels", ()),
-            }
-            if unknown := sorted(thresholds.labels.keys() - known):
-                raise BadInput(f'"{name}" has no label "{unknown[0]}". See GET /v1/labels.', code="no_such_label")
-            connection.execute(
-                "UPDATE models SET thresholds = ? WHERE id = ?",
-                (thresholds.model_dump_json(exclude_none=True), row["id"]),
-            )

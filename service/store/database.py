@@ -4,7 +4,7 @@ import errno
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,9 +69,43 @@ MIGRATIONS = [
         PRIMARY KEY (model, number)
     );
     CREATE TABLE documents (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    """,
     """
+    ALTER TABLE models ADD COLUMN edits INTEGER NOT NULL DEFAULT 0;     -- goes up with each change of any kind
+    ALTER TABLE models ADD COLUMN history TEXT NOT NULL DEFAULT '[]';   -- the versions that were active, oldest first
+    ALTER TABLE versions ADD COLUMN renamed TEXT NOT NULL DEFAULT '{}'; -- what its labels are called now
+    ALTER TABLE versions ADD COLUMN comparison TEXT;                    -- with the version that was active
+    UPDATE models SET history = (
+        SELECT json_group_array(number) FROM
+        (SELECT number FROM versions WHERE model = models.id AND number < models.active ORDER BY number)
+    );
+    -- Check pictures are never fitted, so they leave the revision of the examples as it is.
+    DROP TRIGGER image_added;
+    DROP TRIGGER image_changed;
+    DROP TRIGGER image_deleted;
+    CREATE TRIGGER image_added AFTER INSERT ON images BEGIN
+        UPDATE models SET edits = edits + 1, revision = revision + (new.kind != 'check') WHERE id = new.model;
+    END;
+    CREATE TRIGGER image_changed AFTER UPDATE ON images
+    WHEN (old.kind, old.label, old.boxes) IS NOT (new.kind, new.label, new.boxes) BEGIN
+        UPDATE models SET edits = edits + 1, revision = revision + (old.kind != 'check' OR new.kind != 'check')
+        WHERE id = new.model;
+    END;
+    CREATE TRIGGER image_deleted AFTER DELETE ON images BEGIN
+        UPDATE models SET edits = edits + 1, revision = revision + (old.kind != 'check') WHERE id = old.model;
+        DELETE FROM files WHERE digest = old.digest
+            AND NOT EXISTS (SELECT 1 FROM images WHERE digest = old.digest);
+    END;
+    CREATE TRIGGER model_changed AFTER UPDATE OF thresholds, active, last_version ON models
+    WHEN (old.thresholds, old.active, old.last_version) IS NOT (new.thresholds, new.active, new.last_version) BEGIN
+        UPDATE models SET edits = edits + 1 WHERE id = new.id;
+    END;
+    """,
 ]
-"""Entry n takes the database from format n to format n + 1. A released entry never changes."""
+"""Entry n takes the database from format n to format n + 1. A released entry never changes.
+
+A read-only folder cannot be migrated, so code that only reads must do without the columns of later entries.
+"""
 
 Access = Literal["write", "read", "frozen", "no room"]
 """`frozen` promises that nobody can write, as on a read-only disk, where SQLite cannot take locks.
@@ -231,9 +265,10 @@ class Documents:
             row = connection.execute("SELECT value FROM documents WHERE key = ?", (key,)).fetchone()
         return json.loads(row["value"]) if row else None
 
-    def put(self, key: str, value: Any) -> None:
-        """Store the value. None removes it."""
+    def put(self, key: str, value: Any, check: Callable[[Any], None] = lambda old: None) -> None:
+        """Store the value. None removes it. `check` is given the old one, and may raise."""
         with self._database.write() as connection:
+            check(self.get(key))
             connection.execute("DELETE FROM documents WHERE key = ?", (key,))
             if value is not None:
                 connection.execute("INSERT INTO documents VALUES (?, ?)", (key, json.dumps(value)))

@@ -10,14 +10,17 @@ from pydantic import TypeAdapter
 
 from robosight.errors import BadInput, Conflict, NotFound, RobosightError, StorageFault
 from robosight.schemas.base import LabelledBox, Rectangle
+from robosight.schemas.etags import check_etag, etag_of
 from robosight.schemas.teaching import ImageChange, ImageInfo, ImagePage, Kind
 from robosight.service.limits import ServiceLimits
 from robosight.service.store.catalogue import ensure_model, find_model, label_counts
 from robosight.service.store.database import Database, now
+from robosight.service.store.thresholds import pass_on
 
 VECTOR = "vector"
 """The format of a feature vector, whose bytes are little-endian float32 and whose width is its length."""
 BOXES = TypeAdapter(list[LabelledBox])
+_FITTED = ("example", "background", "scene")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Annotation:
         """The objects that it teaches."""
         if self.kind == "example" and self.label is not None:
             return {self.label}
-        return {item.label for item in self.boxes or ()}
+        return {item.label for item in self.boxes or () if self.kind == "scene"}
 
 
 @dataclass
@@ -54,7 +57,8 @@ class NewImage:
 
 def describe_image(row: Row) -> ImageInfo:
     """Give an image as it is listed."""
-    return ImageInfo.model_validate({**row, "boxes": row["boxes"] and json.loads(row["boxes"])})
+    etag = etag_of([row[name] for name in ("digest", "kind", "label", "boxes")])
+    return ImageInfo.model_validate({**row, "boxes": row["boxes"] and json.loads(row["boxes"]), "etag": etag})
 
 
 def image_rows(connection: Connection, model: Row) -> list[Row]:
@@ -86,9 +90,12 @@ def boxes_text(boxes: Sequence[LabelledBox] | None) -> str | None:
 class ImageWriter:
     """Puts images into one model, inside the caller's transaction, within the model's limits."""
 
-    def __init__(self, connection: Connection, model: int, limits: ServiceLimits) -> None:
+    def __init__(
+        self, connection: Connection, model: int, limits: ServiceLimits, labels: set[str] | None = None
+    ) -> None:
         self._connection, self._model, self._limits = connection, model, limits
-        self._labels = set(label_counts(connection, model))
+        self.labels = set(label_counts(connection, model) if labels is None else labels)
+        """Those that are taught. Finding them out means reading every scene."""
         self._count = connection.execute("SELECT count(*) FROM images WHERE model = ?", (model,)).fetchone()[0]
         first = connection.execute("SELECT * FROM images WHERE model = ? LIMIT 1", (model,)).fetchone()
         self._holds = _sort_of(first["format"], first["width"]) if first else None
@@ -99,12 +106,18 @@ class ImageWriter:
         box, boxes = annotation.box and str(annotation.box), boxes_text(annotation.boxes)
         twin = self._connection.execute(
             "SELECT * FROM images INDEXED BY images_by_digest"
-            " WHERE digest = ? AND model = ? AND box IS ? AND (kind = 'scene') = ?",
-            (image.digest, self._model, box, annotation.kind == "scene"),
+            " WHERE digest = ? AND model = ? AND box IS ? AND (boxes IS NULL) = ?",
+            (image.digest, self._model, box, boxes is None),
         ).fetchone()
         if twin is None:
             return self._insert(image, box, boxes)
-        if (twin["kind"], twin["label"]) != (annotation.kind, annotation.label):
+        same_label, kinds = twin["label"] == annotation.label, (twin["kind"], annotation.kind)
+        if same_label and kinds[0] in _FITTED and kinds[1] not in _FITTED:
+            return None  # What is fitted proves nothing, as a check or for calibration.
+        if same_label and kinds[0] == "calibration" and kinds[1] in _FITTED:
+            self.change(twin["id"], annotation)
+            return int(twin["id"])
+        if not same_label or kinds[0] != kinds[1]:
             taught_as = f'"{twin["label"]}"' if twin["kind"] == "example" else f"a {twin['kind']} picture"
             raise Conflict(
                 f"The same picture is already taught as {taught_as} ({twin['name']}, image {twin['id']}). "
@@ -140,9 +153,13 @@ class ImageWriter:
         ).lastrowid
 
     def _admit(self, labels: set[str]) -> None:
-        if new := labels - self._labels:
-            self._limits.check_model(labels=len(self._labels) + len(new))
-            self._labels |= new
+        if new := labels - self.labels:
+            self._limits.check_model(labels=len(self.labels) + len(new))
+            self.labels |= new
+            (name,) = self._connection.execute("SELECT name FROM models WHERE id = ?", (self._model,)).fetchone()
+            for label in new:
+                if label not in json.loads((model := find_model(self._connection, name))["labels"] or "[]"):
+                    pass_on(self._connection, model, None, label)
 
     def _keep_file(self, image: NewImage) -> None:
         """Store the bytes, unless they are there already and undamaged."""
@@ -162,17 +179,23 @@ class Images:
 
     def __init__(self, database: Database, limits: ServiceLimits) -> None:
         self._database, self._limits = database, limits
+        self._last: tuple[object, set[str]] = (None, set())
+        """A model's id and revision after the last upload, and its labels then. Scenes come one at a time."""
 
     def add(self, model: str, images: Sequence[NewImage]) -> list[int | RobosightError | None]:
         """Store images in one transaction. For each, give its id, None for a duplicate, or why it was refused."""
         outcomes: list[int | RobosightError | None] = []
         with self._database.write() as connection:
-            writer = ImageWriter(connection, ensure_model(connection, model)["id"], self._limits)
+            row = ensure_model(connection, model)
+            known = self._last[1] if self._last[0] == (row["id"], row["revision"]) else None
+            writer = ImageWriter(connection, row["id"], self._limits, known)
             for image in images:
                 try:
                     outcomes.append(writer.put(image))
                 except RobosightError as error:
                     outcomes.append(error)
+            after = (row["id"], find_model(connection, model)["revision"])
+        self._last = after, writer.labels
         return outcomes
 
     def page(self, model: str, label: str | None, kind: Kind | None, offset: int, limit: int) -> ImagePage:
@@ -198,11 +221,12 @@ class Images:
             row = _find(connection, model, image)
             return describe_image(row), read_file(connection, row)
 
-    def change(self, model: str, image: int, change: ImageChange) -> ImageInfo:
+    def change(self, model: str, image: int, change: ImageChange, if_match: str | None = None) -> ImageInfo:
         """Relabel an image, make it a distractor, or replace a scene's boxes."""
         with self._database.write() as connection:
             row = _find(connection, model, image)
-            ImageWriter(connection, row["model"], self._limits).change(image, _changed(row["kind"], change))
+            check_etag(if_match, describe_image(row).etag, "The image's label or boxes have")
+            ImageWriter(connection, row["model"], self._limits).change(image, _changed(row, change))
             return describe_image(_find(connection, model, image))
 
     def delete(self, model: str, image: int) -> None:
@@ -219,10 +243,11 @@ def _find(connection: Connection, model: str, image: int) -> Row:
     return row
 
 
-def _changed(kind: Kind, change: ImageChange) -> Annotation:
+def _changed(row: Row, change: ImageChange) -> Annotation:
+    kind = row["kind"]
     given = [change.label is not None, change.background, change.boxes is not None]
-    if sum(given) != 1 or (kind == "scene") != (change.boxes is not None):
+    if sum(given) != 1 or (row["boxes"] is None) != (change.boxes is None):
         raise BadInput("Give `boxes` for a scene, and either `label` or `background` for any other image.")
-    if kind in ("scene", "calibration"):
+    if kind in ("scene", "calibration", "check"):
         return Annotation(kind, change.label, boxes=change.boxes)
     return Annotation("background" if change.background else "example", change.label)

@@ -9,6 +9,7 @@ from robosight.schemas.teaching import LabelInfo, Labels
 from robosight.service.store.catalogue import describe_model, find_model, label_counts
 from robosight.service.store.database import Database
 from robosight.service.store.images import BOXES, boxes_text
+from robosight.service.store.thresholds import pass_on
 
 
 class LabelStore:
@@ -30,18 +31,18 @@ class LabelStore:
             return Labels(**dict(describe_model(connection, row)), labels=labels)
 
     def rename(self, model: str, label: str, new: str) -> None:
-        """Give a label's examples to another. Its thresholds go too, unless that one has its own."""
+        """Give a label's examples to another. Its thresholds and its group go too, unless that one has its own."""
         with self._database.write() as connection:
             row = find_model(connection, model)
+            merging = new in label_counts(connection, row["id"])
             moved = connection.execute(
                 "UPDATE images SET label = ? WHERE model = ? AND label = ?", (new, row["id"], label)
             ).rowcount
             _found(model, label, moved + _rebox(connection, row["id"], label, new))
-            thresholds = json.loads(row["thresholds"])
-            if label in thresholds.get("labels", ()):
-                # The old name keeps its own, for the versions that still answer with it.
-                thresholds["labels"].setdefault(new, thresholds["labels"][label])
-                connection.execute("UPDATE models SET thresholds = ? WHERE id = ?", (json.dumps(thresholds), row["id"]))
+            if new != label:
+                _note_in_versions(connection, row["id"], label, new, merging)
+                if not (merging and new in json.loads(row["thresholds"]).get("labels", ())):
+                    pass_on(connection, row, label, new)
 
     def delete(self, model: str, label: str) -> int:
         """Remove a label's pictures and boxes, and count them."""
@@ -54,7 +55,7 @@ class LabelStore:
 def _rebox(connection: Connection, model: int, label: str, new: str | None) -> int:
     """Rename a label's boxes in every scene, or with no new name remove them. Count them."""
     count = 0
-    scenes = connection.execute("SELECT id, boxes FROM images WHERE model = ? AND kind = 'scene'", (model,))
+    scenes = connection.execute("SELECT id, boxes FROM images WHERE model = ? AND boxes IS NOT NULL", (model,))
     for scene, text in scenes.fetchall():
         kept = []
         for item in BOXES.validate_json(text):
@@ -63,6 +64,18 @@ def _rebox(connection: Connection, model: int, label: str, new: str | None) -> i
                 kept.append(LabelledBox(label=name, box=item.box))
         connection.execute("UPDATE images SET boxes = ? WHERE id = ?", (boxes_text(kept), scene))
     return count
+
+
+def _note_in_versions(connection: Connection, model: int, label: str, new: str, merging: bool) -> None:
+    """Keep each version's table of what its labels are called now. One whose name is taken from it has none."""
+    for row in connection.execute("SELECT number, labels, renamed FROM versions WHERE model = ?", (model,)).fetchall():
+        moves = {label: new} if merging else {label: new, new: None}
+        names = {old: old for old in json.loads(row["labels"])} | json.loads(row["renamed"])
+        renamed = {old: moves.get(now, now) for old, now in names.items() if moves.get(now, now) != old}
+        connection.execute(
+            "UPDATE versions SET renamed = ? WHERE model = ? AND number = ?",
+            (json.dumps(renamed), model, row["number"]),
+        )
 
 
 def _found(model: str, label: str, count: int) -> int:

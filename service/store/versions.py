@@ -4,7 +4,7 @@ import hashlib
 import json
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +14,14 @@ from typing import Any, TypeVar
 from robosight.errors import Conflict, NotFound, StorageFault
 from robosight.models.serialization import from_bytes
 from robosight.models.trained_model import TrainedModel
+from robosight.schemas.comparison import Comparison
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
 from robosight.schemas.versions import Trained, VersionInfo
 from robosight.service.store.catalogue import find_model, find_trained
 from robosight.service.store.database import Database, now
 from robosight.service.store.disk import write_durably
+from robosight.service.store.lineage import next_number, record_deletion, restore_thresholds
 
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ class NewVersion:
     data: bytes
     model: TrainedModel
     report: Report
+    comparison: Comparison | None = None
 
 
 class VersionStore:
@@ -70,12 +73,12 @@ class VersionStore:
                         if named.keys() <= version_files(later).keys():
                             raise
 
-    def insert(self, connection: Connection, model: Row, new: NewVersion, revision: int) -> int:
-        """Inside `changing`: add a version, make it active, and prune. Give its number."""
-        number: int = model["last_version"] + 1
+    def insert(self, connection: Connection, model: Row, new: NewVersion, revision: int, activate: bool = True) -> int:
+        """Inside `changing`: add a version, perhaps make it active, and prune. Give its number."""
+        number = next_number(connection, model)
         file = f"{model['name']}-{number}-{uuid.uuid4().hex[:12]}.safetensors"
         write_durably(self.folder / file, new.data)
-        self._proved = {file: new.model}
+        self._proved = {file: new.model} if activate else {}
         settings = new.model.classifier.settings.model_dump_json()
         described = (
             json.dumps(new.model.classifier.labels),
@@ -83,34 +86,40 @@ class VersionStore:
             new.model.classifier.thresholds.model_dump_json(),
         )
         stored = (now(), revision, file, hashlib.sha256(new.data).hexdigest())
+        reported = (new.report.model_dump_json(), new.comparison.model_dump_json() if new.comparison else None)
         connection.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (model["id"], number, *stored, *described, new.report.model_dump_json()),
+            "INSERT INTO versions (model, number, created_at, revision, file, digest, labels, settings, thresholds,"
+            " report, comparison) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (model["id"], number, *stored, *described, *reported),
         )
         connection.execute(
-            "UPDATE models SET active = ?, last_version = ?, settings = ? WHERE id = ?",
-            (number, number, settings, model["id"]),
+            "UPDATE models SET last_version = ?, settings = ? WHERE id = ?", (number, settings, model["id"])
         )
-        # The version that was active until now stays too, however old: it is the one to roll back to.
+        if activate:
+            _make_active(connection, model, number, [*_history(connection, model), model["active"]])
+        # The active version and the one to roll back to stay, however old.
         connection.execute(
-            "DELETE FROM versions WHERE model = ? AND number <= ? AND number IS NOT ?",
-            (model["id"], number - self._keep, model["active"]),
+            "DELETE FROM versions WHERE model = ?1 AND number IS NOT ?3 AND number IS NOT ?4"
+            " AND number NOT IN (SELECT number FROM versions WHERE model = ?1 ORDER BY number DESC LIMIT ?2)",
+            (model["id"], self._keep, model["active"], None if activate else _last(connection, model)),
         )
         return number
 
-    def add_trained(self, model: str, model_id: int, new: NewVersion, revision: int) -> int:
-        """Store and activate what a training made from the examples at `revision`."""
+    def add_trained(self, model: str, model_id: int, new: NewVersion, revision: int, activate: bool) -> int:
+        """Store what a training made from the examples at `revision`."""
         with self.changing() as connection:
             row = find_model(connection, model)
             if row["id"] != model_id:
                 raise Conflict(f'"{model}" was replaced while it was being trained.', code="model_replaced")
-            connection.execute("UPDATE models SET examples_missing = 0 WHERE id = ?", (model_id,))
-            return self.insert(connection, row, new, revision)
+            if activate:
+                connection.execute("UPDATE models SET examples_missing = 0 WHERE id = ?", (model_id,))
+            return self.insert(connection, row, new, revision, activate)
 
     def delete_model(self, model: str) -> None:
         """Remove a model with all its images and versions."""
         with self.changing() as connection:
-            connection.execute("DELETE FROM models WHERE id = ?", (find_model(connection, model)["id"],))
+            record_deletion(connection, row := find_model(connection, model))
+            connection.execute("DELETE FROM models WHERE id = ?", (row["id"],))
 
     def all(self, model: str) -> list[VersionInfo]:
         """List a model's versions, newest first."""
@@ -128,31 +137,55 @@ class VersionStore:
         with self._database.read() as connection:
             owner = find_model(connection, model)
             row = find_version(connection, owner, number)
-        return Trained(**_fields(owner, row), report=Report.model_validate_json(row["report"]))
+        return Trained(
+            **_fields(owner, row),
+            report=Report.model_validate_json(row["report"]),
+            comparison=json.loads(dict(row).get("comparison") or "null"),
+        )
 
     def row(self, model: str, number: int) -> Row:
         """Give what is stored of one version."""
         with self._database.read() as connection:
             return find_version(connection, find_model(connection, model), number)
 
-    def previous(self, model: str) -> int:
-        """Give the number of the newest version that is older than the active one."""
+    def activate(self, model: str, number: int | None, networks: NetworkConfig) -> int:
+        """Make a version the one that answers, or with no number roll back. One that cannot load replaces none."""
+        back = number is None
         with self._database.read() as connection:
-            find_trained(connection, model)
-        versions = self.all(model)
-        older = versions[[version.active for version in versions].index(True) + 1 :]
-        if not older:
-            raise Conflict(f'The active version of "{model}" is its oldest.', code="no_earlier_version")
-        return older[0].version
-
-    def activate(self, model: str, number: int, networks: NetworkConfig) -> None:
-        """Make a version the one that answers. One that cannot load must not replace one that does."""
-        row = self.row(model, number)
+            owner = find_trained(connection, model) if back else find_model(connection, model)
+            if (number := number or _last(connection, owner)) is None:
+                raise Conflict(
+                    f'No version of "{model}" that is kept was active before this one.', code="no_earlier_version"
+                )
+            row = find_version(connection, owner, number)
         self._proved = {row["file"]: from_bytes(self.read(row["file"], row["digest"]), networks)}
         with self._database.write() as connection:
+            active, owner = owner["active"], find_model(connection, model)
+            restore_thresholds(connection, owner, find_version(connection, owner, number))
+            if back and owner["active"] != active:
+                raise Conflict(
+                    "Another version was activated just now. Look, and roll back again if you still want to."
+                )
+            # What is rolled back from is rejected, and so is never rolled back to.
+            history = _history(connection, owner)
+            _make_active(connection, owner, number, history[:-1] if back else [*history, owner["active"]])
+        return number
+
+    def next_settings(self, model: str) -> dict[str, Any]:
+        """Give the settings that a training starts from: the active version's, with today's names in its groups."""
+        with self._database.read() as connection:
             owner = find_model(connection, model)
-            find_version(connection, owner, number)
-            connection.execute("UPDATE models SET active = ? WHERE id = ?", (number, owner["id"]))
+            row = owner if owner["active"] is None else find_version(connection, owner, owner["active"])
+        settings: dict[str, Any] = json.loads(row["settings"])
+        groups, names = settings.get("groups", {}), renamed_labels(row)
+        # A label that was merged into one with a group of its own takes that group.
+        members = sorted(
+            ((one, group) for group in groups for one in groups[group]), key=lambda pair: pair[0] not in names
+        )
+        group_of = {names.get(one, one): group for one, group in members}
+        return settings | {
+            "groups": {group: [one for one in group_of if one and group_of[one] == group] for group in groups}
+        }
 
     def load(self, file: str, digest: str, networks: NetworkConfig) -> TrainedModel:
         """Give the model in a version's file. One that this process has just proved is not loaded again."""
@@ -169,6 +202,26 @@ class VersionStore:
         if hashlib.sha256(data).hexdigest() != digest:
             raise StorageFault(f"{path} is damaged. {advice}", code="damaged")
         return data
+
+
+def renamed_labels(version: Row) -> dict[str, str | None]:
+    """Give today's name for each of a version's labels that has been renamed."""
+    return dict(json.loads(dict(version).get("renamed", "{}")))
+
+
+def _history(connection: Connection, model: Row) -> list[int]:
+    """Give the kept versions that were active before the active one, oldest first."""
+    kept = {row["number"] for row in connection.execute("SELECT number FROM versions WHERE model = ?", (model["id"],))}
+    return [number for number in json.loads(dict(model).get("history", "[]")) if number in kept]
+
+
+def _last(connection: Connection, model: Row) -> int | None:
+    return next(reversed(_history(connection, model)), None)
+
+
+def _make_active(connection: Connection, model: Row, number: int, history: Sequence[int | None]) -> None:
+    earlier = json.dumps([one for one in dict.fromkeys(reversed(history)) if one not in (None, number)][::-1])
+    connection.execute("UPDATE models SET active = ?, history = ? WHERE id = ?", (number, earlier, model["id"]))
 
 
 def version_files(connection: Connection) -> dict[str, str]:

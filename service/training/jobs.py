@@ -144,11 +144,11 @@ class JobQueue:
         # Loading it first proves that it can answer, and starts its network while the old version serves.
         model = from_bytes(data, request.networks)
         new = NewVersion(data, model, self._with_threshold_advice(request, finished.report))
-        return self._store.versions.add_trained(request.model, finished.model_id, new, finished.revision)
+        return self._store.versions.add_trained(request.model, finished.model_id, new, finished.revision, True)
 
     def _with_threshold_advice(self, request: TrainRequest, report: Report) -> Report:
         model = self._store.models.row(request.model)
-        user = self._store.models.thresholds(request.model).user
+        user = self._store.thresholds.get(request.model).user
         if model["active"] is None or not user.model_dump(exclude_defaults=True):
             return report
         before = TrainSettings.model_validate_json(self._store.versions.row(request.model, model["active"])["settings"])

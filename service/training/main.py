@@ -51,6 +51,8 @@ def _dataset(connection: Connection, model: Row) -> Dataset:
     scenes: list[Scene] = []
     for row in image_rows(connection, model):
         image = describe_image(row)
+        if image.kind == "check":
+            continue
         if image.kind == "scene":
             scenes.append(Scene(image.id, image.name, row["digest"], partial(picture, row), image.boxes or ()))
         else:

@@ -76,7 +76,7 @@ def test_rollback_restores_the_answers_and_keeps_the_users_thresholds(service):
     assert client.classify(photo("mug", 100)).candidates == before.candidates
     assert client.manage.thresholds().accept == 0.999
     assert [(item.version, item.active) for item in client.manage.versions()] == [(2, False), (1, True)]
-    with pytest.raises(Conflict, match="oldest"):
+    with pytest.raises(Conflict, match="active before"):
         client.manage.roll_back()
     assert client.train().version == 3
 

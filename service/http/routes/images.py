@@ -8,9 +8,9 @@ from pydantic import Field
 from robosight.schemas.base import Label
 from robosight.schemas.teaching import Deleted, ImageChange, ImageInfo, ImagePage, Kind, Labels, Rename
 from robosight.service.http.policy import FOR_ROBOTS
-from robosight.service.http.routing import LARGEST_ID, UNAMBIGUOUS, Id, TheOwner, WhichModel
+from robosight.service.http.routing import LARGEST_ID, UNAMBIGUOUS, Id, IfMatch, TheOwner, WhichModel, tagged
 from robosight.service.inference.queries import ModelQuery
-from robosight.service.ingest.examples import change_image
+from robosight.service.ingest.examples import trimmed
 from robosight.service.ingest.thumbnails import original, thumbnail
 
 router = APIRouter(prefix="/v1", tags=["images and labels"], dependencies=UNAMBIGUOUS)
@@ -44,9 +44,9 @@ def list_images(owner: TheOwner, query: Annotated[Listing, Query()]) -> ImagePag
 
 
 @router.get("/images/{image}")
-def get_image(owner: TheOwner, query: WhichModel, image: Id) -> ImageInfo:
+def get_image(owner: TheOwner, query: WhichModel, image: Id, response: Response) -> ImageInfo:
     """Describe one image."""
-    return owner.store.images.info(query.model, image)
+    return tagged(response, owner.store.images.info(query.model, image))
 
 
 @router.get("/images/{image}/file", response_class=Response, responses={200: {"content": {"image/*": {}}}})
@@ -70,9 +70,14 @@ def get_thumbnail(request: Request, owner: TheOwner, query: Annotated[ThumbnailQ
 
 
 @router.patch("/images/{image}")
-def relabel_image(owner: TheOwner, query: WhichModel, image: Id, change: ImageChange) -> ImageInfo:
+def relabel_image(
+    owner: TheOwner, query: WhichModel, image: Id, change: ImageChange, response: Response, if_match: IfMatch = None
+) -> ImageInfo:
     """Relabel an image, make it a distractor, or replace a scene's boxes."""
-    return change_image(owner.store, query.model, image, change)
+    if change.boxes:
+        info = owner.store.images.info(query.model, image)
+        change = change.model_copy(update={"boxes": trimmed((info.width, info.height), change.boxes)})
+    return tagged(response, owner.store.images.change(query.model, image, change, if_match))
 
 
 @router.delete("/images/{image}")

@@ -86,10 +86,9 @@ def activate_version(owner: TheOwner, query: WhichModel, version: Id) -> Trained
 
 @router.post("/rollback")
 def roll_back(owner: TheOwner, query: WhichModel) -> Trained:
-    """Activate the version before the active one."""
-    return _activate(owner, query.model, owner.store.versions.previous(query.model))
+    """Activate the version that was active before this one."""
+    return _activate(owner, query.model, None)
 
 
-def _activate(owner: Owner, model: str, version: int) -> Trained:
-    owner.store.versions.activate(model, version, owner.config.networks)
-    return owner.store.versions.get(model, version)
+def _activate(owner: Owner, model: str, version: int | None) -> Trained:
+    return owner.store.versions.get(model, owner.store.versions.activate(model, version, owner.config.networks))
