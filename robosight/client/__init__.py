@@ -122,13 +122,21 @@ class Client:
         return self.connection.call(Added, "POST", "/v1/vectors", query, json={"vectors": [*map(_numbers, vectors)]})
 
     def train(
-        self, *, progress: Callable[[Job], None] | None = None, replace: bool = False, **settings: Any
+        self,
+        *,
+        progress: Callable[[Job], None] | None = None,
+        replace: bool = False,
+        activate: bool | None = None,
+        reset: bool = False,
+        **settings: Any,
     ) -> Trained:
-        """Train and activate a new version. With no settings, the model's last ones are kept.
+        """Train a version, changing the given settings of the active one.
 
+        See `active` in the result: a version that does clearly worse on the check pictures is kept, and not activated.
         With `progress`, the job is followed, and it is cancelled if this call is interrupted.
         """
         query = {"model": self.model, "replace": replace, "wait": progress is None}
+        query |= {"activate": activate, "reset": reset or None}
         if progress is None:
             return self.connection.call(Trained, "POST", "/v1/train", query, json=settings, timeout=None)
         job = self.connection.call(Job, "POST", "/v1/train", query, json=settings)
@@ -159,10 +167,11 @@ class Client:
         top: int | None = None,
         explain: bool | None = None,
         mask: str | os.PathLike[str] | bytes | None = None,
+        version: int | None = None,
     ) -> Answer:
         """Say what an image, or one of the service's cameras, shows. `mask` is black where pixels are seen."""
         query = {"camera": camera, "fresh": fresh, "accept": accept, "reject": reject, "top": top, "explain": explain}
-        query, data = self._question(image, order, box, query)
+        query, data = self._question(image, order, box, query | {"version": version})
         if mask is None:
             return self.connection.ask(Answer, "/v1/classify", query, content=data)
         files = {"mask": outgoing(mask).data} | ({"image": data} if data else {})
