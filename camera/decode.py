@@ -6,41 +6,59 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
+from pydantic import AfterValidator, WithJsonSchema
 
-from robosight.camera.bit_depth import Levels
-from robosight.camera.picture import ArrayPicture, Picture, Pixels, Size
+from robosight.camera.formats import colour, jpeg, raw
+from robosight.camera.formats.bit_depth import DeepPicture
+from robosight.camera.formats.levels import Levels
+from robosight.camera.picture import ArrayPicture, Decoding, Picture, Pixels, Size
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
-
-PixelFormat = Literal["bgr8", "rgb8", "mono8"]
+from robosight.schemas.base import Rectangle
+from robosight.schemas.cameras import BitDepth
 
 MAX_PIXELS = 128_000_000
 
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
 """What Pillow may try. Others that it knows start outside programs."""
 _SIGNATURE = re.compile(rb"\xff\xd8|\x89PNG|BM|GIF8|P[1-6f]|II[*+]\0|MM\0[*+]|RIFF....WEBP", re.DOTALL)
-_METADATA = b"\xff\xe1"
-"""The JPEG marker of EXIF and XMP. Frames from a camera have neither."""
+_AVIF = re.compile(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}?avi[fs])", re.DOTALL)
+_VIDEO = re.compile(rb"....ftyp(?:isom|iso\d|mp4|qt|M4V|3g|avc1)|RIFF....AVI |\x1a\x45\xdf\xa3", re.DOTALL)
 _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 """By EXIF orientation, the code for `cv2.flip`. From 5 up, the picture is transposed first."""
 
 
-class EncodedPicture(Picture):
-    """An image file. Its header is read now, and its pixels when they are first asked for."""
+def _known_layout(name: str) -> str:
+    if name not in raw.LAYOUTS:
+        raise ValueError(f"the layout is one of {', '.join(raw.LAYOUTS)}")
+    return name
 
-    def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS) -> None:
+
+PixelFormat = Annotated[str, AfterValidator(_known_layout), WithJsonSchema({"type": "string", "enum": [*raw.LAYOUTS]})]
+
+
+class EncodedPicture(Picture):
+    """An image file. Its header is read now, and its pixels when they are first asked for.
+
+    A file that is `stored` was accepted once, and is not refused now for a flaw that leaves it some pixels.
+    """
+
+    def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS, *, stored: bool = False) -> None:
         self.data = data
+        self._stored = stored
         self._decoded: dict[tuple[int, bool], Pixels] = {}
-        plain_size = _plain_jpeg_size(data)
+        self._jpeg = jpeg.JpegFile(data) if data[:2] == jpeg.START else None
+        plain_size = self._jpeg.plain_size() if self._jpeg else None
         self._plain = plain_size is not None
         self._stored_size = plain_size or self._header.size
         self.format = "JPEG" if self._plain else self._header.format or ""
         check_area(*self._stored_size, max_pixels)
+        self._bare = self._plain and not (self._jpeg and self._jpeg.has_metadata)
+        """A camera's frame, which Pillow need not look at."""
 
     @property
     def area(self) -> int:
@@ -50,21 +68,46 @@ class EncodedPicture(Picture):
     def size(self) -> Size:
         return self._stored_size[::-1] if self._orientation > 4 else self._stored_size
 
+    def read_as(self, decoding: Decoding) -> Self:
+        if self._decoded and decoding != self.decoding:
+            self._decoded, self.warning = {}, None
+        return super().read_as(decoding)
+
+    @cached_property
+    def bits_in_use(self) -> BitDepth | None:
+        if self._jpeg:
+            return None
+        with _reading(), closing(_open(self.data)) as image:
+            return Levels(image, self.data).bits_in_use()
+
     @cached_property
     def _header(self) -> Image.Image:
-        return _open(self.data)
+        return _open(self._jpeg.data if self._jpeg else self.data)
 
     @cached_property
     def _orientation(self) -> int:
         # Pillow turns a TIFF as it loads it, and libheif a HEIC. A PNG may hold its EXIF after the pixels.
-        if self.format in ("TIFF", "HEIF") or (self._plain and _METADATA not in self.data):
+        if self._bare or self.format in ("TIFF", "HEIF"):
             return 1
         with _reading():
             orientation = self._header.getexif().get(ExifTags.Base.Orientation, 1)
         return int(orientation) if orientation in range(1, 9) else 1
 
+    @cached_property
+    def _to_srgb(self) -> colour.Transform | None:
+        return None if self._bare else colour.to_srgb(self._header, self.data)
+
+    @property
+    def _heeds_profiles(self) -> bool:
+        return self.decoding is None or self.decoding.edition > 1
+
+    def _region(self, size: Size | None, box: Rectangle | None, grey: bool) -> Pixels:
+        transform = self._to_srgb if self._heeds_profiles else None
+        # Last of all, when the pixels are fewest.
+        return transform(super()._region(size, box, grey=False)) if transform else super()._region(size, box, grey)
+
     def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
-        key = (1 << min(3, reduction.bit_length() - 1), grey) if self.format in ("JPEG", "MPO") else (1, False)
+        key = (1 << min(3, reduction.bit_length() - 1), grey) if self._jpeg else (1, False)
         if key not in self._decoded:
             turn = self._orientation
             pixels: Any = self._decode(*key)
@@ -74,29 +117,28 @@ class EncodedPicture(Picture):
 
     def _decode(self, reduction: int, grey: bool) -> Pixels:
         width, height = self._stored_size
-        if self._plain:
-            # It refuses any flaw. Pillow tells a truncated file from the stray bytes that many cameras write.
-            with suppress(ValueError):
-                least = {"min_width": -(-width // reduction), "min_height": -(-height // reduction)}
-                pixels: Pixels = simplejpeg.decode_jpeg(self.data, "GRAY" if grey else "RGB", **least)
-                return pixels[..., 0] if grey else pixels
-        with _reading(), closing(self._header) as image:
-            del self._header
-            image.draft("L" if grey else None, (width // reduction, height // reduction))
-            return Levels.of(image, self.data).to_array(image)
+        if self._jpeg and self._plain:
+            with suppress(ValueError):  # It refuses any flaw, even the stray bytes that many cameras write.
+                return self._jpeg.decode((-(-width // reduction), -(-height // reduction)), grey)
+        with _reading():
+            if self._jpeg and not self._stored:
+                self._jpeg.check_whole()
+            with closing(_open(self._jpeg.ended()) if self._jpeg else self._header) as image:
+                self.__dict__.pop("_header", None)
+                image.draft("L" if grey else None, (width // reduction, height // reduction))
+                if image.mode == "CMYK" and self._heeds_profiles and (from_inks := colour.from_inks(image)):
+                    return from_inks(image)
+                levels = Levels(image, self.data, self.decoding)
+                pixels = levels.to_array()
+        self.warning = levels.warning
+        return pixels
 
 
-def raw_picture(data: bytes, layout: PixelFormat, size: Size, max_pixels: int = MAX_PIXELS) -> Picture:
+def raw_picture(data: bytes, layout: str, size: Size, max_pixels: int = MAX_PIXELS) -> Picture:
     """Wrap unencoded pixels, row after row with no padding."""
-    width, height = size
-    check_area(width, height, max_pixels)
-    shape = (height, width) if layout == "mono8" else (height, width, 3)
-    wanted = width * height * (1 if layout == "mono8" else 3)
-    if len(data) != wanted:
-        raise BadInput(
-            f"{width}x{height} {layout} pixels take {wanted} bytes, and {len(data)} came.", code="wrong_length"
-        )
-    return ArrayPicture(np.frombuffer(data, np.uint8).reshape(shape), "bgr" if layout == "bgr8" else "rgb")
+    check_area(*size, max_pixels)
+    pixels, order = raw.unpack(data, layout, size)
+    return ArrayPicture(pixels, order) if pixels.dtype == np.uint8 else DeepPicture(pixels)
 
 
 def check_area(width: int, height: int, max_pixels: int) -> None:
@@ -115,6 +157,14 @@ def encode(rgb: Pixels, file_format: Literal["JPEG", "PNG"] = "JPEG") -> bytes:
     return file.getvalue()
 
 
+def lossless(picture: Picture) -> bytes:
+    """Write a picture as a PNG that any model reads as it would the picture. 16-bit samples keep all their bits."""
+    if not isinstance(picture, DeepPicture):
+        return encode(picture.rgb(), "PNG")
+    samples = picture.samples
+    return cv2.imencode(".png", samples[..., ::-1] if samples.ndim == 3 else samples)[1].tobytes()
+
+
 def configure_pillow() -> None:
     """Set Pillow up for a process of the service's own. A program that loads a model keeps its own settings."""
     Image.MAX_IMAGE_PIXELS = None  # check_area holds the limit, which is a setting.
@@ -122,27 +172,22 @@ def configure_pillow() -> None:
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 
-def _plain_jpeg_size(data: bytes) -> Size | None:
-    """Give the size of a JPEG with a sound header, in colour or grey. None for any other file."""
-    with suppress(ValueError):
-        height, width, colours, _ = simplejpeg.decode_jpeg_header(data) if data[:2] == b"\xff\xd8" else (0, 0, "", "")
-        return (width, height) if colours in ("YCbCr", "Gray") else None
-    return None
-
-
 def _open(data: bytes) -> Image.Image:
     if not data:
         raise BadInput("The image is empty: it has 0 bytes.", code="empty_image")
     with _reading():
-        if _SIGNATURE.match(data):
+        if _SIGNATURE.match(data) or _AVIF.match(data):
             return Image.open(io.BytesIO(data), formats=_FORMATS)
         import pi_heif
 
         if pi_heif.is_supported(data[:32]):
             return cast("Image.Image", pi_heif.HeifImageFile(io.BytesIO(data)))
-    raise Unsupported(
-        "This is not an image that can be read. Send JPEG, PNG, BMP, TIFF, WebP, GIF, PNM or HEIC.", code="not_an_image"
+    remedy = (
+        "It is a video: `robosight teach --label NAME FILE` teaches from its frames."
+        if _VIDEO.match(data)
+        else "Send JPEG, PNG, BMP, TIFF, WebP, GIF, PNM, HEIC or AVIF."
     )
+    raise Unsupported(f"This is not an image that can be read. {remedy}", code="not_an_image")
 
 
 @contextmanager

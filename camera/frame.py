@@ -3,18 +3,24 @@
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 import cv2
 
+from robosight.camera.blank import suspect_colour, why_blank
 from robosight.camera.correction import Correction
 from robosight.camera.decode import EncodedPicture
-from robosight.camera.picture import Picture, Pixels, Size
+from robosight.camera.picture import ArrayPicture, ChannelOrder, Picture, Pixels, Size
+
+_GLANCE = 12
+_FLAT_JPEG_BYTES, _HEADER_BYTES = 0.04, 2000
+"""For each pixel of a flat colour, with the standard tables and no subsampling, a JPEG takes 0.027 bytes."""
 
 
 class Shot(Picture):
-    """What a source gave, as BGR pixels or an image file. Any number of threads may look at it."""
+    """What a source gave, as pixels or a JPEG file. Any number of threads may look at it."""
 
-    def __init__(self, content: Pixels | bytes, correction: Correction) -> None:
+    def __init__(self, content: Pixels | bytes, correction: Correction, order: ChannelOrder = "bgr") -> None:
         self._content = content
         self._correction = correction
         self._corrected: Pixels | None = None
@@ -24,7 +30,9 @@ class Shot(Picture):
             self._size = correction.size(EncodedPicture(content).size)
         else:
             self._size = correction.size((content.shape[1], content.shape[0]))
-            self._to_rgb, self._to_grey = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY
+            if order == "bgr":
+                self._to_rgb, self._to_grey = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY
+        self._order = order
 
     @property
     def size(self) -> Size:
@@ -33,6 +41,17 @@ class Shot(Picture):
     def picture(self) -> Picture:
         """Give the picture for one caller. A file is then decoded just as if it had been uploaded."""
         return EncodedPicture(self.file) if self.file else self
+
+    @cached_property
+    def blank(self) -> str | None:
+        """Why it shows nothing, or None. An ordinary frame is passed at a glance, and a file with no decoding."""
+        content = self._content
+        if isinstance(content, bytes):
+            file = EncodedPicture(content)
+            return why_blank(file) if len(content) <= _FLAT_JPEG_BYTES * file.area + _HEADER_BYTES else None
+        few = content[:: -(-len(content) // _GLANCE), :: -(-content.shape[1] // _GLANCE)]
+        suspect = suspect_colour(ArrayPicture(few, self._order).rgb())
+        return why_blank(ArrayPicture(content, self._order)) if suspect else None
 
     def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
         if self._corrected is None:

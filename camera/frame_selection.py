@@ -1,12 +1,13 @@
 """Choosing the frames to teach from, while a user turns an object in front of the camera."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
 
 from robosight.camera.decode import encode
-from robosight.camera.frame import Frame
+from robosight.camera.frame import Frame, Shot
 from robosight.camera.frame_difference import (
     GRID,
     LEAST_CELLS,
@@ -37,27 +38,30 @@ class _Kept:
 class Take:
     """Keeps the sharpest frame of each stretch of time, then leaves out the blurred and the repeated."""
 
-    def __init__(self, camera: str, box: Rectangle | None = None) -> None:
-        self._camera = camera
-        self._box = box
+    def __init__(self, source: str, box: Rectangle | None = None, file_format: Literal["JPEG", "PNG"] = "PNG") -> None:
+        """A PNG has the very pixels that the model will be shown."""
+        self._source, self._box, self._format = source, box, file_format
         self._first: Pixels | None = None
         self._moved = np.zeros(GRID[::-1], np.bool_)
         self._kept: list[_Kept] = []
 
     def add(self, frames: list[Frame]) -> None:
-        """Take the frames of one stretch."""
+        """Take a camera's frames of one stretch."""
+        self.add_shots([(f"{frame.captured_at:%Y%m%d-%H%M%S.%f}"[:-3], frame.shot) for frame in frames])
+
+    def add_shots(self, shots: list[tuple[str, Shot]]) -> None:
+        """Take the shots of one stretch, each with its time as it should stand in a file's name."""
         looks = []
-        for frame in frames:
-            picture = frame.shot.picture()
+        for stamp, shot in shots:
+            picture = shot.picture()
             small = thumbnail(picture, self._box)
             self._first = small if self._first is None else self._first
             self._moved |= changed(small, self._first, MOVED_LEVELS)
-            looks.append((frame, small, edges(picture, self._box)))
-        frame, small, energies = max(looks, key=lambda look: self._sharpness(look[2]))
-        # PNG, so that the model learns the very pixels that it will be shown.
-        file = frame.shot.file or encode(frame.shot.picture().rgb(), "PNG")
-        stamp = f"{frame.captured_at:%Y%m%d-%H%M%S.%f}"[:-3]
-        self._kept.append(_Kept(f"{self._camera}-{stamp}.{'jpg' if frame.shot.file else 'png'}", file, small, energies))
+            looks.append((stamp, shot, small, edges(picture, self._box)))
+        stamp, shot, small, energies = max(looks, key=lambda look: self._sharpness(look[3]))
+        file = shot.file or encode(shot.picture().rgb(), self._format)
+        suffix = "jpg" if shot.file or self._format == "JPEG" else "png"
+        self._kept.append(_Kept(f"{self._source}-{stamp}.{suffix}", file, small, energies))
 
     def choose(self) -> tuple[list[tuple[str, bytes]], dict[str, int]]:
         """Give the names and bytes of the files to teach, and how many were skipped for each reason."""

@@ -1,7 +1,8 @@
 """A picture, whatever it came from, that gives any region of itself at any size."""
 
 from abc import abstractmethod
-from typing import Literal, cast
+from dataclasses import dataclass
+from typing import Literal, Self, cast
 
 import cv2
 import numpy as np
@@ -9,13 +10,25 @@ from numpy.typing import NDArray
 
 from robosight.errors import BadInput
 from robosight.schemas.base import Rectangle
+from robosight.schemas.cameras import BitDepth
 
 Pixels = NDArray[np.uint8]
 Size = tuple[int, int]
 """Width, then height."""
+ChannelOrder = Literal["rgb", "bgr"]
 
 _LEAST_DETAIL = 15 / 16
 """A reduced decode may fall this short of the wanted size, so that 640x480 gives 128x128 from a quarter."""
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How a model reads files. A version stores it, so that the same bytes give the same scores on any copy."""
+
+    bit_depth: BitDepth | None = None
+    """Of 16-bit samples whose file does not state it. None if the model was taught no such picture."""
+    edition: Literal[1, 2] = 2
+    """Edition 1 heeds no colour profile and no stated depth, and takes alpha that is zero everywhere at its word."""
 
 
 def scaled(pixels: Pixels, size: Size) -> Pixels:
@@ -69,6 +82,21 @@ class Picture:  # No ABC, whose isinstance is slow.
     def _pixels(self, reduction: int, grey: bool) -> tuple[Pixels, int]:
         """Give the whole picture, (h, w) or (h, w, 3), and the reduction used: at most the one offered."""
 
+    decoding: Decoding | None = None
+    """None is for showing a picture that no model reads: 16-bit samples then get the least depth that holds them."""
+    warning: str | None = None
+    """Once pixels have been asked for: why they are not what the camera saw, so that nothing may be named."""
+
+    def read_as(self, decoding: Decoding) -> Self:
+        """From now on, give the pixels as a model reads them."""
+        self.decoding = decoding
+        return self
+
+    @property
+    def bits_in_use(self) -> BitDepth | None:
+        """The depth that 16-bit samples need, if they do not state their own. None for any other picture."""
+        return None
+
     _to_rgb: int | None = None
     _to_grey = cv2.COLOR_RGB2GRAY
 
@@ -101,7 +129,7 @@ class Picture:  # No ABC, whose isinstance is slow.
 class ArrayPicture(Picture):
     """Pixels that are already in memory: (h, w, 3) in the given channel order, or (h, w) grey."""
 
-    def __init__(self, pixels: Pixels, order: Literal["rgb", "bgr"] = "rgb") -> None:
+    def __init__(self, pixels: Pixels, order: ChannelOrder = "rgb") -> None:
         self._array = pixels
         if order == "bgr":
             self._to_rgb, self._to_grey = cv2.COLOR_BGR2RGB, cv2.COLOR_BGR2GRAY

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -11,8 +12,8 @@ from contextlib import closing
 
 from robosight.camera.frame import Frame
 from robosight.camera.sources import device, files, mjpeg, rtsp
-from robosight.camera.sources.base import Frames, Link, lost, stalled
-from robosight.errors import Unavailable
+from robosight.camera.sources.base import Frames, Link, lost, no_signal, stalled
+from robosight.errors import BadInput, Unavailable
 from robosight.schemas.cameras import CameraState, Fault, FrameInfo, Kind, Setting
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ _SOURCES: dict[Kind, Callable[[Link], Frames]] = {
     "files": files.frames,
 }
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 1.0
+_BLANK_REMEDY = "Check the camera's power, cable and lens cap. If the scene really is so, set `allow_blank`."
 _STARTING = Unavailable("It is still being opened, and has given no frame yet.", code="camera_starting")
 
 
@@ -135,11 +137,24 @@ class Reader:
 
     def _read(self) -> None:
         with closing(_SOURCES[self._link.config.kind](self._link)) as frames:
+            blank_since = math.inf
             for frame in frames:
                 if self._link.stopping.is_set():
                     return
-                if self._is_current(frame):
+                if cause := self._why_blank(frame):
+                    # A camera's first frames, and a cut in a video, may be blank for a moment.
+                    blank_since = min(blank_since, frame.captured)
+                    if frame.captured - blank_since >= min(self._link.max_age_s, self._link.wait_s / 2):
+                        self._fail(no_signal(f"{cause} {_BLANK_REMEDY}"))
+                elif self._is_current(frame):
+                    blank_since = math.inf
                     self._publish(frame)
+
+    def _why_blank(self, frame: Frame) -> str | None:
+        try:
+            return None if self._link.config.allow_blank else frame.shot.blank
+        except BadInput:  # A damaged frame is told to whoever asks for it.
+            return None
 
     def _publish(self, frame: Frame) -> None:
         with self._lock:

@@ -32,6 +32,10 @@ def lost(detail: str) -> Unavailable:
     return Unavailable(detail, code="camera_lost")
 
 
+def no_signal(detail: str) -> Unavailable:
+    return Unavailable(detail, code="camera_no_signal")
+
+
 def stalled(seconds: float) -> Unavailable:
     return Unavailable(
         f"No current frame has come for {seconds:.1f} s. Check the camera and its cable or network.",

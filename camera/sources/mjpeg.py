@@ -7,12 +7,12 @@ from urllib.parse import unquote, urlsplit
 import httpx
 
 from robosight.camera.correction import Correction
+from robosight.camera.formats.jpeg import END, START, START_OF_SCAN, segments
 from robosight.camera.frame import Frame, Shot
 from robosight.camera.sources.base import Arrivals, Frames, Link, lost, missing, stalled
+from robosight.camera.sources.tls import trust, why_untrusted
 from robosight.errors import RobosightError
 
-_START, _END = b"\xff\xd8\xff", b"\xff\xd9"
-_START_OF_SCAN = 0xDA
 _LARGEST_FRAME = 32_000_000
 
 
@@ -31,11 +31,11 @@ class Splitter:
         """Take more of the stream, and give the last file that it completes."""
         self._pending += chunk
         found = None
-        while (start := self._pending.find(_START)) >= 0:
+        while (start := self._pending.find(START)) >= 0:
             del self._pending[:start]
             if (end := self._end()) is None:
                 break
-            found = bytes(self._pending[:end]) if self._pending.endswith(_END, 0, end) else found
+            found = bytes(self._pending[:end]) if self._pending.endswith(END, 0, end) else found
             del self._pending[:end]
             self._searched = 0
         else:
@@ -46,17 +46,15 @@ class Splitter:
 
     def _end(self) -> int | None:
         """Give where the first file ends, or where it was cut off. None if more must come first."""
-        data, at = self._pending, 2
-        # The header's segments are skipped by their lengths, because a thumbnail in one has markers too.
-        while at + 4 <= len(data) and data[at + 1] != _START_OF_SCAN:
-            if data[at] != 0xFF:
-                return 2
-            at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
-        if at + 4 > len(data):
+        data = self._pending
+        marker, at, _ = next(reversed(list(segments(data))), (0, 0, 0))
+        if marker in (START[1], END[1]):
+            return at
+        if marker != START_OF_SCAN:
             return None
         at, self._searched = max(at, self._searched - 2), len(data)
-        end = data.find(_END, at)
-        if (cut := data.find(_START, at, end if end >= 0 else None)) >= 0:
+        end = data.find(END, at)
+        if (cut := data.find(START, at, end if end >= 0 else None)) >= 0:
             return cut
         return end + 2 if end >= 0 else None
 
@@ -68,7 +66,7 @@ def frames(link: Link) -> Frames:
     login = unquote(url.username or ""), unquote(url.password or "")
     try:
         # A camera is on the robot's own network: a proxy that is set for the internet is not the way to it.
-        with httpx.Client(timeout=link.wait_s, trust_env=False, verify=url.scheme == "https") as client:
+        with httpx.Client(timeout=link.wait_s, trust_env=False, verify=url.scheme == "https" and trust(link)) as client:
             for auth in (httpx.DigestAuth(*login), httpx.BasicAuth(*login)) if url.username else (None,):
                 with client.stream("GET", address, auth=auth) as response:
                     if response.status_code != 401:
@@ -77,8 +75,9 @@ def frames(link: Link) -> Frames:
             raise missing("It refuses the user and password (HTTP 401). Check them in the URL.")
     except httpx.ReadTimeout:
         raise stalled(link.wait_s) from None
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError):
-        raise missing("It cannot be reached. Check its power, network, address and certificate.") from None
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError) as error:
+        cause = why_untrusted(error, link) or "It cannot be reached. Check its power, network and address."
+        raise missing(cause) from None
     except httpx.HTTPError:
         raise lost("The stream was cut off.") from None
 
@@ -94,13 +93,17 @@ def _frames_of(response: httpx.Response, link: Link) -> Frames:
         if (file := splitter.newest(chunk)) is not None:
             try:
                 shot = Shot(file, correction)
-            except RobosightError:
+            except RobosightError as error:
+                if time.monotonic() - (last or began) > link.wait_s:
+                    raise lost(f"Its frames arrive, and cannot be read. {error.detail}") from None
                 continue
             # A server may greet with the picture that it last had, however old.
             greeting, last = last is None, arrivals.next()
             if not greeting:
                 yield Frame(shot, last)
         elif (waited := time.monotonic() - (last or began)) > link.wait_s:
+            if last is None:
+                raise missing("What it sends holds no JPEG frame. Use the URL of the camera's MJPEG stream.")
             raise stalled(waited)
     if "multipart" not in response.headers.get("content-type", ""):
         raise missing("That URL gives a page or a single picture. Use the URL of the camera's MJPEG stream.")

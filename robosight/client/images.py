@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Image: TypeAlias = "str | os.PathLike[str] | bytes | NDArray[Any]"
-"""A file's path, a file's bytes, or uint8 pixels of shape (h, w, 3) or (h, w)."""
+"""A file's path, a file's bytes, or uint8 or uint16 pixels of shape (h, w), (h, w, 3) or (h, w, 4)."""
 Order = Literal["rgb", "bgr"]
 """The channel order of an array. OpenCV's is "bgr"; Pillow's and most others' is "rgb"."""
 
@@ -36,13 +36,18 @@ def outgoing(image: Image, order: Order | None = None) -> Outgoing:
         except OSError as error:
             raise BadInput(f"{image} cannot be read: {error.strerror}.", code="unreadable_file") from None
     shape: tuple[int, ...] = getattr(image, "shape", ())
-    if str(getattr(image, "dtype", None)) != "uint8" or len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
-        found = f"{image.dtype} {shape}" if shape else type(image).__name__
-        raise BadInput(f"An image is a path, bytes, or a uint8 array (h, w, 3) or (h, w). This is {found}.")
-    if shape[2:] == (3,) and order not in ("rgb", "bgr"):
+    dtype: Any = getattr(image, "dtype", None)
+    channels = shape[2] if len(shape) == 3 else 1
+    if getattr(dtype, "name", None) not in ("uint8", "uint16") or len(shape) not in (2, 3) or channels not in (1, 3, 4):
+        found = f"{dtype} {shape}" if shape else type(image).__name__
+        raise BadInput(
+            f"An image is a path, bytes, or a uint8 or uint16 array (h, w), (h, w, 3) or (h, w, 4). This is {found}."
+        )
+    if channels > 1 and order not in ("rgb", "bgr"):
         raise BadInput('Say how the array\'s channels are ordered: order="bgr" (OpenCV) or order="rgb".')
-    layout = f"{order}8" if shape[2:] == (3,) else "mono8"
-    return Outgoing("array", image.tobytes(), {"pixels": layout, "width": shape[1], "height": shape[0]})
+    layout = {1: "mono", 3: order, 4: f"{order}a"}[channels]
+    query = {"pixels": f"{layout}{8 * dtype.itemsize}", "width": shape[1], "height": shape[0]}
+    return Outgoing("array", image.astype(dtype.newbyteorder("<"), copy=False).tobytes(), query)
 
 
 def file_name(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -12,6 +13,8 @@ from robosight.schemas.thresholds import Limits
 
 Kind = Literal["device", "rtsp", "mjpeg", "files"]
 Task = Literal["classify", "detect"]
+BitDepth = Literal[8, 10, 12, 14, 16]
+"""How many of the low bits of a 16-bit sample are in use."""
 
 _SCHEMES: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "mjpeg", "https": "mjpeg"}
 _DEVICE_ONLY = ("width", "height", "pixel_format", "exposure", "gain", "white_balance", "input")
@@ -39,6 +42,9 @@ class CameraConfig(Strict):
     deinterlace: bool | None = Field(None, description="By default, done when the source needs it.")
     rotation: Literal[0, 90, 180, 270] = Field(0, description="Degrees clockwise.")
     flip: Literal["horizontal", "vertical"] | None = Field(None, description="Mirrors, after the rotation.")
+    bit_depth: BitDepth | None = Field(None, description="Of 16-bit frames that do not state it.")
+    allow_blank: bool = Field(False, description="A frame of flat blue, green or black is a picture, not a fault.")
+    certificate: Path | None = Field(None, description="A PEM file with an HTTPS camera's certificate, or its CA's.")
 
     @model_validator(mode="before")
     @classmethod
@@ -55,7 +61,7 @@ class CameraConfig(Strict):
     def _any_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
 
-    @field_validator("rotation", "input", mode="before")
+    @field_validator("rotation", "input", "bit_depth", mode="before")
     @classmethod
     def _digits_as_number(cls, value: Any) -> Any:
         """An environment variable holds only text."""
@@ -89,6 +95,10 @@ class CameraConfig(Strict):
             unfit.append("fps")
         if unfit:
             raise ValueError(f"{', '.join(unfit)} cannot be set on a stream or a file, only on a device")
+        if self.bit_depth and self.kind in ("rtsp", "mjpeg"):
+            raise ValueError("bit_depth cannot be set on a stream, only on a device or files")
+        if self.certificate and not self.source.lower().startswith("https://"):
+            raise ValueError("certificate is for a source that begins with https://")
         return self
 
     @property

@@ -4,41 +4,25 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from robosight.camera.decode import EncodedPicture
+from robosight.camera.formats.raw import LAYOUTS, unpack
 from robosight.client.images import Image, Order
-from robosight.errors import BadInput, Unsupported
+from robosight.errors import Unsupported
 from robosight.schemas.answers import Answer
 from robosight.schemas.detection import DetectedObject
 from robosight.service.bridges import ros_messages as ros
 
-_ENCODINGS: dict[str, tuple[int, Order | None]] = {
-    "bgr8": (3, "bgr"),
-    "rgb8": (3, "rgb"),
-    "bgra8": (4, "bgr"),
-    "rgba8": (4, "rgb"),
-    "mono8": (1, None),
-}
-
 
 def from_image(message: Any) -> tuple[Image, Order | None]:
     """Give a sensor_msgs/Image's pixels, without the padding of its rows, and their channel order."""
-    if message.encoding not in _ENCODINGS:
+    if message.encoding not in LAYOUTS:
         raise Unsupported(
-            f"The image's encoding is {message.encoding[:40]!r}. Publish one of {', '.join(_ENCODINGS)}.",
+            f"The image's encoding is {message.encoding[:40]!r}. Publish one of {', '.join(LAYOUTS)}.",
             code="unknown_encoding",
         )
-    channels, order = _ENCODINGS[message.encoding]
-    width, height, step = message.width, message.height, message.step
-    if not width or not height or step < width * channels or len(message.data) != step * height:
-        raise BadInput(
-            f"A {width}x{height} {message.encoding} image with rows of {step} bytes cannot be "
-            f"{len(message.data)} bytes long. Mend its publisher.",
-            code="wrong_length",
-        )
-    rows = np.frombuffer(message.data, np.uint8).reshape(height, step)
-    return rows[:, : width * channels].reshape(height, width, channels)[..., :3], order
+    size = message.width, message.height
+    pixels, order = unpack(message.data, message.encoding, size, message.step, bool(message.is_bigendian))
+    return pixels, order if pixels.ndim == 3 else None
 
 
 def from_compressed(message: Any) -> tuple[Image, Order | None]:

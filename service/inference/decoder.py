@@ -17,10 +17,10 @@ class Decoder:
         self._pixels = threading.Condition()
         self._pixels_in_use = self._bytes_held = 0
 
-    def decode(self, data: bytes) -> EncodedPicture:
-        """Read an image file's header."""
+    def decode(self, data: bytes, *, stored: bool = False) -> EncodedPicture:
+        """Read an image file's header. One that is `stored` was accepted before, here or by another service."""
         self.limits.check_image(len(data))
-        return EncodedPicture(data, self.limits.max_image_pixels)
+        return EncodedPicture(data, self.limits.max_image_pixels, stored=stored)
 
     @contextmanager
     def decoding(self, pixels: int, *, patient: bool = False) -> Iterator[None]:

@@ -24,7 +24,7 @@ CHANNELS = {"mono8": 1, "bgr8": 3, "rgb8": 3, "bgra8": 4, "rgba8": 4}
 def test_rows_lose_their_padding(encoding, width, height, padding):
     pixels = np.random.default_rng(0).integers(0, 255, (height, width, CHANNELS[encoding]), np.uint8)
     found, order = from_image(ros_messages.Image.deserialize(ros_types.image(1, pixels, encoding, padding)))
-    assert np.array_equal(found, pixels[..., :3])
+    assert np.array_equal(np.atleast_3d(found), pixels[..., :3])
     assert order == (None if encoding == "mono8" else encoding[:3])
 
 

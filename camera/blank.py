@@ -1,0 +1,63 @@
+"""Telling a frame that shows nothing, as a capture stick makes up when it has no signal, from a plain scene."""
+
+import numpy as np
+
+from robosight.camera.picture import Picture, Pixels, fitted
+from robosight.errors import BadInput
+
+_GLANCE = 80
+_BORDER = 0.04
+"""Of each side. A TV frame has black bars there."""
+_ROUNDING = 2
+"""The levels by which compression makes a flat colour vary. No sensor's noise is as low, in every pixel."""
+_LETTERING = 0.05
+"""The share of a blue screen that the words "no signal" may cover."""
+
+
+def why_blank(picture: Picture) -> str | None:
+    """Say why a picture shows nothing, or give None. A plain tray has noise or shading, or is of another colour."""
+    glance = _inner(picture.rgb(fitted(picture.size, _GLANCE)))
+    colour = suspect_colour(glance)
+    if colour is None:
+        return None
+    if _is_blue_screen(glance) or np.ptp(_inner(picture.rgb()), axis=(0, 1)).max() <= _ROUNDING:
+        cause = "no signal or no light" if colour == "black" else "no signal"
+        return f"The frame is one flat colour ({colour}), as from a camera or capture stick with {cause}."
+    return None
+
+
+def check_not_blank(picture: Picture) -> None:
+    """Refuse to teach a picture that shows nothing as an object."""
+    if cause := why_blank(picture):
+        raise BadInput(f"{cause} It can be taught only as background.", code="blank_image")
+
+
+def suspect_colour(rgb: Pixels) -> str | None:
+    """Name the colour of most of a few pixels, if it is one that a frame with no signal has."""
+    pixels = rgb.reshape(-1, 3)
+    middle = np.sort(pixels, axis=0)[len(pixels) // 2].astype(np.int16)
+    if np.mean(np.abs(pixels - middle).max(axis=1) <= 8) < 0.75:
+        return None
+    red, green, blue = middle.tolist()
+    if max(red, green, blue) <= 17:  # Video's black is 16.
+        return "black"
+    if blue >= 100 and 4 * max(red, green) <= blue:
+        return "blue"
+    return "green" if green >= 100 and 8 * max(red, blue) <= green else None  # Zeros, read as YUV, are green.
+
+
+def _is_blue_screen(glance: Pixels) -> bool:
+    """Tell a blue that is purer and more even than any surface, under the noise of a cable or white lettering."""
+    pixels = glance.reshape(-1, 3).astype(np.int16)
+    middle = np.median(pixels, axis=0)
+    other = pixels[np.abs(pixels - middle).max(axis=1) > 6] - middle
+    if 8 * middle[:2].max() > middle[2] or len(other) > _LETTERING * len(pixels):
+        return False
+    whiter = (other.min(axis=1) > -24) & (np.abs(other[:, 0] - other[:, 1]) < 24)
+    # Strokes are thinner than these pixels. An object would fill some of them.
+    return bool(whiter.all() and np.count_nonzero(other[:, 0] > 160) <= len(other) / 4)
+
+
+def _inner(pixels: Pixels) -> Pixels:
+    rows, columns = (int(_BORDER * side) for side in pixels.shape[:2])
+    return pixels[rows : len(pixels) - rows, columns : pixels.shape[1] - columns]

@@ -1,0 +1,1 @@
+"""What the decoder must know of each kind of file, and of unencoded pixels."""
