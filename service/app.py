@@ -19,6 +19,7 @@ from robosight.service.http.routes import (
     classify,
     console,
     detect,
+    drift,
     health,
     images,
     models,
@@ -48,6 +49,7 @@ OWNED = (
     cameras.router,
     table.router,
     watching.router,
+    drift.router,
     review.router,
     health.router,
 )

@@ -5,6 +5,10 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, multiprocess
 
+from robosight.schemas.answers import Answer
+from robosight.schemas.detection import Detections
+
+_SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 10, 60)
 
 
@@ -22,8 +26,25 @@ class Metrics:
         seconds = Histogram("robosight_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=own)
         answers = Counter("robosight_answers", "Answers of classify.", ["model", "status"], registry=own)
         trainings = Counter("robosight_trainings", "Trainings that ended.", ["state"], registry=own)
+        scores = Histogram(
+            "robosight_score", "Of answers and objects.", ["model", "task"], buckets=_SCORES, registry=own
+        )
+        searches = Counter("robosight_detections", "Answers of detect.", ["model", "found"], registry=own)
         # `labels` takes a lock and checks its arguments each time.
         self.requests = cache(requests.labels)
         self.seconds = cache(seconds.labels)
-        self.answers = cache(answers.labels)
+        self._answers, self._scores, self._searches = (
+            cache(answers.labels),
+            cache(scores.labels),
+            cache(searches.labels),
+        )
         self.trainings = cache(trainings.labels)
+
+    def count_answer(self, answer: Answer) -> None:
+        self._answers(answer.model, answer.status).inc()
+        self._scores(answer.model, "classify").observe(answer.score)
+
+    def count_detections(self, found: Detections) -> None:
+        self._searches(found.model, "something" if found.objects else "nothing").inc()
+        for one in found.objects:
+            self._scores(found.model, "detect").observe(one.score)

@@ -36,6 +36,7 @@ class Ledger:
         self.active, self.answers = 1, {1: self.client.classify(PROBE).candidates}
         self.exported = service.http.get("/v1/export", params={"examples": True}).content
         self.exported_images, self.copies = len(self.images), 0
+        self.checks, self.accept = 0, None
         self.doing = self.deleting = self.activating = None
 
     def act(self, action, choices):
@@ -63,6 +64,12 @@ class Ledger:
         self.activating = choices.choice(self.client.manage.versions()).version
         self.active = self.client.manage.roll_back(self.activating).version
 
+    def edit(self, choices):
+        """The writes that no robot feels: a check picture, a threshold, and a version that is not activated."""
+        self.checks += self.client.teach("mug", unique_photo("mug", next(self.numbers)), check=True).added
+        self.accept = self.client.manage.change_thresholds("gear", accept=0.5 + self.checks / 1e5).user.labels["gear"]
+        self.client.train(activate=False)
+
     def replace(self, choices):
         self.client.connection.send("POST", "/v1/import", {"model": "copy", "replace": True}, content=self.exported)
         self.copies += 1
@@ -70,7 +77,12 @@ class Ledger:
     def audit(self):
         """After a restart: all that was acknowledged is there, and what was in hand is whole or absent."""
         client = self.client = self.service.client("default")
-        stored = {image.id: client.manage.image_file(image.id) for image in client.manage.images(limit=5000).images}
+        examples = client.manage.images(kind="example", limit=5000).images
+        stored = {image.id: client.manage.image_file(image.id) for image in examples}
+        checks, accept = client.manage.images(kind="check").total, client.manage.thresholds().user.labels.get("gear")
+        assert checks - self.checks in (0, self.doing == "edit")
+        assert accept == self.accept or (self.doing == "edit" and accept.accept == 0.5 + checks / 1e5)
+        self.checks, self.accept = checks, accept
         assert self.images.keys() - stored.keys() <= {self.deleting}
         assert all(stored[image] == data for image, data in self.images.items() if image in stored)
         assert len(stored.keys() - self.images.keys()) in ((0, 3) if self.doing == "upload" else (0,))
@@ -91,7 +103,7 @@ class Ledger:
 
 def kills(folder, count, also=lambda: None, **options):
     """SIGKILL the service, and `also` cut its power, say, at random moments. Count what it was doing."""
-    actions, killed_in = ("upload", "train", "activate", "delete", "replace"), Counter()
+    actions, killed_in = ("upload", "train", "activate", "delete", "replace", "edit"), Counter()
 
     def work(action, choices, begun):
         with suppress(Unavailable):
@@ -109,7 +121,7 @@ def kills(folder, count, also=lambda: None, **options):
             begun = threading.Event()
             working = pool.submit(work, action, random.Random(number), begun)
             assert begun.wait(120), working.result(0)
-            time.sleep(random.Random(number).uniform(0, 0.6 if action == "train" else 0.1))
+            time.sleep(random.Random(number).uniform(0, 0.6 if action in ("train", "edit") else 0.1))
             service.process.kill()
             also()
             working.result()

@@ -9,6 +9,7 @@ import typer
 from robosight.cli import (
     cameras,
     classify,
+    compare,
     demo,
     detect,
     evaluate,
@@ -47,6 +48,7 @@ _COMMANDS = (
     manage.labels,
     manage.thresholds,
     manage.versions,
+    compare.compare,
     manage.rollback,
     manage.models,
     watch.watch,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from robosight.cli.asking import Questions
-from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, parse_box, say
+from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 from robosight.cli.sheets import Csv
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def classify(
     top: Annotated[int | None, typer.Option(help="How many candidates --json lists.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say why, and name the nearest examples.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help=f"Exit with {NO_MATCH} unless all are matches.")] = False,
+    version: Version = None,
     csv: Csv = None,
     url: Url = URL,
     model: Model = MODEL,
@@ -36,7 +37,14 @@ def classify(
     questions, matched = Questions(paths, camera, csv), True
     with connect(url, model) as client:
         ask = partial(
-            client.classify, camera=camera, box=parse_box(box), accept=accept, reject=reject, top=top, explain=explain
+            client.classify,
+            camera=camera,
+            version=version,
+            box=parse_box(box),
+            accept=accept,
+            reject=reject,
+            top=top,
+            explain=explain,
         )
         for _, name, answer in questions.replies(ask):
             matched &= answer.label is not None

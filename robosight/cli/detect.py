@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from robosight.cli.asking import Questions
-from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, parse_box, say, writing
+from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say, writing
 from robosight.cli.sheets import Csv, Row
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def detect(
     min_size: Annotated[float | None, typer.Option(help="The smallest object, as a share of the frame.")] = None,
     max_size: Annotated[float | None, typer.Option(help="The largest. Both default to what was taught.")] = None,
     table: Annotated[str | None, typer.Option(help="Use this camera's table points for the pictures.")] = None,
+    version: Version = None,
     csv: Csv = None,
     url: Url = URL,
     model: Model = MODEL,
@@ -43,6 +44,7 @@ def detect(
         ask = partial(
             client.detect,
             camera=camera,
+            version=version,
             box=parse_box(box),
             accept=accept,
             min_size=min_size,

@@ -5,12 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from robosight.cli.experiment import prepare_plots
-from robosight.cli.options import FAILED, MODEL, URL, Json, Model, Url, connect, progress_bar, say_json, warn
+from robosight.cli.options import (
+    FAILED,
+    MODEL,
+    NOT_GOOD_ENOUGH,
+    URL,
+    Json,
+    Model,
+    Url,
+    Version,
+    connect,
+    progress_bar,
+    say_json,
+    warn,
+)
 from robosight.cli.report import say_evaluation, say_report
 from robosight.cli.teach import teach_labelled
 from robosight.cli.train import parse_setting, train_with_progress
@@ -22,6 +35,10 @@ if TYPE_CHECKING:
     from robosight.schemas.evaluation import Evaluation
     from robosight.schemas.report import Report
     from robosight.schemas.teaching import Rejected
+
+
+def _limit(text: str) -> Any:
+    return typer.Option(min=0, max=1, metavar="SHARE", help=f"Exit with {NOT_GOOD_ENOUGH} if {text}.")
 
 
 def evaluate(
@@ -39,6 +56,11 @@ def evaluate(
     plots: Annotated[
         Path | None, typer.Option(file_okay=False, help="Draw confusion.png and tradeoff.png in this folder.")
     ] = None,
+    max_error: Annotated[float | None, _limit("more first candidates are wrong")] = None,
+    min_named_right: Annotated[float | None, _limit("fewer taught objects get their name")] = None,
+    max_named_wrong: Annotated[float | None, _limit("more get another's")] = None,
+    max_untaught_named: Annotated[float | None, _limit("more untaught objects get a name")] = None,
+    version: Version = None,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
@@ -54,6 +76,12 @@ def evaluate(
         raise typer.BadParameter("--set needs --cross-validate, or a folder with teach/ and test/")
     if untaught and cross_validate:
         raise typer.BadParameter("--cross-validate leaves out each object in turn, and takes no --untaught")
+    limits = {"error": max_error, "named_right": min_named_right, "named_wrong": max_named_wrong}
+    limits |= {"untaught_named": max_untaught_named}
+    if cross_validate and any(limit is not None for limit in limits.values()):
+        raise typer.BadParameter("limits are for new pictures, and do not go with --cross-validate")
+    if version and (suite or cross_validate):
+        raise typer.BadParameter("--version needs a folder of label folders, and no --cross-validate")
     if plots:
         prepare_plots(plots)
     result: Report | Evaluation
@@ -66,14 +94,30 @@ def evaluate(
             accept = client.manage.thresholds().accept
     else:
         with connect(url, model) as client:
-            result, accept = _tried(client, folder, others), client.manage.thresholds().accept
+            result, accept = _tried(client, folder, others, version), client.manage.thresholds().accept
     _show(result, unusable, as_json)
     if plots:
         from robosight.cli.charts import draw
 
         warn("Drew {} and {}.".format(*draw(result.confusion, result.scores, accept, plots)))
+    _hold_to(limits, result)
     if unusable:
         raise typer.Exit(FAILED)
+
+
+def _hold_to(limits: dict[str, float | None], result: "Report | Evaluation") -> None:
+    """A limit on a figure that no picture could measure is not met."""
+    failed = False
+    for name, limit in limits.items():
+        if limit is not None:
+            figure, least = getattr(result, name), name == "named_right"
+            if figure is None or (figure < limit if least else figure > limit):
+                found = "could not be measured" if figure is None else f"is {figure:.1%}"
+                bound = f"{'least' if least else 'most'} {limit:.1%}"
+                warn(f"Failed: {name.replace('_', ' ')} {found}, and must be at {bound}.")
+                failed = True
+    if failed:
+        raise typer.Exit(NOT_GOOD_ENOUGH)
 
 
 @contextmanager
@@ -86,12 +130,12 @@ def _passing_model(url: str) -> Iterator["Client"]:
                 client.manage.delete_model()
 
 
-def _tried(client: "Client", folder: Path, untaught: list[Path]) -> "Evaluation":
+def _tried(client: "Client", folder: Path, untaught: list[Path], version: int | None = None) -> "Evaluation":
     from robosight.client import evaluation
 
     with progress_bar() as bar:
         task = bar.add_task("Classifying", total=sum(len(files_in(path)) for path in (folder, *untaught)))
-        return evaluation.evaluate(client, folder, untaught, partial(bar.advance, task))
+        return evaluation.evaluate(client, folder, untaught, partial(bar.advance, task), version)
 
 
 def _show(result: "Report | Evaluation", unusable: "list[Rejected]", as_json: bool) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, say_json, say_table
-from robosight.errors import BadInput
 
 
 def labels(
@@ -29,6 +28,8 @@ def labels(
     say_table(["label", "pictures", "boxes", "trained"], rows)
     if listing.images["background"]:
         say(f"{listing.images['background']} distractors.")
+    if checks := listing.images.get("check"):
+        say(f"{checks} check pictures.")
     if listing.stale or listing.version is None:
         say("These examples are not trained yet. Run `robosight train`.")
 
@@ -72,7 +73,7 @@ def versions(url: Url = URL, model: Model = MODEL, as_json: Json = False) -> Non
 
 
 def rollback(
-    to: Annotated[int | None, typer.Argument(help="A version. By default, the one before the active one.")] = None,
+    to: Annotated[int | None, typer.Argument(help="A version. By default, the one that was active before.")] = None,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
@@ -93,22 +94,14 @@ def thresholds(
     as_json: Json = False,
 ) -> None:
     """Show or set a model's thresholds. No training is needed."""
-    from robosight.schemas.base import clean_label
-
     given = {name: value for name, value in (("accept", accept), ("reject", reject)) if value is not None}
     with connect(url, model) as client:
-        now = client.manage.thresholds()
-        if given or reset:
-            own = now.user.model_dump(exclude_none=True)
-            if label is None:
-                own = ({} if reset else own) | given
-            else:
-                try:
-                    label = clean_label(label)
-                except ValueError as error:
-                    raise BadInput(f"--label: {error}.") from None
-                own["labels"][label] = ({} if reset else own["labels"].get(label, {})) | given
-            now = client.manage.set_thresholds(**own)
+        if reset and label is None:
+            now = client.manage.set_thresholds(accept, reject)
+        elif given or reset:
+            now = client.manage.change_thresholds(label, **dict.fromkeys(("accept", "reject") if reset else ()) | given)
+        else:
+            now = client.manage.thresholds()
     if as_json:
         say_json(now)
         return

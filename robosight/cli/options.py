@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 Url = Annotated[str, typer.Option(envvar="ROBOSIGHT_URL", help="The service. Its key is read from ROBOSIGHT_API_KEY.")]
 Model = Annotated[str, typer.Option("--model", "-m", help="The model's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Version = Annotated[int | None, typer.Option(min=1, help="Ask this version. By default, the active one.")]
 
 URL = "http://127.0.0.1:8000"
 MODEL = "default"
 
 FAILED = 1
+NOT_GOOD_ENOUGH = 4
 """The exit code when the job, or part of it, could not be done. Wrong usage is 2."""
 
 

@@ -47,6 +47,8 @@ def _told(event: "Event") -> str:
     state = event.state
     if state.fault:
         return f"fault: {state.fault.detail}"
+    if event.drift:
+        return f"drift: {event.drift.detail}"
     if event.type == "state":
         seen = state.label or ", ".join(map(_named, state.objects)) or "nothing that it knows"
         return "starting" if state.status == "starting" else f"sees {seen}"

@@ -8,8 +8,9 @@ from robosight.client.connection import Connection
 from robosight.client.images import box_text
 from robosight.errors import Unavailable
 from robosight.schemas.answers import Answer
-from robosight.schemas.cameras import Cameras, CameraState, Regions
+from robosight.schemas.cameras import Cameras, CameraState
 from robosight.schemas.events import Event, Watches, WatchState
+from robosight.schemas.regions import SavedRegions
 from robosight.schemas.review import ReviewFrames
 from robosight.schemas.teaching import Added
 
@@ -37,14 +38,18 @@ class CameraCalls:
         """Give a fresh frame as a JPEG. With `draw="classify"`, the answer is drawn on it."""
         return self._connection.send("GET", f"{_path(camera)}/snapshot", self._query(options)).content
 
-    def regions(self, camera: str) -> Regions:
+    def regions(self, camera: str) -> SavedRegions:
         """Give a camera's saved regions."""
-        return self._connection.call(Regions, "GET", f"{_path(camera)}/regions")
+        return self._connection.call(SavedRegions, "GET", f"{_path(camera)}/regions")
 
-    def save_regions(self, camera: str, regions: Mapping[str, Sequence[float]]) -> Regions:
+    def save_regions(
+        self, camera: str, regions: Mapping[str, Sequence[float]], *, if_match: str | None = None
+    ) -> SavedRegions:
         """Replace a camera's regions, which `Client.classify_regions(camera=...)` classifies."""
         boxes = {name: [float(number) for number in box] for name, box in regions.items()}
-        return self._connection.call(Regions, "PUT", f"{_path(camera)}/regions", json={"regions": boxes})
+        return self._connection.call(
+            SavedRegions, "PUT", f"{_path(camera)}/regions", json={"regions": boxes}, if_match=if_match
+        )
 
     def teach(self, camera: str, label: str | None, *, frames: int = 10, **options: Any) -> Added:
         """Add up to `frames` sharp, different frames, over `seconds`. With no label they are distractors."""
@@ -97,9 +102,9 @@ class ReviewCalls:
         """Give one as a JPEG."""
         return self._connection.send("GET", f"/v1/review/{frame}/thumbnail", {**self._query, "size": size}).content
 
-    def teach(self, frame: int, label: str | None) -> Added:
-        """Make one an example, or with no label a distractor."""
-        query = {**self._query, "label": label, "background": label is None}
+    def teach(self, frame: int, label: str | None, *, check: bool = False) -> Added:
+        """Make one an example, or with no label a distractor. With `check`, it is a check picture instead."""
+        query = {**self._query, "label": label, "background": label is None, "check": check or None}
         return self._connection.call(Added, "POST", f"/v1/review/{frame}/teach", query)
 
     def discard(self, frame: int) -> None:

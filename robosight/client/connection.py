@@ -46,8 +46,19 @@ class Connection:
         self._base = str(self.http.base_url).rstrip("/")
         self._timeouts = self.http.timeout.as_dict()
 
-    def call(self, reply: type[R], method: str, path: str, query: dict[str, Any] | None = None, **request: Any) -> R:
+    def call(
+        self,
+        reply: type[R],
+        method: str,
+        path: str,
+        query: dict[str, Any] | None = None,
+        *,
+        if_match: str | None = None,
+        **request: Any,
+    ) -> R:
         """Send a request and read its JSON reply. Options of the query that are None are left out."""
+        if if_match:
+            request["headers"] = {"If-Match": if_match}
         return reply.model_validate_json(self.send(method, path, query, **request).content)
 
     def ask(self, reply: type[R], path: str, query: dict[str, Any], timeout: float | None = None, **body: Any) -> R:

@@ -17,17 +17,22 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    client: "Client", folder: Path, untaught: Sequence[Path] = (), progress: Progress = lambda files: None
+    client: "Client",
+    folder: Path,
+    untaught: Sequence[Path] = (),
+    progress: Progress = lambda files: None,
+    version: int | None = None,
 ) -> Evaluation:
     """Classify a folder of label folders. A label that the model lacks, and all in `untaught`, must not be named."""
     taught = {info.label for info in client.manage.labels().labels if info.trained}
+    taught = set(client.manage.version(version).labels) if version else taught
     trials: list[Trial] = []
     unusable: list[Rejected] = []
 
     def ask(truth: str | None, files: Iterable[Path]) -> None:
         for file in files:
             try:
-                answer = client.classify(file, top=1)
+                answer = client.classify(file, top=1, version=version)
                 trials.append(Trial(truth, answer.candidates[0].label, answer.score, answer.label is not None))
             except (BadInput, TooLarge, Unsupported) as error:
                 unusable.append(Rejected(name=file_name(file), reason=error.detail))

@@ -1,8 +1,12 @@
 """Looking after a model: its labels, images, thresholds and versions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from robosight.client.connection import Connection
+from robosight.schemas.base import LabelledBox
+from robosight.schemas.comparison import Comparison
+from robosight.schemas.drift import Drift, Drifts
 from robosight.schemas.teaching import Deleted, ImageInfo, ImagePage, Kind, Labels, ModelInfo, Models
 from robosight.schemas.thresholds import ThresholdsInForce
 from robosight.schemas.versions import Trained, VersionInfo, Versions
@@ -37,10 +41,19 @@ class Management:
         """Give the bytes that were uploaded."""
         return self._connection.send("GET", f"/v1/images/{image}/file", self._model).content
 
-    def relabel(self, image: int, label: str | None) -> ImageInfo:
+    def relabel(self, image: int, label: str | None, *, if_match: str | None = None) -> ImageInfo:
         """Give an image another label, or with None make it a distractor."""
         change = {"label": label, "background": label is None}
-        return self._connection.call(ImageInfo, "PATCH", f"/v1/images/{image}", self._model, json=change)
+        return self._connection.call(
+            ImageInfo, "PATCH", f"/v1/images/{image}", self._model, json=change, if_match=if_match
+        )
+
+    def set_boxes(self, scene: ImageInfo, objects: Iterable[LabelledBox | Mapping[str, Any]]) -> ImageInfo:
+        """Replace the boxes of a scene, unless they have changed since `scene` was read."""
+        body = {"boxes": [dict(one) for one in objects]}
+        return self._connection.call(
+            ImageInfo, "PATCH", f"/v1/images/{scene.id}", self._model, json=body, if_match=scene.etag
+        )
 
     def delete_image(self, image: int) -> None:
         """Delete one image."""
@@ -55,10 +68,32 @@ class Management:
         accept: float | None = None,
         reject: float | None = None,
         labels: Mapping[str, Mapping[str, float]] | None = None,
+        *,
+        if_match: str | None = None,
     ) -> ThresholdsInForce:
-        """Replace your own thresholds. What is left out goes back to calibration."""
+        """Replace your own thresholds. What is left out goes back to calibration.
+
+        With the `etag` that you read as `if_match`, another client's change meanwhile raises `ChangedMeanwhile`.
+        """
         body = {"accept": accept, "reject": reject, "labels": labels or {}}
-        return self._connection.call(ThresholdsInForce, "PUT", "/v1/thresholds", self._model, json=body)
+        return self._connection.call(
+            ThresholdsInForce, "PUT", "/v1/thresholds", self._model, json=body, if_match=if_match
+        )
+
+    def change_thresholds(self, label: str | None = None, **limits: float | None) -> ThresholdsInForce:
+        """Set `accept` or `reject`, of one label or of the model, and keep the rest. None is for calibration's."""
+        return self._connection.call(
+            ThresholdsInForce, "PATCH", "/v1/thresholds", {**self._model, "label": label}, json=limits
+        )
+
+    def compare(self, before: int, after: int) -> Comparison:
+        """Run the check pictures through two versions."""
+        query = {**self._model, "before": before, "after": after}
+        return self._connection.call(Comparison, "GET", "/v1/compare", query, timeout=None)
+
+    def drift(self) -> list[Drift]:
+        """Tell how each camera's recent frames stand against what was taught."""
+        return self._connection.call(Drifts, "GET", "/v1/drift", self._model).cameras
 
     def versions(self) -> list[VersionInfo]:
         """List the versions, newest first."""
@@ -69,7 +104,7 @@ class Management:
         return self._connection.call(Trained, "GET", f"/v1/versions/{number}", self._model)
 
     def roll_back(self, to: int | None = None) -> Trained:
-        """Activate the given version, by default the one before the active one."""
+        """Activate the given version, by default the one that was active before this one."""
         path = "/v1/rollback" if to is None else f"/v1/versions/{to}/activate"
         return self._connection.call(Trained, "POST", path, self._model)
 

@@ -101,3 +101,9 @@ def _from_base64(text: bytes) -> bytes:
 
 
 Base64 = Annotated[bytes, AfterValidator(_from_base64)]
+
+
+class VersionChoice(Strict):
+    """The part of a request that says which version answers."""
+
+    version: int | None = Field(None, ge=1, lt=2**53, description="Ask this version. By default, the active one.")

@@ -9,8 +9,9 @@ from robosight.schemas.answers import Answer
 from robosight.schemas.base import Reply, Strict, optional
 from robosight.schemas.cameras import Fault, FrameInfo, WatchSettings
 from robosight.schemas.detection import DetectedObject, Detections
+from robosight.schemas.drift import Change, Drift
 
-EventType = Literal["state", "appeared", "changed", "gone", "fault", "recovered"]
+EventType = Literal["state", "appeared", "changed", "gone", "fault", "recovered", "drift"]
 
 
 class View(Reply):
@@ -20,6 +21,7 @@ class View(Reply):
     label: str | None = Field(None, description="When classifying: the object that is there, if any.")
     objects: list[DetectedObject] = Field([], description="When detecting: the objects that are there.")
     fault: Fault | None = None
+    drift: list[Change] = Field([], description="How the light or the focus differs from when the model was taught.")
 
 
 class Event(Reply):
@@ -35,6 +37,7 @@ class Event(Reply):
     previous: str | None = optional("For `changed`: the label before.")
     score: float | None = None
     object: DetectedObject | None = optional("When detecting: the object, with its id.")
+    drift: Drift | None = optional("For `drift`: what has changed, or that nothing is any longer.")
     version: int | None = None
     frame: FrameInfo | None = optional("The frame that settled the change. Its age is the event's delay.")
     state: View = Field(description="How things stand after this event.")

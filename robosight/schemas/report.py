@@ -8,6 +8,7 @@ from pydantic import Field
 
 from robosight.schemas.base import Reply
 from robosight.schemas.detector_training import DetectionReport
+from robosight.schemas.drift import TaughtAppearance
 from robosight.schemas.thresholds import Thresholds
 
 _MOST_SCORES = 500
@@ -69,6 +70,7 @@ class Report(Reply):
     chosen: dict[str, float] = Field(description="What cross-validation chose, such as the width and ridge.")
     advice: list[str]
     detection: DetectionReport | None = None
+    appearance: TaughtAppearance | None = Field(None, description="Of the taught pictures, to measure drift against.")
 
 
 class Nearest(Reply):

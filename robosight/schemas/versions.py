@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from robosight.schemas.answers import Problem
-from robosight.schemas.base import Reply
+from robosight.schemas.base import Reply, Strict
 from robosight.schemas.comparison import Comparison
 from robosight.schemas.report import Report
 from robosight.schemas.training import StoredSettings
@@ -37,6 +37,14 @@ class Versions(Reply):
     versions: list[VersionInfo]
 
 
+class TrainOptions(Strict):
+    """What is done around a training."""
+
+    replace: bool = Field(False, description="Train even a model that was imported without its examples.")
+    reset: bool = Field(False, description="Start from the default settings, and not from the active version's.")
+    activate: bool | None = Field(None, description="By default, unless it is clearly worse on the check pictures.")
+
+
 class Job(Reply):
     """One training."""
 
@@ -47,6 +55,7 @@ class Job(Reply):
     done: int = Field(0, description="Steps of this stage that are done.")
     total: int = Field(0, description="Steps in this stage.")
     version: int | None = Field(None, description="The version that it made, when it is done.")
+    held: bool = Field(False, description="That version was not activated, because it is clearly worse.")
     error: Problem | None = Field(None, description="Why it failed.")
 
     @property

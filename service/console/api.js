@@ -23,7 +23,8 @@ export function url(path, query = {}) {
 }
 
 /** Give the reply as JSON, as a Blob if it is a picture, or null if it is empty. */
-export async function call(method, path, query, { json, ...request } = {}) {
+export async function call(method, path, query, { json, ifMatch, ...request } = {}) {
+  if (ifMatch) request.headers = { "If-Match": ifMatch };
   if (json) request.body = new Blob([JSON.stringify(json)], { type: "application/json" });
   let response, reply;
   try {

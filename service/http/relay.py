@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from robosight.errors import NotFound, Unavailable
 from robosight.service.config import Config
 from robosight.service.http.bodies import chunks
+from robosight.service.live.drift import RemoteDrift
 from robosight.service.live.remote import RemoteFrames
 from robosight.service.processes.worker import Worker
 from robosight.service.store import Store
@@ -28,6 +29,7 @@ class RelayWorker(Worker):
         key = {"Authorization": f"Bearer {config.api_key.get_secret_value()}"} if config.api_key else {}
         self._owner = httpx.AsyncClient(transport=self._transport, base_url="http://localhost", headers=key)
         self.dispatcher.cameras = RemoteFrames(self._owner)
+        self.dispatcher.drift.report = RemoteDrift(self._owner).report
 
     async def start(self) -> None:
         threading.Thread(target=_end_with_the_owner, daemon=True).start()

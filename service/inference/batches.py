@@ -1,5 +1,6 @@
 """Many answers from one version, in one piece of work. One bad image fails the batch, by name."""
 
+import random
 import time
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from robosight.models.predictor import Predictor
 from robosight.schemas.answers import Batch, BatchAnswer, ClassifyOptions
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
-from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.inference.dispatch import Dispatcher, is_live
 from robosight.service.inference.queries import Source
 
 
@@ -56,7 +57,11 @@ async def classify_regions(
         ]
         return Batch(results=results, **predictor.outcome(started, frame))
 
-    return await dispatcher.run(work, picture, frame)
+    batch = await dispatcher.run(work, picture, frame)
+    if is_live(options):  # Any one region stands for the frame.
+        result = random.choice(batch.results)
+        await dispatcher.watch_drift(picture, result.box, result.model_copy(update={"frame": batch.frame}))
+    return batch
 
 
 def check_region_count(dispatcher: Dispatcher, count: int) -> None:

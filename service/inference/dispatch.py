@@ -1,5 +1,6 @@
 """The one way from a request to a model, for HTTP, the WebSocket, watches and the bridges alike."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -11,12 +12,14 @@ from robosight.files.sizes import MB
 from robosight.models.dataset import Sample
 from robosight.models.predictor import Predictor
 from robosight.schemas.answers import Answer, ClassifyOptions
+from robosight.schemas.base import Rectangle, VersionChoice
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.detection import Detections, DetectOptions
 from robosight.service.config import Config
 from robosight.service.inference.decoder import Decoder
 from robosight.service.inference.model_cache import ModelCache
 from robosight.service.inference.queries import ClassifyQuery, DetectQuery, Source
+from robosight.service.inference.sampling import DriftSampler, sample_of
 from robosight.service.inference.scheduler import Finish, Scheduler, overloaded
 from robosight.service.metrics import Metrics
 from robosight.service.store import Store
@@ -46,7 +49,7 @@ class Dispatcher:
         self.models = ModelCache(store, config)
         self.models.warm()
         self.scheduler = Scheduler(config)
-        self.review = ReviewStore(config)
+        self.review, self.drift = ReviewStore(config), DriftSampler()
 
     def close(self) -> None:
         """Let go of threads and files."""
@@ -56,7 +59,7 @@ class Dispatcher:
 
     async def ask(self, query: ClassifyQuery | DetectQuery, image: bytes | None) -> Answer | Detections:
         """Answer a whole request."""
-        predictor = self.models.get(query.model)
+        predictor = self.models.get(query.model, query.version)
         picture, frame = await self.picture(query, image)
         return await self.infer(predictor, picture, query, frame)
 
@@ -84,7 +87,11 @@ class Dispatcher:
         def detect(frame: FrameInfo | None) -> Detections:
             return predictor.detect(picture, options, frame, table_for(self.store, options, frame, picture.size))
 
-        return await self.run(detect, picture, frame)
+        found = await self.run(detect, picture, frame)
+        if is_live(options):
+            self._metrics.count_detections(found)
+            await self.watch_drift(picture, options.box, found)
+        return found
 
     async def classify(
         self,
@@ -99,12 +106,21 @@ class Dispatcher:
         preprocess = partial(predictor.preprocess, sample, options, hidden)
         answer = await self._schedule(preprocess, predictor.answers, frame, _area(sample) + _area(hidden), slow)
         self.record(sample, options, answer)
+        if isinstance(sample, Picture) and is_live(options):
+            await self.watch_drift(sample, options.box, answer)
         return answer
+
+    async def watch_drift(self, picture: Picture, box: Rectangle | None, result: Answer | Detections) -> None:
+        """Report a frame's appearance to the owner, if one is due."""
+        if self.drift.due(result):
+            measure = partial(sample_of, picture, box, result)
+            self.drift.report(measure() if picture.area <= _QUICK_PIXELS else await asyncio.to_thread(measure))
 
     def record(self, sample: Sample, options: ClassifyOptions, answer: Answer) -> None:
         """Count an answer, and keep its picture for review if that is wanted."""
-        self._metrics.answers(answer.model, answer.status).inc()
-        self.review.offer(sample, options.box, answer)
+        if is_live(options):
+            self._metrics.count_answer(answer)
+            self.review.offer(sample, options.box, answer)
 
     async def run(
         self, work: Callable[[FrameInfo | None], T], picture: Picture, frame: FrameInfo | None = None, slow: bool = True
@@ -137,6 +153,11 @@ class Dispatcher:
         if slow or pixels > _QUICK_PIXELS:
             return self.scheduler.slow(within_memory)
         return self.scheduler.quick(timely, finish)
+
+
+def is_live(options: object) -> bool:
+    """Tell whether the active version was asked. A trial of another must not colour its figures."""
+    return not isinstance(options, VersionChoice) or options.version is None
 
 
 def _area(sample: Sample | None) -> int:

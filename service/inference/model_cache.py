@@ -8,11 +8,11 @@ from sqlite3 import Connection
 from robosight.errors import RobosightError
 from robosight.models.predictor import Predictor
 from robosight.models.trained_model import TrainedModel
-from robosight.schemas.thresholds import Thresholds
 from robosight.service.config import Config
 from robosight.service.store import Store
-from robosight.service.store.catalogue import find_trained
+from robosight.service.store.catalogue import find_model, find_trained
 from robosight.service.store.database import storage_faults
+from robosight.service.store.versions import find_version, predictor_of
 
 _log = logging.getLogger(__name__)
 
@@ -25,17 +25,17 @@ class ModelCache:
         self._connection = store.database.connect()
         self._lock = threading.Lock()
         self._commit = 0
-        self._predictors: dict[str, Predictor] = {}
-        self._loaded: dict[str, tuple[str, TrainedModel]] = {}
-        """Each model's last file and what it holds, the least recently looked up first."""
+        self._predictors: dict[tuple[str, int | None], Predictor] = {}
+        self._loaded: dict[tuple[str, int | None], tuple[str, TrainedModel]] = {}
+        """Each model's and asked version's last file and what it holds, the least recently looked up first."""
 
-    def get(self, model: str) -> Predictor:
-        """Give a model's active version after every commit, by any process, up to now."""
+    def get(self, model: str, version: int | None = None) -> Predictor:
+        """Give a version, by default the active one, after every commit, by any process, up to now."""
         with self._lock:
             self._forget_if_changed()
-            if model not in self._predictors:
-                self._predictors[model] = self._store.versions.consistently(partial(self._look_up, model))
-            return self._predictors[model]
+            if (key := (model, version)) not in self._predictors:
+                self._predictors[key] = self._store.versions.consistently(partial(self._look_up, model, version))
+            return self._predictors[key]
 
     def warm(self) -> None:
         """Load the trained models now, as many as are kept, so that no robot waits for that."""
@@ -57,13 +57,15 @@ class ModelCache:
         if commit != self._commit or len(self._predictors) > self._config.loaded_versions:
             self._commit, self._predictors = commit, {}
 
-    def _look_up(self, name: str, connection: Connection) -> Predictor:
-        row = find_trained(connection, name)
-        file, model = self._loaded.pop(name, (None, None))
+    def _look_up(self, name: str, version: int | None, connection: Connection) -> Predictor:
+        owner = find_trained(connection, name) if version is None else find_model(connection, name)
+        row = find_version(connection, owner, version or owner["active"])
+        file, model = self._loaded.pop((name, version), (None, None))
         if model is None or file != row["file"]:
             model = self._store.versions.load(row["file"], row["digest"], self._config.networks)
-        self._loaded[name] = row["file"], model
+        self._loaded[name, version] = row["file"], model
         if len(self._loaded) > self._config.loaded_versions:
-            del self._loaded[next(iter(self._loaded))]
-        thresholds = Thresholds.model_validate_json(row["thresholds"])
-        return Predictor(name, row["active"], model, thresholds, bool(row["stale"]))
+            # Trying old versions must not push out those that robots wait for.
+            spare = [key for key in self._loaded if key[1] and key != (name, version)]
+            del self._loaded[next(iter(spare or self._loaded))]
+        return predictor_of(owner, row, model)

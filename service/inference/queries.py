@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from robosight.camera.decode import PixelFormat, raw_picture
 from robosight.camera.picture import Picture
 from robosight.schemas.answers import ClassifyOptions
-from robosight.schemas.base import DEFAULT_MODEL, Name, Strict
+from robosight.schemas.base import DEFAULT_MODEL, Name, Strict, VersionChoice
 from robosight.schemas.detection import DetectOptions
 from robosight.service.limits import ServiceLimits
 
@@ -43,11 +43,11 @@ class Source(ModelQuery):
         return None
 
 
-class ClassifyQuery(ClassifyOptions, Source):
+class ClassifyQuery(ClassifyOptions, Source, VersionChoice):
     """A request to classify."""
 
 
-class DetectQuery(DetectOptions, Source):
+class DetectQuery(DetectOptions, Source, VersionChoice):
     """A request to detect."""
 
 

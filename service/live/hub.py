@@ -14,8 +14,9 @@ from robosight.errors import NotFound, Unavailable
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo, WatchSettings
 from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.live.drift import DriftMonitor
 from robosight.service.live.event_queue import Listener
-from robosight.service.live.metrics import CameraMetrics
+from robosight.service.live.metrics import CameraMetrics, DriftMetrics
 from robosight.service.live.watcher import Watcher
 from robosight.service.metrics import Metrics
 
@@ -34,6 +35,9 @@ class Live:
             for name, camera in config.cameras.items()
         }
         metrics.registry.register(CameraMetrics(self.readers.values()))
+        self.drift = DriftMonitor(dispatcher.store)
+        dispatcher.drift.report = self.drift.add
+        metrics.registry.register(DriftMetrics(self.drift))
         self.ending = False
         """The service is stopping, so a reply that would go on for ever must end."""
         self._named: dict[str, Watcher] = {}
@@ -45,7 +49,7 @@ class Live:
         for reader in self.readers.values():
             reader.start()
         for name, settings in self._dispatcher.config.watches.items():
-            self._named[name] = Watcher(self._dispatcher, self.reader(settings.camera), settings, name)
+            self._named[name] = Watcher(self._dispatcher, self.drift, self.reader(settings.camera), settings, name)
 
     def end_streams(self) -> None:
         self.ending = True
@@ -120,7 +124,7 @@ class Live:
                     f"{len(self._on_demand)} watches are running, the most that max_watches allows.",
                     code="too_many_watches",
                 )
-            self._on_demand[settings] = Watcher(self._dispatcher, reader, settings)
+            self._on_demand[settings] = Watcher(self._dispatcher, self.drift, reader, settings)
         watcher = self._on_demand[settings]
         try:
             with self._listening([watcher]) as listener:

@@ -2,9 +2,11 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 
 from robosight.camera.reader import Reader
 from robosight.errors import TimedOut, Unavailable
+from robosight.models.predictor import Predictor
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.events import StableOptions
 from robosight.service.inference.dispatch import Dispatcher
@@ -12,14 +14,18 @@ from robosight.service.live.debounce import Run
 
 
 async def stable_answer(
-    dispatcher: Dispatcher, reader: Reader, model: str, options: ClassifyOptions, wait: StableOptions
+    dispatcher: Dispatcher,
+    reader: Reader,
+    model: Callable[[], Predictor],
+    options: ClassifyOptions,
+    wait: StableOptions,
 ) -> Answer:
     """Classify each frame from now on, until the answer has stayed the same for long enough."""
     run, last, after = Run(), None, -math.inf
     try:
         async with asyncio.timeout(wait.timeout):
             while True:
-                predictor = dispatcher.models.get(model)
+                predictor = model()
                 frame = await (reader.after(after) if last else reader.frame())
                 after = frame.captured
                 last = await dispatcher.classify(predictor, frame.shot.picture(), options, reader.info(frame))

@@ -14,6 +14,7 @@ from robosight.schemas.detection import Detections, DetectOptions
 from robosight.schemas.events import Event, View, WatchState
 from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.debounce import Debouncer
+from robosight.service.live.drift import DriftMonitor
 from robosight.service.live.event_queue import Listener
 from robosight.service.live.frame_sampler import FrameSampler
 from robosight.service.live.tracking import Tracker
@@ -24,11 +25,16 @@ class Watcher:
     """Runs from when it is made until `task` is cancelled."""
 
     def __init__(
-        self, dispatcher: Dispatcher, reader: Reader, settings: WatchSettings, name: str | None = None
+        self,
+        dispatcher: Dispatcher,
+        drift: DriftMonitor,
+        reader: Reader,
+        settings: WatchSettings,
+        name: str | None = None,
     ) -> None:
         self.name, self.settings = name, settings
         self.listeners: set[Listener] = set()
-        self._reader = reader
+        self._reader, self._drift = reader, drift
         asking = ClassifyOptions if settings.task == "classify" else DetectOptions
         options = asking(**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
         self._sampler = FrameSampler(dispatcher, reader, settings.model, options)
@@ -80,8 +86,12 @@ class Watcher:
             news.insert(0, {"type": "recovered"})
         elif self._view.status == "starting" and not news:
             news.append({"type": "state"})
+        drift = self._drift.tracker(self.settings.model, self.settings.camera)
+        drifted = drift.changes if drift else []
+        if drift and drifted != self._view.drift:
+            news.append({"type": "drift", "drift": drift.state()})
         self._version = result.version
-        self._view = View(status="watching", label=self._debouncer.label, objects=self._tracker.objects)
+        self._view = View(status="watching", label=self._debouncer.label, objects=self._tracker.objects, drift=drifted)
         self._send([{**each, "frame": self._reader.info(frame)} for each in news])
 
     def _failed(self, fault: Fault) -> None:

@@ -22,7 +22,7 @@ from robosight.service.store.thresholds import ThresholdStore
 from robosight.service.store.versions import VersionStore
 
 DATABASE = "robosight.sqlite3"
-_VERSIONS = "versions"
+VERSIONS = "versions"
 
 
 class Store:
@@ -38,7 +38,7 @@ class Store:
         self.models = Catalogue(self.database)
         self.images = Images(self.database, limits)
         self.labels = LabelStore(self.database)
-        self.versions = VersionStore(self.database, folder / _VERSIONS, limits.keep_versions)
+        self.versions = VersionStore(self.database, folder / VERSIONS, limits.keep_versions)
         self.thresholds = ThresholdStore(self.database)
         self.documents = Documents(self.database)
 
@@ -96,8 +96,8 @@ def _refuse_damage(folder: Path) -> None:
             database.check()
     elif log_of(path).exists() and log_of(path).stat().st_size:
         raise _emptied(path, f"its log {log_of(path).name} is not")
-    if not found and any((folder / _VERSIONS).glob("*")):
-        raise _emptied(path, f"{folder / _VERSIONS} holds versions")
+    if not found and any((folder / VERSIONS).glob("*")):
+        raise _emptied(path, f"{folder / VERSIONS} holds versions")
 
 
 def _emptied(path: Path, evidence: str) -> StorageFault:

@@ -194,6 +194,9 @@ class Images:
                     outcomes.append(writer.put(image))
                 except RobosightError as error:
                     outcomes.append(error)
+            if all(isinstance(outcome, RobosightError) for outcome in outcomes):
+                connection.rollback()  # Or a refused upload would leave an empty model behind.
+                return outcomes
             after = (row["id"], find_model(connection, model)["revision"])
         self._last = after, writer.labels
         return outcomes

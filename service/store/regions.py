@@ -1,17 +1,27 @@
 """A camera's named regions, such as the slots of a rack."""
 
+from typing import Any
+
 from robosight.camera.picture import Size, inside
 from robosight.errors import BadInput, Conflict, TooLarge
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import Regions
+from robosight.schemas.etags import check_etag, etag_of
+from robosight.schemas.regions import SavedRegions
 from robosight.service.store import Store
 
 
-def saved_regions(store: Store, camera: str) -> Regions:
-    return Regions.model_validate(store.documents.get(f"regions/{camera}") or {"regions": {}})
+def saved_regions(store: Store, camera: str) -> SavedRegions:
+    return _tagged(store.documents.get(f"regions/{camera}"))
 
 
-def save_regions(store: Store, camera: str, regions: dict[str, Rectangle], size: Size | None, most: int) -> Regions:
+def _tagged(document: Any) -> SavedRegions:
+    return SavedRegions(**(document or {"regions": {}}), etag=etag_of(document))
+
+
+def save_regions(
+    store: Store, camera: str, regions: dict[str, Rectangle], size: Size | None, most: int, if_match: str | None
+) -> SavedRegions:
     """Replace a camera's regions, each trimmed to a frame of this size."""
     if len(regions) > most:
         raise TooLarge(f"A camera has at most {most} regions, as many as one batch takes.")
@@ -21,9 +31,9 @@ def save_regions(store: Store, camera: str, regions: dict[str, Rectangle], size:
             trimmed[name] = inside(size, box) if size else box
         except BadInput as error:
             raise BadInput(f'Region "{name}": {error.detail}', code=error.code) from None
-    saved = Regions(regions=trimmed, size=size)
-    store.documents.put(f"regions/{camera}", saved.model_dump(mode="json"))
-    return saved
+    saved = Regions(regions=trimmed, size=size).model_dump(mode="json")
+    store.documents.put(f"regions/{camera}", saved, lambda old: check_etag(if_match, etag_of(old), "The regions have"))
+    return _tagged(saved)
 
 
 def regions_for(store: Store, camera: str, size: Size) -> dict[str, Rectangle]:

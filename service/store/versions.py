@@ -12,11 +12,13 @@ from sqlite3 import Connection, Row
 from typing import Any, TypeVar
 
 from robosight.errors import Conflict, NotFound, StorageFault
+from robosight.models.predictor import Predictor
 from robosight.models.serialization import from_bytes
 from robosight.models.trained_model import TrainedModel
 from robosight.schemas.comparison import Comparison
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
+from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.versions import Trained, VersionInfo
 from robosight.service.store.catalogue import find_model, find_trained
 from robosight.service.store.database import Database, now
@@ -189,19 +191,35 @@ class VersionStore:
 
     def load(self, file: str, digest: str, networks: NetworkConfig) -> TrainedModel:
         """Give the model in a version's file. One that this process has just proved is not loaded again."""
-        return self._proved.pop(file, None) or from_bytes(self.read(file, digest), networks)
+        return self._proved.pop(file, None) or load_version(self.folder, file, digest, networks)
 
     def read(self, file: str, digest: str) -> bytes:
         """Give a version's file, checked against its hash."""
-        path = self.folder / file
-        advice = "Train again, activate another version, or restore the file from a backup."
-        try:
-            data = path.read_bytes()
-        except OSError as error:
-            raise StorageFault(f"{path} cannot be read: {error.strerror}. {advice}", code="damaged") from error
-        if hashlib.sha256(data).hexdigest() != digest:
-            raise StorageFault(f"{path} is damaged. {advice}", code="damaged")
-        return data
+        return read_version(self.folder, file, digest)
+
+
+def read_version(folder: Path, file: str, digest: str) -> bytes:
+    """Give a version's file, checked against its hash."""
+    path = folder / file
+    advice = "Train again, activate another version, or restore the file from a backup."
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise StorageFault(f"{path} cannot be read: {error.strerror}. {advice}", code="damaged") from error
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise StorageFault(f"{path} is damaged. {advice}", code="damaged")
+    return data
+
+
+def load_version(folder: Path, file: str, digest: str, networks: NetworkConfig) -> TrainedModel:
+    """Give the model in a version's file."""
+    return from_bytes(read_version(folder, file, digest), networks)
+
+
+def predictor_of(model: Row, version: Row, loaded: TrainedModel) -> Predictor:
+    """Give a version with the user's thresholds of the moment."""
+    thresholds = Thresholds.model_validate_json(model["thresholds"])
+    return Predictor(model["name"], version["number"], loaded, thresholds, version["revision"] != model["revision"])
 
 
 def renamed_labels(version: Row) -> dict[str, str | None]:

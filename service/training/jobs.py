@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from robosight.errors import Conflict, NotFound, StorageFault, Unavailable
 from robosight.models.serialization import from_bytes
 from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
-from robosight.schemas.versions import Job, Trained
+from robosight.schemas.versions import Job, Trained, TrainOptions
 from robosight.service.config import Config
 from robosight.service.metrics import Metrics
 from robosight.service.problems import problem
@@ -19,6 +20,7 @@ from robosight.service.store.database import READ_ONLY
 from robosight.service.store.versions import NewVersion
 from robosight.service.training.messages import TrainRequest, TrainResult
 from robosight.service.training.process import TrainerProcess
+from robosight.service.training.settings import changed_settings
 
 _REMEMBERED = 100
 _MOST_WAITING = 100
@@ -36,7 +38,7 @@ class _Entry:
 
 
 class JobQueue:
-    """Runs trainings in the child process, and activates what they make."""
+    """Runs trainings in the child process, and stores what they make. What passes the gate is activated."""
 
     def __init__(self, config: Config, store: Store, metrics: Metrics) -> None:
         self._config, self._store, self._metrics = config, store, metrics
@@ -48,9 +50,9 @@ class JobQueue:
         """Start the training process early, because teaching has begun."""
         await self._trainer.warm()
 
-    def submit(self, model: str, settings: TrainSettings | None, *, replace: bool = False) -> Job:
-        """Queue a training. With no settings, the model's last ones are used."""
-        if self._store.models.row(model)["examples_missing"] and not replace:
+    def submit(self, model: str, body: Mapping[str, Any], options: TrainOptions) -> Job:
+        """Queue a training, whose body changes the settings of the version that is active as it starts."""
+        if self._store.models.row(model)["examples_missing"] and not options.replace:
             raise Conflict(
                 f'"{model}" was imported without its examples, so training would forget its objects. '
                 "Add replace=true (or --replace) if that is what you want.",
@@ -58,13 +60,14 @@ class JobQueue:
             )
         if self._store.read_only:
             raise StorageFault(f"{READ_ONLY} ({self._store.folder}).", code="read_only")
+        self._settings(model, body, options)
         ended = [name for name, entry in self._entries.items() if entry.job.ended]
         if len(self._entries) - len(ended) >= _MOST_WAITING:
             raise Unavailable(f"{_MOST_WAITING} trainings are waiting already.", code="overloaded")
         for name in ended[:-_REMEMBERED]:
             del self._entries[name]
         job = Job(id=uuid.uuid4().hex[:12], model=model)
-        self._entries[job.id] = _Entry(job, asyncio.create_task(self._run(job.id, settings)))
+        self._entries[job.id] = _Entry(job, asyncio.create_task(self._run(job.id, body, options)))
         return job
 
     def all(self) -> list[Job]:
@@ -111,47 +114,51 @@ class JobQueue:
             raise NotFound("There is no such job. Jobs are forgotten at a restart.", code="no_such_job")
         return self._entries[job]
 
-    async def _run(self, job: str, settings: TrainSettings | None) -> None:
+    def _settings(self, model: str, body: Mapping[str, Any], options: TrainOptions) -> TrainSettings:
+        return changed_settings({} if options.reset else self._store.versions.next_settings(model), body)
+
+    async def _run(self, job: str, body: Mapping[str, Any], options: TrainOptions) -> None:
         entry, config = self._entries[job], self._config
         output = self._store.scratch / job
         try:
             async with self._one_at_a_time:
                 entry.update(state="running", stage="starting")
-                last = self._store.models.row(entry.job.model)["settings"]
                 request = TrainRequest(
                     data=config.data,
                     model=entry.job.model,
-                    settings=settings or TrainSettings.model_validate_json(last),
+                    settings=self._settings(entry.job.model, body, options),
                     networks=config.networks,
                     output=output,
                 )
                 finished = await self._trainer.train(request, lambda progress: entry.update(**dict(progress)))
                 entry.saving = True
-                version = await asyncio.to_thread(self._activate, request, finished)
-            entry.update(state="done", stage="done", version=version)
+                worse = finished.comparison is not None and finished.comparison.worse
+                activate = not worse if options.activate is None else options.activate
+                version = await asyncio.to_thread(self._keep, request, finished, activate)
+            entry.update(state="done", stage="done", version=version, held=worse and options.activate is None)
         except asyncio.CancelledError:
             entry.update(state="cancelled")
             raise
         except Exception as error:
             entry.update(state="failed", error=problem(error))
         finally:
-            self._metrics.trainings(entry.job.state).inc()
+            self._metrics.trainings("held" if entry.job.held else entry.job.state).inc()
             with suppress(OSError):
                 output.unlink()
 
-    def _activate(self, request: TrainRequest, finished: TrainResult) -> int:
+    def _keep(self, request: TrainRequest, finished: TrainResult, activate: bool) -> int:
         data = request.output.read_bytes()
         # Loading it first proves that it can answer, and starts its network while the old version serves.
         model = from_bytes(data, request.networks)
-        new = NewVersion(data, model, self._with_threshold_advice(request, finished.report))
-        return self._store.versions.add_trained(request.model, finished.model_id, new, finished.revision, True)
+        new = NewVersion(data, model, self._with_threshold_advice(request, finished.report), finished.comparison)
+        return self._store.versions.add_trained(request.model, finished.model_id, new, finished.revision, activate)
 
     def _with_threshold_advice(self, request: TrainRequest, report: Report) -> Report:
         model = self._store.models.row(request.model)
         user = self._store.thresholds.get(request.model).user
         if model["active"] is None or not user.model_dump(exclude_defaults=True):
             return report
-        before = TrainSettings.model_validate_json(self._store.versions.row(request.model, model["active"])["settings"])
+        before = self._store.versions.get(request.model, model["active"]).settings
         if (before.method, before.features) == (request.settings.method, request.settings.features):
             return report
         advice = (

@@ -8,63 +8,35 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from sqlite3 import Connection, Row
+from sqlite3 import Connection
 
 import cv2
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from robosight.camera.decode import EncodedPicture, configure_pillow
-from robosight.errors import Conflict
-from robosight.models.dataset import Dataset, Example, Scene
+from robosight.camera.decode import configure_pillow
+from robosight.errors import Conflict, RobosightError
 from robosight.models.serialization import to_bytes
 from robosight.models.train import train
+from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
+from robosight.schemas.comparison import Comparison
+from robosight.schemas.report import Report
 from robosight.service.problems import problem
-from robosight.service.store import DATABASE
+from robosight.service.store import DATABASE, VERSIONS
 from robosight.service.store.cache import DiskCache
 from robosight.service.store.catalogue import find_model
 from robosight.service.store.database import Database, storage_faults
-from robosight.service.store.images import VECTOR, describe_image, file_digests, image_rows, read_file
+from robosight.service.store.images import file_digests
+from robosight.service.store.versions import load_version
+from robosight.service.training.appearance import taught_appearance
+from robosight.service.training.comparison import Contender, compare
 from robosight.service.training.messages import TrainEvent, TrainProgress, TrainRequest, TrainResult
+from robosight.service.training.snapshot import Snapshot
 
 _PROGRESS_SECONDS = 0.1
-
-
-def _dataset(connection: Connection, model: Row) -> Dataset:
-    one_reader = threading.Lock()
-
-    def stored(row: Row) -> bytes:
-        with one_reader:
-            return read_file(connection, row)
-
-    def picture(row: Row) -> EncodedPicture:
-        return EncodedPicture(stored(row), max_pixels=row["width"] * row["height"])
-
-    def vector(row: Row) -> np.ndarray:
-        return np.frombuffer(stored(row), "<f4")
-
-    examples: list[Example] = []
-    calibration: list[Example] = []
-    scenes: list[Scene] = []
-    for row in image_rows(connection, model):
-        image = describe_image(row)
-        if image.kind == "check":
-            continue
-        if image.kind == "scene":
-            scenes.append(Scene(image.id, image.name, row["digest"], partial(picture, row), image.boxes or ()))
-        else:
-            load = partial(vector, row) if image.format == VECTOR else partial(picture, row)
-            example = Example(image.id, image.name, image.label, row["digest"], load, image.box)
-            (calibration if image.kind == "calibration" else examples).append(example)
-    if not any(example.label for example in examples) and not any(scene.objects for scene in scenes):
-        raise Conflict(
-            f'"{model["name"]}" has no pictures of an object. Add some with POST /v1/images?label=NAME.',
-            code="no_examples",
-        )
-    return Dataset(examples, scenes, calibration)
 
 
 def _train(request: TrainRequest, progress: Callable[[str, int, int], None]) -> TrainResult:
@@ -78,10 +50,41 @@ def _train(request: TrainRequest, progress: Callable[[str, int, int], None]) -> 
         model = find_model(connection, request.model)
         cache.keep_only(file_digests(connection))
         context = TrainingContext(request.networks, cache, cores, progress)
-        trained, report = train(_dataset(connection, model), request.settings, context)
+        snapshot = Snapshot(connection, model)
+        dataset = snapshot.dataset
+        if not any(example.label for example in dataset.examples) and not any(one.objects for one in dataset.scenes):
+            raise Conflict(
+                f'"{request.model}" has no pictures of an object. Add some with POST /v1/images?label=NAME.',
+                code="no_examples",
+            )
+        trained, report = train(dataset, request.settings, context)
+        report = report.model_copy(update={"appearance": taught_appearance(dataset, context)})
+        with database.read() as later:  # The active version and the thresholds may have changed meanwhile.
+            comparison = _compared(later, request, trained, report, snapshot, context)
     with storage_faults(request.output):
         request.output.write_bytes(to_bytes(trained))
-    return TrainResult(model_id=model["id"], revision=model["revision"], report=report)
+    return TrainResult(model_id=model["id"], revision=model["revision"], report=report, comparison=comparison)
+
+
+def _compared(
+    connection: Connection,
+    request: TrainRequest,
+    trained: TrainedModel,
+    report: Report,
+    snapshot: Snapshot,
+    context: TrainingContext,
+) -> Comparison | None:
+    model = find_model(connection, request.model)
+    if model["active"] is None:
+        return None
+    load = partial(load_version, request.data / VERSIONS, networks=request.networks)
+    try:
+        active = Contender.stored(connection, model, model["active"], load)
+    except RobosightError as error:  # Training again is how a version that cannot answer is replaced.
+        logging.warning("The active version could not be compared with: %s", error.detail)
+        return None
+    new = Contender(replace(active.predictor, model=trained), report)
+    return compare(active, new, snapshot, context)
 
 
 def _listen(requests: "queue.SimpleQueue[str]") -> None:

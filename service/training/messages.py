@@ -4,6 +4,7 @@ from pathlib import Path
 
 from robosight.schemas.answers import Problem
 from robosight.schemas.base import Reply
+from robosight.schemas.comparison import Comparison
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
@@ -33,6 +34,7 @@ class TrainResult(Reply):
     model_id: int
     revision: int
     report: Report
+    comparison: Comparison | None
 
 
 class TrainEvent(Reply):

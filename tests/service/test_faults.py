@@ -47,7 +47,7 @@ def checkpoint(data):
 
 
 def test_nothing_acknowledged_is_lost_to_kills_in_each_kind_of_change(tmp_path):
-    assert trials.kills(tmp_path, 5).total() == 5
+    assert trials.kills(tmp_path, 6).total() == 6
 
 
 def test_in_a_crowd_every_answer_belongs_wholly_to_one_version(tmp_path):

@@ -41,7 +41,7 @@ def test_a_model_must_be_taught_and_then_trained(service):
     assert service.http.get("/readyz", params={"model": client.model}).status_code == 200
 
 
-def test_an_empty_body_keeps_the_settings_and_any_other_starts_afresh(service):
+def test_an_empty_body_keeps_the_method_and_naming_the_features_chooses_it_anew(service):
     client = service.taught(method="sdfn")
     assert client.train().settings.method == "sdfn"
     as_curl_sends_it = service.http.post(

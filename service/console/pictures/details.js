@@ -18,7 +18,7 @@ export async function openImage(id, suggestion) {
       error.message = "That picture is not stored here: it was deleted, or the model came without its pictures.";
     throw error;
   });
-  if (image.kind === "scene") return editScene(image);
+  if (image.boxes) return editScene(image);
   const isVector = image.format === "vector";
   const size = isVector ? `${image.width} numbers` : `${image.width} × ${image.height} ${image.format}`;
   const facts = [image.name, size, image.box && `box ${image.box.join(", ")}`, moment(image.created_at)];

@@ -53,8 +53,9 @@ export async function newScenes(files) {
   }
 }
 
-export async function editScene(scene) {
-  const path = `v1/images/${scene.id}`;
+export async function editScene({ id }) {
+  const path = `v1/images/${id}`;
+  const scene = await get(path, ofModel());
   const stage = new Stage();
   const image = await createImageBitmap(await get(`${path}/thumbnail`, ofModel({ size: SHOWN_SIZE })));
   stage.draw(image, scene.width, scene.height);
@@ -64,8 +65,6 @@ export async function editScene(scene) {
       kind: "plain.risky",
       symbol: "trash",
     });
-  return edit(stage, scene.boxes, (boxes) => call("PATCH", path, ofModel(), { json: { boxes } }), {
-    title: scene.name,
-    more,
-  });
+  const save = (boxes) => call("PATCH", path, ofModel(), { json: { boxes }, ifMatch: scene.etag });
+  return edit(stage, scene.boxes, save, { title: scene.name, more });
 }

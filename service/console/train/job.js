@@ -13,11 +13,10 @@ const FORGETS =
 /** Give the active version, with its report. */
 export const activeVersion = () => get(`v1/versions/${state.model.version}`, ofModel());
 
-/** Train, by default as the active version was. The last settings may be those of one that was rolled back. */
+/** Train with exactly these settings, or with none as the active version was trained. */
 export async function startTraining(settings) {
   if (isTraining()) return;
-  const json = settings ?? (state.model.version ? (await activeVersion()).settings : {});
-  const send = (replace) => post("v1/train", ofModel({ wait: false, replace }), { json });
+  const send = (replace) => post("v1/train", ofModel({ wait: false, replace, reset: !!settings }), { json: settings });
   await send().catch(async (error) => {
     if (error.code !== "examples_missing") throw error;
     if (await confirm("Forget the imported objects?", FORGETS, "Train anyway")) await send(true);
@@ -38,14 +37,15 @@ export function jobProgress(signal) {
   }
   watch(
     signal,
-    () => [state.job?.id, isTraining()],
+    () => [state.job?.id, isTraining(), state.model.version],
     () => {
-      const { id, error, state: outcome } = state.job ?? {};
+      const { id, error, held, state: outcome } = state.job ?? {};
       const unchanged = state.model.version ? ` Version ${state.model.version} goes on answering.` : "";
       if (isTraining()) {
         followed = id;
         fill(element, h("div.notice.info", h("div.grow.stack.tight", stage, bar), button("Cancel", cancel)));
       } else if (error) fill(element, notice("bad", `Training failed. ${error.detail}${unchanged}`));
+      else if (held) fill(element, heldNotice(state.job.version));
       else
         fill(
           element,
@@ -71,6 +71,15 @@ export function jobProgress(signal) {
     },
   );
   return element;
+}
+
+/** Says why a version was held back, for as long as it is. */
+function heldNotice(version) {
+  if (state.model.version >= version) return null;
+  const why = h("span");
+  get(`v1/versions/${version}`, ofModel()).then(({ comparison }) => fill(why, comparison.reason), () => {});
+  const text = [h("strong", `Version ${version} is held back. `), why, " Mend the pictures, and train again."];
+  return notice("warn", text, h("a.button", { href: link("tune") }, "See the versions"));
 }
 
 /** Lets a user train from any screen once the pictures have changed. */

@@ -40,10 +40,12 @@ export function regions(viewer, signal, askAgain) {
       if (Object.keys(named).length < boxes.length) {
         throw new Problem({ detail: "Two regions have the same name. Give each its own." });
       }
-      saved = await call("PUT", path, {}, { json: { regions: named, size: [drawnOn.width, drawnOn.height] } });
+      const json = { regions: named, size: [drawnOn.width, drawnOn.height] };
+      saved = await call("PUT", path, {}, { json, ifMatch: saved.etag });
       askAgain();
       toast(`Saved ${count(boxes.length, "region")} for “${camera}”.`);
     }
+    saved = await get(path);
     const boxes = Object.entries(saved.regions).map(([label, box]) => ({ label, box }));
     await editBoxes({ title: `Regions of “${camera}”`, help: HELP, stage: drawnOn, boxes, nameNext, save });
   }

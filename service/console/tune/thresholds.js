@@ -71,7 +71,14 @@ export async function thresholds() {
 
   async function save(json, message) {
     const before = inForce.user;
-    const put = async (body) => take(await call("PUT", "v1/thresholds", query, { json: body }));
+    async function put(body) {
+      try {
+        take(await call("PUT", "v1/thresholds", query, { json: body, ifMatch: inForce.etag }));
+      } catch (error) {
+        if (error.code === "changed_meanwhile") take(await get("v1/thresholds", query));
+        throw error;
+      }
+    }
     await put(json);
     toast(message, () => put(before));
   }

@@ -13,7 +13,7 @@ export function versions(signal) {
   const body = h("div.stack");
   const reload = loader(body, async () => {
     const { version, created_at } = state.model;
-    const list = version ? (await get("v1/versions", ofModel())).versions : [];
+    const list = created_at ? (await get("v1/versions", ofModel())).versions : [];
     const remove = created_at && button("Delete the model", deleteModel, { kind: "plain.risky", symbol: "trash" });
     return [
       list.length
@@ -22,7 +22,7 @@ export function versions(signal) {
       h("div.row", version && exportButton(), importButton(), h("span.grow"), remove),
     ];
   });
-  watch(signal, () => [state.model.version, state.model.created_at], reload);
+  watch(signal, () => [state.model.version, state.model.created_at, state.job?.version], reload);
   const element = card("Versions", body);
   element.classList.add("versions");
   return element;

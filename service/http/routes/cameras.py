@@ -1,6 +1,7 @@
 """Cameras: their state, their pictures and their regions."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -8,9 +9,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from robosight.schemas.base import Name, Strict
-from robosight.schemas.cameras import Cameras, CameraState, Regions
+from robosight.schemas.cameras import Cameras, CameraState
+from robosight.schemas.regions import SavedRegions
 from robosight.service.http.policy import FOR_ROBOTS, Policy
-from robosight.service.http.routing import TheOwner
+from robosight.service.http.routing import IfMatch, TheOwner, tagged
 from robosight.service.inference.queries import ModelQuery
 from robosight.service.live.preview import BOUNDARY, Overlay, Painter
 from robosight.service.live.remote import frame_headers, pack
@@ -97,17 +99,18 @@ async def frame_for_a_worker(owner: TheOwner, camera: Name, query: Annotated[Fre
 
 @router.get("/{camera}/regions")
 @FOR_ROBOTS
-async def get_regions(owner: TheOwner, camera: Name) -> Regions:
+async def get_regions(owner: TheOwner, camera: Name, response: Response) -> SavedRegions:
     """Give the camera's saved regions."""
-    return saved_regions(owner.store, owner.live.reader(camera).name)
+    return tagged(response, saved_regions(owner.store, owner.live.reader(camera).name))
 
 
 @router.put("/{camera}/regions")
 @Policy(on_follower=True)
-async def put_regions(owner: TheOwner, camera: Name, given: Regions) -> Regions:
+async def put_regions(
+    owner: TheOwner, camera: Name, given: SavedRegions, response: Response, if_match: IfMatch = None
+) -> SavedRegions:
     """Replace the camera's regions. `POST /v1/classify/batch?camera=NAME` then classifies them all."""
     reader = owner.live.reader(camera)
     size = given.size or ((await reader.frame(fresh=False)).shot.size if given.regions else None)
-    return await asyncio.to_thread(
-        save_regions, owner.store, camera, given.regions, size, owner.config.max_batch_images
-    )
+    work = partial(save_regions, owner.store, camera, given.regions, size, owner.config.max_batch_images, if_match)
+    return tagged(response, await asyncio.to_thread(work))

@@ -9,8 +9,8 @@ from pydantic import Field, TypeAdapter
 from robosight.camera.decode import encode
 from robosight.errors import BadInput
 from robosight.models.dataset import Sample
-from robosight.schemas.answers import Answer, Batch, ClassifyOptions
-from robosight.schemas.base import Box, Label, Rectangle
+from robosight.schemas.answers import Answer, Batch
+from robosight.schemas.base import Box, Label, Rectangle, VersionChoice
 from robosight.service.http.bodies import read_body
 from robosight.service.http.policy import INFERENCE, Policy
 from robosight.service.http.routing import dispatcher_of, documented, json_response, parse_query
@@ -35,7 +35,7 @@ class BatchQuery(ClassifyQuery):
     box: list[Box] | None = Field(None, description="A region of the one image or frame. Repeat it for more.")  # type: ignore[assignment]
 
 
-class ViewQuery(Source):
+class ViewQuery(Source, VersionChoice):
     """The query of /v1/view."""
 
     box: Box | None = Field(None, description="Look only at this region: `x,y,width,height`.")
@@ -48,7 +48,7 @@ async def classify(request: Request) -> Response:
     query, dispatcher = parse_query(ClassifyQuery, request), dispatcher_of(request)
     with dispatcher.decoder.holding() as hold:
         body = await read_body(request, dispatcher.config, query, hold)
-        predictor = dispatcher.models.get(query.model)
+        predictor = dispatcher.models.get(query.model, query.version)
         if body.boxes is not None:
             raise BadInput("To classify several `boxes`, use /v1/classify/batch.")
         sample: Sample
@@ -67,10 +67,10 @@ async def classify(request: Request) -> Response:
 async def classify_batch(request: Request) -> Response:
     """Classify many images, or many regions of one. A camera's regions default to its saved ones."""
     query, dispatcher = parse_query(BatchQuery, request), dispatcher_of(request)
-    options = ClassifyOptions(**{name: getattr(query, name) for name in ClassifyOptions.model_fields if name != "box"})
+    options = query.model_copy(update={"box": None})
     with dispatcher.decoder.holding() as hold:
         body = await read_body(request, dispatcher.config, query, hold, batch=True)
-        predictor = dispatcher.models.get(query.model)
+        predictor = dispatcher.models.get(query.model, query.version)
         if body.mask or body.vector:
             raise BadInput("A mask or a vector goes to /v1/classify, one at a time.")
         regions = _regions(dispatcher, query.box, body.boxes)
@@ -96,7 +96,7 @@ async def view(request: Request) -> Response:
     query, dispatcher = parse_query(ViewQuery, request), dispatcher_of(request)
     with dispatcher.decoder.holding() as hold:
         body = await read_body(request, dispatcher.config, query, hold)
-        classifier = dispatcher.models.get(query.model).model.classifier
+        classifier = dispatcher.models.get(query.model, query.version).model.classifier
         picture, _ = await dispatcher.picture(query, body.image_for(query))
         png = await dispatcher.run(lambda _: encode(classifier.view(picture, query.box), "PNG"), picture)
     return Response(png, media_type="image/png")

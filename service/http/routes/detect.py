@@ -41,7 +41,7 @@ async def detect(request: Request) -> Response:
     query, dispatcher = parse_query(AnnotatedQuery, request), dispatcher_of(request)
     with dispatcher.decoder.holding() as hold:
         body = await read_body(request, dispatcher.config, query, hold)
-        predictor = dispatcher.models.get(query.model)
+        predictor = dispatcher.models.get(query.model, query.version)
         if body.mask or body.vector or body.boxes is not None:
             raise BadInput("Detect takes one image, and no mask, vector or boxes.")
         picture, frame = await dispatcher.picture(query, body.image_for(query))

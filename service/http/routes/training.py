@@ -1,34 +1,43 @@
 """Training, its jobs, and the versions that it makes."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, TypeAdapter
 
-from robosight.schemas.training import TrainSettings
-from robosight.schemas.versions import Job, Jobs, Trained, Versions
-from robosight.service.http.routing import NO_QUERY, UNAMBIGUOUS, Id, TheOwner, WhichModel, json_response
+from robosight.schemas.comparison import Comparison
+from robosight.schemas.training import StoredSettings
+from robosight.schemas.versions import Job, Jobs, Trained, TrainOptions, Versions
+from robosight.service.http.routing import LARGEST_ID, NO_QUERY, UNAMBIGUOUS, Id, TheOwner, WhichModel, json_response
 from robosight.service.inference.queries import ModelQuery
 from robosight.service.problems import validated
 from robosight.service.processes.owner import Owner
+from robosight.service.training.comparison import compare_stored
+from robosight.service.training.settings import changed_settings
 
 router = APIRouter(prefix="/v1", tags=["train"], dependencies=UNAMBIGUOUS)
 
 _OBJECT = TypeAdapter(dict[str, Any])
-_SETTINGS = TypeAdapter(TrainSettings)
 _EXAMPLES = {
-    "last": {"summary": "The model's last settings", "value": {}},
+    "last": {"summary": "The active version's settings", "value": {}},
     "sdfn": {"summary": "Correlation filters on luminance", "value": {"method": "sdfn"}},
     "paper": {"summary": "The pipeline of Maciel and Peters", "value": {"preset": "paper"}},
 }
 _BODY = {"schema": {"$ref": "#/components/schemas/TrainSettings"}, "examples": _EXAMPLES}
 
 
-class TrainQuery(ModelQuery):
+class TrainQuery(ModelQuery, TrainOptions):
     """The query of POST /v1/train."""
 
     wait: bool = Field(True, description="With false, answer 202 at once with a job to follow or cancel.")
-    replace: bool = Field(False, description="Train even a model that was imported without its examples.")
+
+
+class CompareQuery(ModelQuery):
+    """The query of GET /v1/compare."""
+
+    before: int = Field(ge=1, le=LARGEST_ID)
+    after: int = Field(ge=1, le=LARGEST_ID)
 
 
 @router.post(
@@ -38,14 +47,27 @@ class TrainQuery(ModelQuery):
     openapi_extra={"requestBody": {"content": {"application/json": _BODY}}},
 )
 async def train(request: Request, owner: TheOwner, query: Annotated[TrainQuery, Query()]) -> Response:
-    """Train, and activate the new version. `{}` keeps the last settings; any other body starts from the defaults."""
+    """Train, with the settings in the body changed. The version is activated unless it is clearly worse."""
     given = validated(_OBJECT, (await request.body()).strip() or b"{}")
-    job = owner.jobs.submit(query.model, validated(_SETTINGS, given) if given else None, replace=query.replace)
+    job = owner.jobs.submit(query.model, given, query)
     if query.wait:
         return json_response(await owner.jobs.result(job.id))
     response = json_response(job, 202)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return response
+
+
+@router.get("/settings")
+def next_settings(owner: TheOwner, query: WhichModel) -> StoredSettings:
+    """Give the settings that a training with an empty body would use."""
+    return changed_settings(owner.store.versions.next_settings(query.model), {})
+
+
+@router.get("/compare")
+async def compare_versions(owner: TheOwner, query: Annotated[CompareQuery, Query()]) -> Comparison:
+    """Run the check pictures through two versions, and give each label's gains and losses."""
+    work = partial(compare_stored, owner.store, owner.config.networks, query.model, query.before, query.after)
+    return await owner.uploads.run(work)
 
 
 @router.get("/jobs", dependencies=NO_QUERY)

@@ -1,6 +1,7 @@
 """Watching: one event for each change, and waiting for an answer that is stable."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -8,7 +9,7 @@ from fastapi.sse import EventSourceResponse
 from pydantic import Field
 
 from robosight.schemas.answers import Answer, ClassifyOptions
-from robosight.schemas.base import Name, Strict
+from robosight.schemas.base import Name, Strict, VersionChoice
 from robosight.schemas.cameras import WatchSettings
 from robosight.schemas.events import Event, StableOptions, Watches, WatchState
 from robosight.service.http.policy import FOR_ROBOTS, Policy
@@ -26,7 +27,7 @@ class WhichWatch(Strict):
     watch: Name | None = Field(None, description="Only this one.")
 
 
-class StableQuery(ClassifyOptions, StableOptions, ModelQuery):
+class StableQuery(ClassifyOptions, StableOptions, ModelQuery, VersionChoice):
     """The query of /v1/classify/stable."""
 
     camera: Name
@@ -78,4 +79,10 @@ async def get_watch(owner: TheOwner, watch: Name) -> WatchState:
 async def classify_stable(request: Request, owner: TheOwner) -> Answer:
     """Classify a camera's frames from now on, until the answer stays the same. A 408 if it never does."""
     query = parse_query(StableQuery, request)
-    return await stable_answer(owner.dispatcher, owner.live.reader(query.camera), query.model, query, query)
+    return await stable_answer(
+        owner.dispatcher,
+        owner.live.reader(query.camera),
+        partial(owner.dispatcher.models.get, query.model, query.version),
+        query,
+        query,
+    )

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from robosight.errors import ChangedMeanwhile
 from robosight.schemas.answers import Answer, Candidate
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
@@ -87,3 +88,13 @@ def test_a_label_must_last_to_make_a_change():
         ("appeared", "nut", None, 1),
         ("changed", "bolt", "nut", 1),
     ]
+
+
+def test_regions_are_not_replaced_from_an_old_reading(live):
+    cameras = live.client().cameras
+    read = cameras.regions("turned")
+    saved = cameras.save_regions("turned", {"a": [0, 0, 9, 9]}, if_match=read.etag)
+    with pytest.raises(ChangedMeanwhile):
+        cameras.save_regions("turned", {"b": [0, 0, 9, 9]}, if_match=read.etag)
+    assert cameras.regions("turned") == saved
+    assert live.http.put("/v1/cameras/turned/regions", json=read.model_dump()).json()["regions"] == {}
