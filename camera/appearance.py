@@ -26,9 +26,10 @@ def appearance(picture: Picture, box: Rectangle | None) -> tuple[Appearance, Pix
     return figures, cast("Pixels", cv2.resize(grey, _GRID, interpolation=cv2.INTER_AREA).ravel())
 
 
-def typical(appearances: Sequence[Appearance]) -> Appearance:
-    """Give the median of each figure."""
-    brightness, sharpness = np.median([(one.brightness, one.sharpness) for one in appearances], axis=0).tolist()
+def typical(appearances: Sequence[Appearance], quantile: float = 0.5) -> Appearance:
+    """Give the median of each figure, or another quantile."""
+    figures = [(one.brightness, one.sharpness) for one in appearances]
+    brightness, sharpness = np.quantile(figures, quantile, axis=0).round(3).tolist()
     return Appearance(brightness=brightness, sharpness=sharpness)
 
 

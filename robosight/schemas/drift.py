@@ -17,9 +17,9 @@ class Appearance(Reply):
 
 
 class TaughtAppearance(Appearance):
-    """That of all the taught pictures, and of each label's."""
+    """The median of the taught pictures."""
 
-    labels: dict[str, Appearance]
+    labels: dict[str, tuple[Appearance, Appearance]] = Field(description="Each label's least and greatest figures.")
 
 
 class Drift(Reply):

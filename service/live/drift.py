@@ -27,9 +27,9 @@ _RAISED, _CLEARED = 0.6, 0.2
 _SCENES = 128
 _SAME_LAYOUT = 0.97
 _FLAT_LEVELS = 1.5
-_LIGHT = 0.62
-_FOCUS = 0.65
-_ANY = 0.9
+_FACTOR = 0.65
+"""A figure has changed when it is under this share of what it was, or the other way round."""
+_SLIGHTLY = 0.9
 
 
 class DriftTracker:
@@ -48,11 +48,11 @@ class DriftTracker:
         own = self._taught.labels.get(sample.label or "") if self._taught else None
         if not (own or earlier):
             return
-        found = _changes(now, own, _LIGHT, _FOCUS) if own else set()
+        found = _changes(now, *own, _FACTOR) if own else set()
         if earlier:
             # The earlier frame may have been the odd one, so the change must also lead away from what was taught.
-            away = _changes(now, own or self._taught or earlier, _ANY, _ANY)
-            found |= _changes(now, earlier, _LIGHT, _FOCUS) & away
+            usual = typical(own) if own else self._taught or earlier
+            found |= _changes(now, earlier, earlier, _FACTOR) & _changes(now, usual, usual, _SLIGHTLY)
         self._evidence.append(found)
         if len(self._evidence) >= _LEAST_EVIDENCE:
             self.changes = [change for change in get_args(Change) if self._holds(change)]
@@ -89,11 +89,11 @@ class DriftTracker:
         return found
 
 
-def _changes(now: Appearance, then: Appearance, light: float, focus: float) -> set[Change]:
+def _changes(now: Appearance, least: Appearance, most: Appearance, factor: float) -> set[Change]:
     tests: dict[Change, bool] = {
-        "darker": now.brightness < light * then.brightness,
-        "brighter": light * now.brightness > then.brightness,
-        "blurrier": now.sharpness < focus * then.sharpness,
+        "darker": now.brightness < factor * least.brightness,
+        "brighter": factor * now.brightness > most.brightness,
+        "blurrier": now.sharpness < factor * least.sharpness,
     }
     return {change for change, holds in tests.items() if holds}
 

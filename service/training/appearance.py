@@ -27,7 +27,7 @@ def taught_appearance(dataset: Dataset, context: TrainingContext) -> TaughtAppea
     figures = list(mapped(lambda pair: _measured(pair[1], context), chosen, "appearance", context))
     for (label, _), one in zip(chosen, figures, strict=True):
         measured[label].append(one)
-    labels = {label: typical(own) for label, own in measured.items() if label is not None}
+    labels = {label: (typical(own, 0), typical(own, 1)) for label, own in measured.items() if label is not None}
     return TaughtAppearance(**dict(typical(figures)), labels=labels)
 
 

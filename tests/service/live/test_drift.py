@@ -23,7 +23,7 @@ def lit(rgb, gain):
 def changes_after(*stretches):
     """Show a tracker (pixels, label, frames) in turn, and give each different state that it was in."""
     tracker, states, random = (
-        DriftTracker(TaughtAppearance(**dict(USUAL), labels={"mug": USUAL})),
+        DriftTracker(TaughtAppearance(**dict(USUAL), labels={"mug": (USUAL, USUAL)})),
         [],
         np.random.default_rng(0),
     )
