@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from robosight.camera.decode import EncodedPicture, encode
+from robosight.camera.decode import EncodedPicture, lossless
 from robosight.camera.frame_difference import look_alike, thumbnail
 from robosight.camera.picture import Picture
 from robosight.errors import NotFound, RobosightError, StorageFault
@@ -125,7 +125,7 @@ class ReviewStore:
             for (old,) in db.execute(recent, (answer.model, _COMPARED)).fetchall():
                 if look_alike(small, np.frombuffer(old, np.uint8).reshape(small.shape)):
                     return
-            file = encode(picture.rgb(), "PNG") if isinstance(source, Picture) else source
+            file = lossless(picture) if isinstance(source, Picture) else source
             if len(file) > self._most_bytes:
                 return
             row = (answer.model, now(), box and str(box), answer.model_dump_json(), len(file), small.tobytes(), file)

@@ -9,7 +9,7 @@ from sqlite3 import Connection, Row
 from typing import NamedTuple, Self, cast
 
 from robosight.camera.picture import Picture
-from robosight.errors import BadInput
+from robosight.errors import BadInput, Conflict
 from robosight.models.dataset import Example, Sample, Scene
 from robosight.models.maths.boxes import HIT, as_array, iou
 from robosight.models.predictor import Predictor
@@ -66,7 +66,10 @@ class Contender:
         return Outcome(self.name(label), RIGHT if self.name(label) == truth else WRONG)
 
     def detect(self, picture: Picture) -> list[LabelledBox]:
-        found = self.predictor.detect(picture, DetectOptions()).objects if self.predictor.model.detector else []
+        try:
+            found = self.predictor.detect(picture, DetectOptions()).objects
+        except (BadInput, Conflict):  # It cannot read this picture, or cannot detect at all.
+            found = []
         return [LabelledBox.model_construct(label=self.name(one.label), box=one.box) for one in found]
 
 

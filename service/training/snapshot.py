@@ -39,7 +39,7 @@ class Snapshot:
             return read_file(self._connection, row)
 
     def _picture(self, row: Row) -> EncodedPicture:
-        return EncodedPicture(self._read(row), max_pixels=row["width"] * row["height"])
+        return EncodedPicture(self._read(row), max_pixels=row["width"] * row["height"], stored=True)
 
     def _vector(self, row: Row) -> np.ndarray:
         return np.frombuffer(self._read(row), "<f4")
