@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, Self
 
 import cv2
@@ -38,6 +38,8 @@ _LEAST_MASS = 8
 _MINOR = 0.25
 """A blob with less than this share of the largest one's mass is no part of the object."""
 _MOST_BLOBS = 6
+_HOME_PENALTY = 4
+"""Where objects always stood the background is a part of their look, and so seems familiar even when they left."""
 _MOST_COMPARED = 2
 """Of several backgrounds, only so many are compared in full."""
 _MARGIN = 1.1
@@ -145,12 +147,10 @@ class Background:
         boxes = [self.widened(blob.box) for blob in found]
         if (boxes[0] == boxes).all():
             return boxes[0]
-        return self.likeliest(change.relit, [*boxes, self.widened(union(major(found))), *self.resting])
-
-    def likeliest(self, rgb: Pixels, boxes: Sequence[Box]) -> Box:
-        """Give the box that looks most like a taught object, or the first if no object was ever found."""
-        distances = [self._distances(rgb, box).min(initial=np.inf) for box in boxes]
-        return boxes[int(np.argmin(distances))]
+        boxes += [self.widened(union(major(found))), *self.resting]
+        penalties = [_HOME_PENALTY if touching(self.hidden, box).any() else 1 for box in boxes]
+        distances = [*map(partial(self._unfamiliarity, change.relit), boxes)]
+        return boxes[int(np.argmin(np.multiply(penalties, distances)))]
 
     def elsewhere(self, seen: Pixels, *, guess: bool) -> Box | None:
         """Seek the object before another background: what stands out on a plain one and looks taught.
@@ -160,8 +160,8 @@ class Background:
         things = [blob.box for blob in on_plain_ground(seen)]
         if guess:
             whole = np.array([0, 0, *seen.shape[1::-1]], np.float64)
-            return self.likeliest(seen, [whole, *self.resting, *self.hidden, *things])
-        return next((box for box in things[:1] if (self._distances(seen, box) < SAME_LOOK).any()), None)
+            return min([whole, *self.resting, *self.hidden, *things], key=partial(self._unfamiliarity, seen))
+        return next((box for box in things[:1] if self._unfamiliarity(seen, box) < SAME_LOOK), None)
 
     def in_context(self, box: Box, change: Change) -> Box:
         """Enlarge the box of an object whose label depends on its size or position, which a tight crop would lose."""
@@ -177,6 +177,9 @@ class Background:
     def widened(self, box: Box) -> Box:
         """Take in the hidden regions that a box touches, where a part of the object may not differ."""
         return union([box, *self.hidden[touching(self.hidden, box)]]) if len(self.hidden) else box
+
+    def _unfamiliarity(self, rgb: Pixels, box: Box) -> float:
+        return float(self._distances(rgb, box).min(initial=np.inf))
 
     def _distances(self, rgb: Pixels, box: Box) -> Features:
         return np.asarray(np.square(self.looks - look_of(rgb, box)).sum(axis=1))

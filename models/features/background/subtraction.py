@@ -106,7 +106,7 @@ class Subtractor:
         self._aligner = Aligner(background, unknown)
         self._contrast = contrast(opponent(background))
         # Noise is clipped at black, and so does not average out there.
-        self._tolerance = _TOLERANCE * (0.85 + 16 / (background.mean(axis=2, keepdims=True, dtype=np.float32) + 10))
+        self._tolerance = _TOLERANCE * (0.85 + 16 / (background.min(axis=2, keepdims=True).astype(np.float32) + 10))
         steps = self._contrast[..., 0].ravel()
         self._edges = np.argsort(steps, kind="stable")[-len(steps) // 10 :: 3]
         self._edge_contrast = steps[self._edges] + _TOLERANCE[0]
@@ -142,7 +142,7 @@ class Subtractor:
         brightness = local[usable]
         level = _median(brightness)
         cast = np.exp([level + _median(colour[usable] - brightness) for colour in cv2.split(ratios)])
-        local = (local - level) * usable
+        local = np.where(usable, local - level, np.maximum(local - level, 0))  # A saturated cell gives a lower bound.
         if 8 * np.count_nonzero(np.abs(local) > _EVEN_LIGHT) < local.size:
             return cast, None
         levels = np.clip(128.5 + _LIGHT_STEPS * local, 0, 255).astype(np.uint8)

@@ -114,6 +114,11 @@ def _shared_view(views: Sequence[_OwnView]) -> tuple[Pixels, list[Box]]:
     return pixels, hidden
 
 
+def longest(box: Box) -> float:
+    """Give a box's longer side."""
+    return float((box[2:] - box[:2]).max())
+
+
 def _area(box: Box) -> float:
     return float(np.prod(box[2:] - box[:2]))
 
@@ -186,15 +191,14 @@ def _whole_object(view: _OwnView, pictures: Sequence[Pixels]) -> list[Box]:
     inner = islands(pixels)
     if not (varying := varying or _trembling(pixels, pictures)):
         return inner if len(inner) == 1 and _area(inner[0]) < _SMALL_THING * pixels[..., 0].size else []
-    things = np.reshape([*inner, *major(_within_plain_rim(pixels))], (-1, 4))
+    things = np.reshape([*inner, *major(within_plain_rim(pixels))], (-1, 4))
     part = union(varying)
     whole = union([part, *things[touching(things, part)]])
-    # A small part of a large thing that does not stir is more likely an object on a tray.
-    tray = (whole[2:] - whole[:2]).max() > 2 * (part[2:] - part[:2]).max() and is_steady(pixels, pictures, [part])
-    return varying if tray else [whole]
+    # A small part of a large thing is more likely an object on a tray.
+    return [whole] if longest(whole) <= 2 * longest(part) else varying
 
 
-def _within_plain_rim(pixels: Pixels) -> list[Blob]:
+def within_plain_rim(pixels: Pixels) -> list[Blob]:
     """Give what differs from the border's colour, if it has one. This finds a thing that fills most of the frame."""
     colours, rim = opponent(pixels), np.ones(pixels.shape[:2], np.bool_)
     rim[1:-1, 1:-1] = False

@@ -18,7 +18,14 @@ from robosight.models.features.background.cropping import (
     union,
 )
 from robosight.models.features.background.subtraction import Subtractor
-from robosight.models.training.background.estimation import estimate, is_steady, islands, median
+from robosight.models.training.background.estimation import (
+    estimate,
+    is_steady,
+    islands,
+    longest,
+    median,
+    within_plain_rim,
+)
 from robosight.models.training.background.twins import Sighting, contexts
 from robosight.models.training.background.views import Frame, fixed_views, frame_of, sampled_frames
 from robosight.models.training.context import TrainingContext
@@ -83,6 +90,9 @@ def _background(
     counts = Counter(frame.example.label for frame in view)
     relit = _in_one_light(view)
     place = estimate([[rgb for rgb, f in zip(relit, view, strict=True) if f.example.label == k] for k in counts])
+    steady = is_steady(place.pixels, [frame.pixels for frame in view], list(place.hidden))
+    if not steady and _shows_a_close_up(place.pixels):
+        return None  # What seems to be the background is a large object, which is never put down the same way twice.
     sightings = [one for frame in view if frame.example.label is not None and (one := _sighting(place, frame))]
     found = Counter(one.label for one in sightings)
     blank = {label: count - found[label] for label, count in counts.items() if label is not None}
@@ -95,7 +105,7 @@ def _background(
     if not shown:
         # An object that never moves cannot be found. But any change to the picture can, and is then not the object.
         still = len(counts) == 1 and any(typical(k, n) and 3 * n >= totals[k] for k, n in blank.items())
-        return (place, shown) if still and is_steady(place.pixels, [frame.pixels for frame in view]) else None
+        return (place, shown) if still and steady else None
     masses = [one.mass for one in sightings]
     if any(2 * count > counts[label] for label, count in blank.items()):
         # A label such as "empty" gets a crop too. As the only whole frame it would attract every other whole frame.
@@ -106,6 +116,11 @@ def _background(
     looks = np.array([one.look for one in sightings])
     least_sides, spans = contexts(sightings)
     return replace(place, looks=looks, least_sides=least_sides, spans=spans), shown
+
+
+def _shows_a_close_up(pixels: Pixels) -> bool:
+    things = major(within_plain_rim(pixels))
+    return 0 < len(things) <= 2 and longest(union(things)) >= _CLOSE_UP * min(pixels.shape[:2])
 
 
 def _in_one_light(view: Sequence[Frame]) -> list[Pixels]:
@@ -130,5 +145,5 @@ def _sighting(place: Background, frame: Frame) -> Sighting | None:
     faint = np.clip(change.strength - 0.5, 0, 1)
     faint[cells_of(np.maximum(box + np.array([-2, -2, 2, 2]), 0))] = 0
     distinct = not found or mass > _LEAST_PROMINENCE * faint.sum()
-    small = bool(distinct and (box[2:] - box[:2]).max() < _CLOSE_UP * min(frame.pixels.shape[:2]))
+    small = bool(distinct and longest(box) < _CLOSE_UP * min(frame.pixels.shape[:2]))
     return Sighting(str(frame.example.label), change, box, look_of(change.relit, box), mass, small)

@@ -75,10 +75,11 @@ def test_an_object_that_only_shifts_is_not_taken_for_a_bumped_camera(background)
     assert frames_it(found.crop(shot(frame("red", background=background), 99)), HOME)
 
 
-def test_a_bystander_is_left_out():
+@pytest.mark.parametrize("way", [turning, moving])
+def test_a_bystander_is_left_out(way):
     pixels = frame("red", 20)
     paste(pixels, sprite("blue", 0, 70), Rectangle(240, 10, 70, 70))
-    assert frames_it(usual(moving).crop(shot(pixels)), HOME)
+    assert frames_it(usual(way).crop(shot(pixels)), HOME)
 
 
 def test_the_object_is_sought_before_other_backgrounds():
