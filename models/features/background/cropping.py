@@ -16,8 +16,10 @@ from robosight.models.features.background.subtraction import (
     SIDE,
     Change,
     Subtractor,
+    contrast,
     layout,
     layout_distance,
+    opponent,
     thumbnail,
     thumbnail_size,
 )
@@ -147,10 +149,21 @@ class Background:
         boxes = [self.widened(blob.box) for blob in found]
         if (boxes[0] == boxes).all():
             return boxes[0]
+        # A gap where the background has a thing like the taught ones, as in a rack, must not be passed over.
+        for box in major(found):
+            familiar = self._unfamiliarity(self.pixels, box) < SAME_LOOK
+            if familiar and not touching(self.hidden, box).any() and self.has_vanished(box, change):
+                return box
         boxes += [self.widened(union(major(found))), *self.resting]
         penalties = [_HOME_PENALTY if touching(self.hidden, box).any() else 1 for box in boxes]
         distances = [*map(partial(self._unfamiliarity, change.relit), boxes)]
         return boxes[int(np.argmin(np.multiply(penalties, distances)))]
+
+    def has_vanished(self, box: Box, change: Change) -> bool:
+        """Say whether a change is a thing that has gone, for it took its edges along."""
+        cells = cells_of(np.maximum(box + np.array([-1, -1, 1, 1]), 0))
+        before, after = (contrast(opponent(rgb[cells])).mean() for rgb in (self.pixels, change.relit))
+        return bool(after < before / 2)
 
     def elsewhere(self, seen: Pixels, *, guess: bool) -> Box | None:
         """Seek the object before another background: what stands out on a plain one and looks taught.

@@ -33,7 +33,7 @@ _MUCH = 0.4
 _SMALL_THING = 0.15
 """The most of the frame that a thing on a plain ground covers to be taken for the object, and not for its tray."""
 _ABOVE_NOISE = 2
-_STEADY_CELLS = 0.3
+_STEADY_CELLS = 0.5
 _NO_BOXES = np.empty((0, 4))
 
 
@@ -84,8 +84,11 @@ def median(pictures: Sequence[Pixels]) -> Pixels:
 
 def islands(pixels: Pixels) -> list[Box]:
     """Give the things that a plain ground surrounds."""
-    size = pixels.shape[1::-1]
-    return [box for box in major(on_plain_ground(pixels)) if (box[:2] > 0).all() and (box[2:] < size).all()]
+    return [box for box in major(on_plain_ground(pixels)) if _is_inner(box, pixels)]
+
+
+def _is_inner(box: Box, pixels: Pixels) -> bool:
+    return bool((box[:2] > 0).all() and (box[2:] < pixels.shape[1::-1]).all())
 
 
 def is_steady(pixels: Pixels, pictures: Sequence[Pixels], ignored: Sequence[Box] = ()) -> bool:
@@ -213,4 +216,5 @@ def _trembling(pixels: Pixels, pictures: Sequence[Pixels]) -> list[Box]:
     # A camera that trembles moves every edge.
     shaking = np.median((spread / (edges + 1))[edges >= np.quantile(edges, 0.9)])
     found = major(blobs(spread / (_ABOVE_NOISE * (max(float(np.median(spread)), 0.5) + shaking * edges))))
-    return found if len(found) == 1 else []
+    # One that reaches the border is a long edge that flickers, unless a close-up fills the frame.
+    return found if len(found) == 1 and (_is_inner(found[0], pixels) or within_plain_rim(pixels)) else []

@@ -107,7 +107,8 @@ def _background(
         still = len(counts) == 1 and any(typical(k, n) and 3 * n >= totals[k] for k, n in blank.items())
         return (place, shown) if still and steady else None
     masses = [one.mass for one in sightings]
-    if any(2 * count > counts[label] for label, count in blank.items()):
+    gone = Counter(one.label for one in sightings if one.mass and place.has_vanished(one.box, one.change))
+    if any(count and 2 * (count + gone[label]) > counts[label] for label, count in blank.items()):
         # A label such as "empty" gets a crop too. As the only whole frame it would attract every other whole frame.
         place = replace(place, resting=small[0].box[None])
     elif min(masses) > 0 and np.median(masses) > _PLAIN_MASS:

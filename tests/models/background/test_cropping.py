@@ -127,6 +127,18 @@ def test_the_empty_place_may_be_a_label():
     assert empty_places(examples, found, TrainingContext()) == []
 
 
+def test_a_gap_in_a_rack_is_not_passed_over():
+    def rack(*filled):
+        pixels = frame(background=0)
+        for slot in filled:
+            paste(pixels, sprite("red", 0, 56), SPOTS[6 + slot])
+        return pixels
+
+    found = fitted(taught_as("full", [rack(0, 1, 2)] * 5) + taught_as("short", [rack(1, 2)] * 5))
+    assert frames_it(found.crop(shot(rack(0, 1, 2))), SPOTS[6])
+    assert frames_it(found.crop(shot(rack(0, 2))), SPOTS[7])
+
+
 def test_an_example_that_shows_nothing_does_not_teach_the_empty_place():
     slip = taught_as("red", [frame()])[0]
     found = fitted([*moving("red"), slip])
