@@ -8,6 +8,7 @@ from paho.mqtt.client import MQTTMessage
 
 from robosight.schemas.cameras import Fault
 from robosight.schemas.events import Event, View
+from robosight.service.bridges.mqtt_health import LinkHealth
 from robosight.service.bridges.mqtt_requests import reply_to
 from robosight.service.bridges.mqtt_session import Session, tls_context
 from robosight.service.inference.dispatch import Dispatcher
@@ -33,6 +34,7 @@ class MqttBridge:
         self._prefix = self._config.mqtt_prefix
         self._tls = tls_context(self._config)
         self._replies: set[asyncio.Task[None]] = set()
+        self.health = LinkHealth(str(self._config.mqtt), self._prefix)
 
     def start(self) -> None:
         self._task = asyncio.create_task(self._run())
@@ -47,15 +49,15 @@ class MqttBridge:
     async def _run(self) -> None:
         broker, told = self._config.mqtt, ""
         while True:
-            self._session = Session(self._config, self._tls, self._take)
+            self._session = Session(self._config, self._tls, self._take, self.health.acknowledged)
             try:
                 await self._session.open()
-                _log.info("Connected to %s, with topics under %s/", broker, self._prefix)
                 told, cause = "", await self._publish_until_lost()
             except Exception as error:  # Whatever went wrong, the next session may go well.
                 cause = str(error) if isinstance(error, OSError) else problem(error).detail
             finally:
                 await self._session.close()
+                self.health.announced = False
             if cause != told:
                 _log.warning("No link to %s: %s. Trying again every second.", broker, told := cause)
             await asyncio.sleep(_RETRY_SECONDS)
@@ -64,6 +66,8 @@ class MqttBridge:
         passing = asyncio.create_task(self._pass_events_on())
         try:
             while not self._session.lost.done():
+                if not self.health.announced:
+                    self._session.publish(f"{self._prefix}/status", "online", retain=True)
                 await asyncio.wait([self._session.lost], timeout=_RENEW_SECONDS)
                 for state in self._states():
                     self._retain(state)
@@ -98,7 +102,7 @@ class MqttBridge:
         reply = await reply_to(self._dispatcher, task, bytes(message.payload), options)
         topic = self._reply_topic(getattr(message.properties, "ResponseTopic", ""))
         correlation = getattr(message.properties, "CorrelationData", None)
-        session.publish(topic, reply, qos=message.qos, CorrelationData=correlation)
+        session.publish(topic, reply, CorrelationData=correlation)
 
     def _reply_topic(self, wished: str) -> str:
         """Whoever may ask must not thereby write a state, start a loop of requests, or have the broker drop us."""

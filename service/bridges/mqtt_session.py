@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
@@ -45,8 +45,16 @@ def tls_context(config: LinksConfig) -> ssl.SSLContext | None:
 class Session:
     """It is never reconnected: paho would then send what it still holds, and a robot would act on old events."""
 
-    def __init__(self, config: LinksConfig, tls: ssl.SSLContext | None, take: Callable[[MQTTMessage], None]) -> None:
-        self._loop = asyncio.get_running_loop()
+    def __init__(
+        self,
+        config: LinksConfig,
+        tls: ssl.SSLContext | None,
+        take: Callable[[MQTTMessage], None],
+        acknowledged: Callable[[str, str | None], None],
+    ) -> None:
+        """`acknowledged` is told the topic of each message that was published, and why it was refused, if it was."""
+        self._loop, self._acknowledged = asyncio.get_running_loop(), acknowledged
+        self._unacknowledged: dict[int, str] = {}
         self._url, self._prefix = urlsplit(config.mqtt or ""), config.mqtt_prefix
         self._default_port = 8883 if tls else 1883
         self._ready: asyncio.Future[str] = self._loop.create_future()
@@ -65,11 +73,12 @@ class Session:
         client.on_socket_open = _without_delay
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
+        client.on_publish = lambda _client, _data, number, reason, _: self._soon(self._on_publish, number, reason)
         client.on_disconnect = self._on_disconnect
         client.on_message = lambda _client, _data, message: self._soon(take, message)
 
     async def open(self) -> None:
-        """Connect, subscribe to requests, and announce it. Raise OSError if that fails."""
+        """Connect, and subscribe to requests. Raise OSError if that fails."""
         host, port = str(self._url.hostname), self._url.port or self._default_port
         connecting = asyncio.ensure_future(asyncio.to_thread(self._client.connect, host, port, _KEEPALIVE_SECONDS))
         try:
@@ -80,16 +89,19 @@ class Session:
         await asyncio.wait([self._ready, self.lost], return_when=asyncio.FIRST_COMPLETED)
         if self.lost.done():
             raise ConnectionError(self.lost.result())
-        self.publish(f"{self._prefix}/status", "online", retain=True)
 
-    def publish(self, topic: str, payload: str, *, qos: int = 1, retain: bool = False, **properties: Any) -> None:
+    def publish(self, topic: str, payload: str, *, retain: bool = False, **properties: Any) -> None:
         """Send without waiting. `properties` are those of MQTT 5, as paho names them."""
         packed = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
         for name, value in properties.items():
             if value is not None:
                 setattr(packed, name, value)
         if not self.lost.done():
-            self._client.publish(topic, payload, qos, retain, packed)
+            sent = self._client.publish(topic, payload, 1, retain, packed)  # At QoS 0 a refusal would be silent.
+            if sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
+                self._acknowledged(topic, f"it has not acknowledged the last {_MOST_UNACKNOWLEDGED} messages")
+            else:
+                self._unacknowledged[sent.mid] = topic
 
     async def close(self) -> None:
         """Leave, and have the broker send the last will."""
@@ -103,7 +115,7 @@ class Session:
             await asyncio.to_thread(self._client.loop_stop)
         # paho closes two sockets of its own only as the client is freed, which these references would put off.
         self._client.on_connect = self._client.on_subscribe = self._client.on_disconnect = None
-        self._client.on_message = None
+        self._client.on_message = self._client.on_publish = None
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if reason.is_failure:
@@ -118,6 +130,10 @@ class Session:
             self._soon(_settle, self.lost, f"it refused a subscription to {self._prefix}/request/+: {reasons[0]}")
         else:
             self._soon(_settle, self._ready, "subscribed")
+
+    def _on_publish(self, number: int, reason: ReasonCode) -> None:
+        if topic := self._unacknowledged.pop(number, None):
+            self._acknowledged(topic, str(reason) if reason.is_failure else None)
 
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         self._soon(_settle, self.lost, f"the connection ended ({reason})")

@@ -30,6 +30,7 @@ class Owner(Worker):
                 from robosight.service.bridges.mqtt import MqttBridge
 
             self._mqtt = MqttBridge(self.dispatcher, self.live)
+            self.metrics.registry.register(self._mqtt.health)
 
     async def start(self) -> None:
         """Start everything, and wait for no camera or peer."""

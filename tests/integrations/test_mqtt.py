@@ -2,6 +2,7 @@ import asyncio
 import base64
 import gc
 import json
+import re
 import signal
 import subprocess
 import unicodedata
@@ -9,6 +10,8 @@ from collections import Counter
 
 import psutil
 import pytest
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from robosight.camera.decode import encode
 from robosight.camera.rendered import OBJECTS, close_up, scene
@@ -191,7 +194,7 @@ def test_a_session_that_was_refused_leaves_no_socket_open(tmp_path):
     async def sockets_after_each_try(url):
         counts = []
         for _ in range(4):
-            session = Session(LinksConfig(mqtt=url), None, print)
+            session = Session(LinksConfig(mqtt=url), None, print, print)
             with pytest.raises(ConnectionError, match="Not authorized"):
                 await session.open()
             await session.close()
@@ -206,6 +209,34 @@ def test_a_session_that_was_refused_leaves_no_socket_open(tmp_path):
     finally:
         gc.enable()
     assert counts[-1] <= counts[0] + 2
+
+
+def test_a_broker_that_refuses_our_messages_is_noticed_and_so_is_its_mending(tmp_path):
+    def allow(*topics):
+        (tmp_path / "acl").write_text("".join(f"topic {line}\n" for line in ("read #", *topics)))
+
+    def metric(name):
+        return float(re.search(rf"^robosight_mqtt_{name} (.+)", service.http.get("/metrics").text, re.M)[1])
+
+    allow()
+    with Broker(tmp_path, "allow_anonymous true", f"acl_file {tmp_path}/acl") as broker, broker.peer() as peer:
+        with watching(tmp_path, broker) as service:
+            eventually(lambda: metric("refused_total") > 4)
+            assert service.log.count(f"refused a message on {STATE}: Not authorized") == 1
+            assert ("Connected" in service.log, metric("up"), peer.heard) == (False, 0, [])
+
+            allow("write robosight/#")
+            broker.process.send_signal(signal.SIGHUP)
+            peer.wait_for_status(b"online")
+            eventually(lambda: metric("up"))
+            assert "Connected" in service.log
+
+            elsewhere = Properties(PacketTypes.PUBLISH)
+            elsewhere.ResponseTopic = "arm/in"
+            peer.client.publish("robosight/request/classify", "{}", qos=0, properties=elsewhere)
+            eventually(lambda: "refused a message on arm/in" in service.log)
+            assert metric("up") == 1
+        assert "Traceback" not in service.log
 
 
 def certificate(folder, name):
