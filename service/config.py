@@ -3,8 +3,9 @@
 import os
 import re
 import tomllib
+from itertools import combinations
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args, get_origin
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
@@ -20,6 +21,7 @@ from robosight.service.limits import ServiceLimits
 PREFIX = "ROBOSIGHT_"
 # The command line reads the first two. Kubernetes sets the others for a Service that is named robosight.
 _NOT_SETTINGS = re.compile(r"url|config|service_.*|port_.*")
+_SECRET = re.compile(r"(.*[_-])?(key|password|secret|token)", re.IGNORECASE)
 
 
 class Config(NetworkConfig, LiveConfig, LinksConfig, ServiceLimits):
@@ -31,6 +33,7 @@ class Config(NetworkConfig, LiveConfig, LinksConfig, ServiceLimits):
     workers: int = Field(1, ge=1, le=256, description="Processes that answer classify and detect.")
     api_key: SecretStr | None = Field(None, description="The key that may do everything.")
     robot_key: SecretStr | None = Field(None, description="A key that may look, and change nothing.")
+    fleet_key: SecretStr | None = Field(None, description="A key that may also export versions, as followers do.")
     training_nice: int = Field(15, ge=0, le=19, description="How far training yields the CPU, as for `nice`.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="`debug` also logs every request."
@@ -41,7 +44,7 @@ class Config(NetworkConfig, LiveConfig, LinksConfig, ServiceLimits):
         """The settings that loading and training a version need, and no others."""
         return NetworkConfig(**{name: getattr(self, name) for name in NetworkConfig.model_fields})
 
-    @field_validator("api_key", "robot_key", "follow_key")
+    @field_validator("api_key", "robot_key", "fleet_key", "follow_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
@@ -56,8 +59,9 @@ class Config(NetworkConfig, LiveConfig, LinksConfig, ServiceLimits):
 
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:
-        if self.robot_key and self.robot_key == self.api_key:
-            raise ValueError("robot_key is the same as api_key, so a robot could change everything")
+        for lesser, greater in combinations(("robot_key", "fleet_key", "api_key"), 2):
+            if getattr(self, lesser) and getattr(self, lesser) == getattr(self, greater):
+                raise ValueError(f"{lesser} is the same as {greater}, so it could do all that that one can")
         return self
 
 
@@ -70,6 +74,8 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
         def settings_customise_sources(  # type: ignore[override]
             cls, settings_cls: type[BaseSettings], **sources: PydanticBaseSettingsSource
         ) -> tuple[PydanticBaseSettingsSource, ...]:
+            _refuse_strays(from_file, "In the file, a setting goes above the first [table].")
+            _refuse_strays(sources["env_settings"](), f"A setting has a variable of its own, such as {PREFIX}PORT.")
             return (sources["init_settings"], sources["env_settings"], InitSettingsSource(settings_cls, from_file))
 
     for variable in os.environ:
@@ -84,6 +90,35 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
     except SettingsError as error:
         raise BadInput(f"Bad settings: {error}. That variable holds JSON.", code="bad_settings") from None
     return Config.model_construct(**dict(gathered))
+
+
+def _refuse_strays(settings: dict[str, Any], advice: str) -> None:
+    """TOML puts a line that is added at the end into the last table, where `api_key` would be a camera's name.
+
+    The key would then not be enforced, and be shown as that camera's source. No message here holds a value.
+    """
+    known = {_spelling(name) for name in Config.model_fields}
+    for table, entries in settings.items():
+        kind = Config.model_fields[table].annotation if table in Config.model_fields else None
+        if get_origin(kind) is not dict or not isinstance(entries, dict):
+            continue
+        options = get_args(kind)[1].model_fields
+        for name, entry in entries.items():
+            inner = entry.keys() - options.keys() if isinstance(entry, dict) else ()
+            strays = [f"{name}.{key}" for key in sorted(inner) if _spelling(key) in known]
+            if _spelling(name) in known or (not isinstance(entry, dict) and _SECRET.fullmatch(name)):
+                strays = [name]
+            if strays and not re.search("[:@/]", name):  # Such a name may be half a URL, and is refused later.
+                cause = f"{table}.{strays[0]} is named like a setting, and would not act as one. {advice}"
+                raise BadInput(f"Bad settings: {cause} If it is meant as a name, choose another.", code="bad_settings")
+            if name in options and not isinstance(entry, dict):
+                cause = f"{table}.{name} is an option, and belongs to one of the {table}: {table}.NAME.{name}"
+                raise BadInput(f"Bad settings: {cause}. If it is meant as a name, choose another.", code="bad_settings")
+
+
+def _spelling(name: str) -> str:
+    """Give one spelling for `api_key`, `api-key`, `apiKey` and `ROBOSIGHT_API_KEY`."""
+    return re.sub(r"[\W_]", "", name.upper().removeprefix(PREFIX))
 
 
 def _read_toml(file: Path) -> dict[str, Any]:

@@ -49,11 +49,51 @@ def test_an_unknown_key_or_variable_is_named_and_its_value_is_not(file, monkeypa
         load_config()
 
 
-@pytest.mark.parametrize("name", ["api_key", "robot_key", "follow_key"])
+@pytest.mark.parametrize("name", ["api_key", "robot_key", "fleet_key", "follow_key"])
 def test_a_key_that_no_header_can_hold_is_refused_and_not_repeated(name):
     with pytest.raises(BadInput, match=name) as caught:
         load_config(**{name: "hunter2\nmore"})
     assert "hunter2" not in caught.value.detail
+
+
+@pytest.mark.parametrize("table", ["cameras", "cameras.wrist", "watches", "watches.belt"])
+def test_a_setting_that_has_slipped_into_a_table_is_refused_and_not_repeated(file, table):
+    for name in [*Config.model_fields, "API-Key", "apiKey", "ROBOSIGHT_API_KEY"]:
+        file.write_text(f'[{table}]\n{name} = "hunter2"\n')
+        with pytest.raises(BadInput, match=f"{table}.{name} .* above the first") as caught:
+            load_config(file)
+        assert "hunter2" not in caught.value.detail
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("CAMERAS__API_KEY", "hunter2"),
+        ("CAMERAS__API_KEY__SOURCE", "hunter2"),
+        ("CAMERAS__ADMIN_PASSWORD", "hunter2"),
+        ("CAMERAS", '{"top": "0", "mqtt_password": "hunter2"}'),
+        ("WATCHES", '{"robot_key": "hunter2"}'),
+    ],
+)
+def test_so_is_one_in_a_variable(monkeypatch, variable, value):
+    monkeypatch.setenv(f"ROBOSIGHT_{variable}", value)
+    with pytest.raises(BadInput, match="named like a setting") as caught:
+        load_config()
+    assert "hunter2" not in caught.value.detail
+
+
+def test_a_cameras_option_is_not_taken_for_another_camera(file):
+    file.write_text('[cameras]\ntop = "0"\nrotation = 90\n')
+    with pytest.raises(BadInput, match=r"cameras\.NAME\.rotation"):
+        load_config(file)
+    file.write_text('[cameras]\nmonkey = "0"\nrobot = "1"\n[cameras.input]\nsource = "2"\n')
+    assert list(load_config(file).cameras) == ["monkey", "robot", "input"]
+
+
+@pytest.mark.parametrize("pair", [("robot_key", "api_key"), ("fleet_key", "api_key"), ("robot_key", "fleet_key")])
+def test_no_two_keys_are_the_same(pair):
+    with pytest.raises(BadInput, match=" is the same as ".join(pair)):
+        load_config(**dict.fromkeys(pair, "hunter2"))
 
 
 def test_every_setting_is_documented():
