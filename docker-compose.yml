@@ -14,6 +14,8 @@ services:
       ROBOSIGHT_API_KEY: ${ROBOSIGHT_API_KEY:-}
       # A second key for robots, which may look and change nothing.
       ROBOSIGHT_ROBOT_KEY: ${ROBOSIGHT_ROBOT_KEY:-}
+      # A third for followers, which may also export versions.
+      ROBOSIGHT_FLEET_KEY: ${ROBOSIGHT_FLEET_KEY:-}
       # To use the broker below: ROBOSIGHT_MQTT=mqtt://broker docker compose --profile mqtt up
       ROBOSIGHT_MQTT: ${ROBOSIGHT_MQTT:-}
     volumes:

@@ -23,7 +23,7 @@ def export(
 def import_(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file from `robosight export`.")],
     replace: Annotated[
-        bool, typer.Option("--replace", help="Delete a model of this name, with its pictures and versions.")
+        bool, typer.Option("--replace", help="Replace a model of this name: its pictures go, its versions stay.")
     ] = False,
     url: Url = URL,
     model: Model = MODEL,

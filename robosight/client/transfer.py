@@ -3,6 +3,7 @@
 import os
 import uuid
 from pathlib import Path
+from urllib.parse import quote
 
 from robosight.client.connection import Connection
 from robosight.errors import BadInput
@@ -36,7 +37,7 @@ class Transfer:
             raise BadInput(f"{path} cannot be written: {error.strerror}.", code="unwritable_file") from None
 
     def import_from(self, path: str | os.PathLike[str], *, replace: bool = False) -> Trained:
-        """Make this model from a file. `replace` deletes one of its name, with all its pictures and versions."""
+        """Make this model from a file. `replace` deletes the pictures of one of its name, and keeps its versions."""
         query = {**self._model, "replace": replace}
         try:
             with Path(path).open("rb") as file:
@@ -47,3 +48,7 @@ class Transfer:
     def offer(self) -> Offer:
         """List the active versions of all models and, for a follower, tell how current it is."""
         return self._connection.call(Offer, "GET", "/v1/follow")
+
+    def drop_copy(self) -> None:
+        """On a follower, delete its copy of this model. One that it still follows is fetched again."""
+        self._connection.send("DELETE", f"/v1/follow/{quote(self._model['model'], safe='')}")

@@ -41,10 +41,12 @@ class PackedImage(Strict):
 
     @model_validator(mode="after")
     def _could_have_been_taught(self) -> Self:
-        if (self.kind == "scene") != (self.boxes is not None):
+        scene = self.boxes is not None
+        if self.kind != "check" and (self.kind == "scene") != scene:
             raise ValueError("scenes, and only scenes, have boxes")
-        if self.kind != "calibration" and (self.kind == "example") != (self.label is not None):
-            raise ValueError("examples, and only examples, have a label")
-        if (self.vector and (self.box or self.kind == "scene")) or (self.box and self.kind == "scene"):
+        either_way = self.kind in ("calibration", "check") and not scene
+        if not either_way and (self.kind == "example") != (self.label is not None):
+            raise ValueError("examples have a label, and distractors and scenes have none")
+        if (self.vector and (self.box or scene)) or (self.box and scene):
             raise ValueError("this kind of image has no box")
         return self

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, SecretStr, field_validator, model_validator
@@ -33,7 +33,7 @@ class LinksConfig(Strict):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     follow: str | None = Field(None, description="The URL of a service to take models from. This one is read-only.")
-    follow_key: SecretStr | None = Field(None, description="That service's robot key.")
+    follow_key: SecretStr | None = Field(None, description="That service's fleet key.")
     follow_models: list[Name] = Field([], description="Take only these models. By default, all.")
     follow_seconds: float = Field(0.5, gt=0, le=86400, description="How often that service is asked for changes.")
     mqtt: str | None = Field(None, description="An MQTT 5 broker: `mqtt://HOST[:PORT]`, or `mqtts://` for TLS.")
@@ -86,6 +86,15 @@ class Following(Reply):
     url: str
     current_at: datetime | None = Field(description="When it last had everything. Null if not since it started.")
     fault: Fault | None = Field(description="Why it may be behind.")
+    orphans: list[Name] = Field([], description="Models that it answers with, and that that service has lost.")
+    rescued: list[str] = Field([], description="Its files of versions that that service has lost.")
+
+
+class Lineage(Reply):
+    """What tells a model from others of its name, and how far its version numbers have come."""
+
+    created_at: str = Field(max_length=50)
+    last_version: int = Field(ge=0, lt=2**53, description="The highest number given out, active or not.")
 
 
 class Offer(Reply):
@@ -93,4 +102,27 @@ class Offer(Reply):
 
     source: str | None = Field(description="Tells this data folder from any other.")
     models: list[ActiveVersion]
+    lineages: dict[Name, Lineage] = {}
     following: Following | None = Field(description="Given if this service is itself a follower.")
+
+
+class Held(Lineage):
+    """A follower's version of a model."""
+
+    version: int = Field(ge=1, lt=2**53)
+    sha256: str = Field(max_length=64)
+
+
+class Holdings(Reply):
+    """What a follower has that its teacher's offer does not account for, by model."""
+
+    models: dict[Name, Held]
+
+
+Fate = Literal["known", "deleted", "lost"]
+
+
+class Fates(Reply):
+    """What became of each: the teacher knows the version, has deleted its model, or has no trace of it."""
+
+    models: dict[Name, Fate] = Field(description="A follower leaves out what it cannot find out.")

@@ -10,23 +10,24 @@ from pydantic import ValidationError
 
 from robosight.bundle import Bundle, too_large
 from robosight.client.connection import Connection
-from robosight.errors import Conflict, NotFound, RobosightError, StorageFault, Unauthorized, Unavailable
+from robosight.errors import Conflict, Forbidden, NotFound, RobosightError, StorageFault, Unauthorized, Unavailable
 from robosight.files.part import Part
 from robosight.schemas.cameras import Fault
-from robosight.schemas.links import ActiveVersion, Following, Offer
+from robosight.schemas.links import ActiveVersion, Fate, Fates, Following, Held, Holdings, Lineage, Offer
 from robosight.service.config import Config
 from robosight.service.fleet.importing import mirror_model
+from robosight.service.fleet.offer import offer_of
+from robosight.service.fleet.rescue import rescue, rescued_files
 from robosight.service.inference.model_cache import ModelCache
 from robosight.service.problems import problem
 from robosight.service.store import Store
-from robosight.service.store.imports import take_over
+from robosight.service.store.imports import take_lineage, take_over
 
-_SOURCES = "followed"
-"""The document that tells which data folder each model came from."""
 _SILENCE_SECONDS = 10
 _ROUNDS_AFTER_A_REFUSAL = 20
 """A version that cannot be used is fetched again this seldom. Missing weights, say, may have arrived."""
 _LINK_FAULTS = ("no_connection", "not_robosight", "stopping")
+_KEY_ADVICE = "Set ROBOSIGHT_FLEET_KEY there, give this service the same as ROBOSIGHT_FOLLOW_KEY, and restart both."
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class Follower:
         self._connection = Connection(config.follow, key, _SILENCE_SECONDS, 0, None)
         if key is None:  # A client falls back on ROBOSIGHT_API_KEY, which here is this service's own secret.
             self._connection.http.headers.pop("Authorization", None)
-        self.state = Following(url=self._connection.url, current_at=None, fault=None)
+        self.state = Following(url=self._connection.url, current_at=None, fault=None, rescued=rescued_files(store))
         self._refused: dict[str, tuple[ActiveVersion, RobosightError, int]] = {}
         self._round = 0
         self._whole: set[str] = set()
@@ -77,7 +78,21 @@ class Follower:
         else:
             if self.state.fault or not self.state.current_at:
                 _log.info("Up to date with %s", self.state.url)
-            self.state = Following(url=self.state.url, current_at=datetime.now(UTC), fault=None)
+            self.state = self.state.model_copy(update={"current_at": datetime.now(UTC), "fault": None})
+
+    def inquire(self, holdings: Holdings) -> Fates:
+        """Ask what became of versions. Only the service that teaches knows, so a follower passes the question on."""
+        try:
+            return self._connection.call(Fates, "POST", "/v1/follow", json=holdings.model_dump())
+        except RobosightError as error:
+            if error.code in _LINK_FAULTS:
+                raise
+            return Fates(models={})  # A service that cannot tell has deleted nothing, for all we know.
+
+    def drop(self, model: str) -> None:
+        """Delete a model here. If it is still to be followed, the next round fetches it again."""
+        with self._using_the_store():
+            self._store.versions.delete_model(model)
 
     def _run(self) -> None:
         with closing(self._connection.http):
@@ -89,54 +104,75 @@ class Follower:
         try:
             return self._connection.call(Offer, "GET", "/v1/follow")
         except Unauthorized:
-            raise Unauthorized("That service wants a key. Set ROBOSIGHT_FOLLOW_KEY to its robot key.") from None
+            raise Unauthorized(f"That service wants a key, and has been given no right one. {_KEY_ADVICE}") from None
+        except Forbidden as error:
+            if error.code != "robot_key":
+                raise
+            raise Forbidden(f"The robot key may not follow. {_KEY_ADVICE}", code=error.code) from None
         except ValidationError:
             raise Unavailable("What answers there is not robosight.", code="not_robosight") from None
 
     def _mend(self, offer: Offer) -> None:
-        chosen = self._config.follow_models
-        wanted = {active.model: active for active in offer.models if not chosen or active.model in chosen}
         with self._using_the_store():
-            held = {active.model: active for active in self._store.models.active_versions()}
-            self._drop_deleted(held, wanted, offer.source)
+            here = offer_of(self._store, None)
+        held, offered = _by_name(here), _by_name(offer)
+        holdings = _unaccounted_for(here, offer)
+        fates = self.inquire(holdings).models if holdings.models else {}
+        self._drop_deleted(sorted(held.keys() - offered.keys()), fates)
+        chosen = self._config.follow_models
         errors: list[RobosightError] = [
             NotFound(f'It has no trained model "{name}", which follow_models names.', code="no_such_model")
             for name in chosen
-            if name not in wanted
+            if name not in offered
         ]
-        for name, active in wanted.items():
+        for name, active in offered.items():
+            # What answers here stays current, even if follow_models no longer names it: that may be a slip.
+            if chosen and name not in chosen and name not in held:
+                continue
+            lineage = offer.lineages.get(name)
             try:
-                self._take(active, held.get(name))
+                if not (_same_version(active, held.get(name)) and self._is_whole(name)):
+                    self._take(active, lineage, rescuing=_is_lost(held.get(name), active, fates.get(name)))
+                elif active != held[name] or lineage not in (None, here.lineages[name]):
+                    self._update(active, lineage)
             except RobosightError as error:  # One model that cannot be used must not hold up the others.
                 errors.append(error.about(f'Version {active.version} of "{name}"'))
+        self.state = self.state.model_copy(update={"rescued": rescued_files(self._store)})
         if errors:
             raise errors[0]
 
-    def _drop_deleted(
-        self, held: dict[str, ActiveVersion], wanted: dict[str, ActiveVersion], source: str | None
-    ) -> None:
-        """Only the folder that gave a model can take it away: a service that lost its disk must not blind a fleet."""
-        before = self._store.documents.get(_SOURCES) or {}
-        for name in held.keys() - wanted.keys():
-            if source and before.get(name) == source:
-                self._store.versions.delete_model(name)
-                _log.info('"%s" is no longer offered, and is deleted here', name)
-        after = {name: came for name, came in before.items() if name in held} | dict.fromkeys(wanted, source)
-        if after != before:
-            self._store.documents.put(_SOURCES, after)
+    def _drop_deleted(self, not_offered: list[str], fates: dict[str, Fate]) -> None:
+        """A model that is only missing stays: its teacher may be back from a backup, or on an empty disk."""
+        orphans = []
+        for name in not_offered:
+            if fates.get(name) == "deleted":
+                self.drop(name)
+                _log.info('"%s" was deleted where it was taught, and is deleted here', name)
+                continue
+            orphans.append(name)
+            if name not in self.state.orphans:
+                _log.warning(
+                    '%s lacks "%s", and has no record of deleting it. It still answers here. '
+                    "To put it back, export it from this service and import it there.",
+                    *(self.state.url, name),
+                )
+        self.state = self.state.model_copy(update={"orphans": orphans})
 
-    def _take(self, active: ActiveVersion, held: ActiveVersion | None) -> None:
-        if held and (held.version, held.sha256) == (active.version, active.sha256) and self._is_whole(held.model):
-            if held != active:
-                with self._using_the_store(), self._store.database.write() as connection:
-                    take_over(connection, active.model, active)
-            return
+    def _update(self, active: ActiveVersion, lineage: Lineage | None) -> None:
+        with self._using_the_store(), self._store.database.write() as connection:
+            take_over(connection, active.model, active)
+            if lineage:
+                take_lineage(connection, active.model, lineage)
+
+    def _take(self, active: ActiveVersion, lineage: Lineage | None, *, rescuing: bool) -> None:
         if (last := self._refused.get(active.model)) and last[0] == active and self._round < last[2]:
             raise last[1].with_traceback(None)
         try:
             with self._download(active.model) as part, self._using_the_store():
                 bundle = Bundle(part, self._config.upload)
-                mirror_model(self._store, self._config, active.model, bundle)
+                if rescuing and (path := rescue(self._store, active.model)):
+                    _log.warning("%s has lost the version that answered here. It is kept as %s", self.state.url, path)
+                mirror_model(self._store, self._config, active.model, bundle, lineage)
                 self._models.get(active.model)
         except RobosightError as error:
             if error.code not in _LINK_FAULTS:
@@ -180,3 +216,27 @@ class Follower:
                     "Give the follower a --data folder of its own.",
                     code="teaching_folder",
                 )
+
+
+def _by_name(offer: Offer) -> dict[str, ActiveVersion]:
+    return {active.model: active for active in offer.models}
+
+
+def _unaccounted_for(here: Offer, there: Offer) -> Holdings:
+    """Give the versions here that are not offered, and those of models whose numbers have gone back there."""
+    offered, models = _by_name(there), {}
+    for name, active in _by_name(here).items():
+        ours = here.lineages[name]
+        gone_back = there.lineages.get(name, ours).last_version < ours.last_version
+        if gone_back or not _same_version(active, offered.get(name)):
+            models[name] = Held(**dict(ours), version=active.version, sha256=active.sha256)
+    return Holdings(models=models)
+
+
+def _same_version(one: ActiveVersion, other: ActiveVersion | None) -> bool:
+    return other is not None and (one.version, one.sha256) == (other.version, other.sha256)
+
+
+def _is_lost(held: ActiveVersion | None, offered: ActiveVersion, fate: Fate | None) -> bool:
+    """Tell whether the held version may be the last copy. If nobody knows, a number that does not go up is the sign."""
+    return held is not None and (fate == "lost" or (fate is None and offered.version <= held.version))

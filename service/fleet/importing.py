@@ -1,60 +1,78 @@
 """Taking an exported model in. All of it is checked first, and then stored in one transaction."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from sqlite3 import Connection
+from threading import Event
 
 import numpy as np
 
 from robosight.bundle import Bundle
-from robosight.errors import BadInput, RobosightError
+from robosight.errors import BadInput, Conflict, RobosightError
 from robosight.models.serialization import to_bytes
 from robosight.schemas.bundle import PackedImage
-from robosight.schemas.links import ActiveVersion
+from robosight.schemas.links import ActiveVersion, Lineage
 from robosight.schemas.versions import Trained
 from robosight.service.config import Config
 from robosight.service.inference.decoder import Decoder
 from robosight.service.ingest.examples import Upload, examine
 from robosight.service.store import Store
-from robosight.service.store.catalogue import ensure_model, find_model
+from robosight.service.store.catalogue import find_model
 from robosight.service.store.images import VECTOR, Annotation, ImageWriter, NewImage
-from robosight.service.store.imports import begin_anew, refuse_to_replace, take_over
+from robosight.service.store.imports import begin_import, begin_mirror, refuse_to_replace, take_lineage, take_over
 from robosight.service.store.versions import NewVersion
 
 NOT_HERE = 0
 """The id by which a version names an example that did not come with it. No image has it."""
 
+_log = logging.getLogger(__name__)
+
 
 def import_model(
-    store: Store, decoder: Decoder, config: Config, name: str, bundle: Bundle, *, replacing: bool
+    store: Store, decoder: Decoder, config: Config, name: str, bundle: Bundle, *, replacing: bool, stop: Event
 ) -> Trained:
-    """Store a bundle as the model `name`, and describe its version as it is here."""
+    """Store a bundle as the model `name`, and describe its version as it is here.
+
+    If `stop` is set before the transaction commits, nothing is changed.
+    """
     new, packed = _version(config, bundle), bundle.images()
     config.check_model(images=len(packed))
     # Decoding takes long, so it is done before the database is locked, and the bytes are read again after.
-    proved = [(image, _prove(decoder, bundle, image)) for image in packed]
+    proved = []
+    for image in packed:
+        _check(stop)
+        proved.append((image, _prove(decoder, bundle, image)))
     with store.versions.changing() as connection:
         if not replacing:
             refuse_to_replace(connection, name)
-        # A robot must never see one number stand for two versions of a model.
-        number = max(bundle.manifest.version, ensure_model(connection, name)["last_version"] + 1)
-        writer = ImageWriter(connection, begin_anew(connection, name, number, bundle.manifest)["id"], config)
+        writer = ImageWriter(connection, begin_import(connection, name, bundle.manifest)["id"], config)
         ids = {}
         for image, make in proved:
+            _check(stop)
             with _about(image):
                 ids[image.id] = writer.put(make(bundle.image_file(image))) or NOT_HERE
-        _activate(store, connection, name, _renumbered(new, ids), bundle.manifest)
+        number = _activate(store, connection, name, _renumbered(new, ids), bundle.manifest)
+        _check(stop)
     return store.versions.get(name, number)
 
 
-def mirror_model(store: Store, config: Config, name: str, bundle: Bundle) -> None:
+def mirror_model(store: Store, config: Config, name: str, bundle: Bundle, lineage: Lineage | None) -> None:
     """Store a bundle's version exactly as it is, with its number, as a follower does."""
     new = _version(config, bundle)
     with store.versions.changing() as connection:
-        begin_anew(connection, name, bundle.manifest.version, bundle.manifest)
+        begin_mirror(connection, name, bundle.manifest.version)
         _activate(store, connection, name, new, bundle.manifest)
+        if lineage:
+            take_lineage(connection, name, lineage)
+
+
+def _check(stop: Event) -> None:
+    if stop.is_set():
+        _log.info("An import was stopped, and has changed nothing")
+        raise Conflict("The import was stopped, and has changed nothing.", code="cancelled")
 
 
 def _version(config: Config, bundle: Bundle) -> NewVersion:
@@ -90,9 +108,10 @@ def _about(image: PackedImage) -> Iterator[None]:
         raise error.about(f"The example {image.name[-200:]}") from None
 
 
-def _activate(store: Store, connection: Connection, name: str, new: NewVersion, active: ActiveVersion) -> None:
-    store.versions.insert(connection, find_model(connection, name), new, revision=0)
+def _activate(store: Store, connection: Connection, name: str, new: NewVersion, active: ActiveVersion) -> int:
+    number = store.versions.insert(connection, find_model(connection, name), new, revision=0)
     take_over(connection, name, active)
+    return number
 
 
 def _renumbered(new: NewVersion, ids: Mapping[int, int]) -> NewVersion:

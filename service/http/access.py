@@ -1,28 +1,28 @@
-"""Who may do what: the two keys, the console's cookie, and the Host and Origin checks."""
+"""Who may do what: the three keys, the console's cookie, and the Host and Origin checks."""
 
 import hmac
 import ipaddress
 import logging
 import secrets
-import time
 from functools import lru_cache
 from typing import Literal
 
 from pydantic import SecretStr
-from starlette.requests import cookie_parser
 from starlette.types import Scope
 
 from robosight.errors import Forbidden, Unauthorized
 from robosight.service.config import Config
 from robosight.service.http.policy import Policy
+from robosight.service.http.sessions import Sessions
 from robosight.service.store.database import storage_faults
 from robosight.service.store.disk import write_durably
 
-Role = Literal["admin", "robot"]
+Role = Literal["admin", "fleet", "robot"]
 
-COOKIE = "robosight_session"
-SESSION_SECONDS = 7 * 24 * 3600
-
+_NEEDS_THE_FLEET_KEY = (
+    "The robot key may not export or follow, since a version's file shows taught pictures. Set ROBOSIGHT_FLEET_KEY "
+    "on the service that teaches and use that key: on a follower, as ROBOSIGHT_FOLLOW_KEY."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def is_loopback(host: str) -> bool:
 
 def with_key(config: Config) -> Config:
     """Give settings that have an API key wherever one is needed, making and storing one if none is set."""
-    if config.api_key or (is_loopback(config.host) and not config.robot_key):
+    if config.api_key or (is_loopback(config.host) and not config.robot_key and not config.fleet_key):
         return config
     path = config.data / "api-key"
     with storage_faults(path):
@@ -52,52 +52,49 @@ class Access:
     """Judges each request by its headers, before any route sees it."""
 
     def __init__(self, config: Config) -> None:
-        self._key = config.api_key.get_secret_value().encode() if config.api_key else None
-        self._robot_key = config.robot_key.get_secret_value().encode() if config.robot_key else None
+        keys: dict[Role, SecretStr | None]
+        keys = {"admin": config.api_key, "fleet": config.fleet_key, "robot": config.robot_key}
+        self._keys = {role: key.get_secret_value().encode() for role, key in keys.items() if key}
+        self.sessions = Sessions(self._keys.get("admin", b""))
         self._follow = config.follow
 
     def check(self, scope: Scope, policy: Policy) -> Role | None:
         """Give the caller's role, or None on a public route. Raise if the request may not go on."""
         method = scope.get("method", "GET")
-        role = self._role(policy, dict(scope["headers"]), link=method == "GET" and scope["path"] in ("/", "/docs"))
+        role = self._role(policy, scope, link=method == "GET" and scope["path"] in ("/", "/docs"))
         if self._follow and method not in ("GET", "HEAD") and not policy.on_follower:
             raise Forbidden(
                 f"This service is a read-only follower. Make the change on {self._follow}.", code="follower"
             )
         return role
 
-    def _role(self, policy: Policy, headers: dict[bytes, bytes], link: bool) -> Role | None:
-        if self._key is None:
+    def _role(self, policy: Policy, scope: Scope, link: bool) -> Role | None:
+        headers = dict(scope["headers"])
+        if "admin" not in self._keys:
             _check_host(headers.get(b"host", b"localhost"))
             _check_origin(headers, link)
             return "admin"
         if policy.caller == "anyone":
             return None
-        if b"authorization" not in headers and self._has_session(headers):
+        cookies = "" if b"authorization" in headers else headers.get(b"cookie", b"").decode("latin-1")
+        if cookies and self.sessions.among(scope["state"]["worker"].store, cookies):
             _check_origin(headers, link=False)
             return "admin"
-        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        role = self._bearer(headers.get(b"authorization", b""))
+        if role == "robot" and policy.caller == "fleet":
+            raise Forbidden(_NEEDS_THE_FLEET_KEY, code="robot_key")
+        if role != "admin" and policy.caller == "admin":
+            raise Forbidden(f"The {role} key may only look. Use the API key for this.", code=f"{role}_key")
+        return role
+
+    def _bearer(self, authorization: bytes) -> Role:
+        scheme, _, given = authorization.partition(b" ")
         given = given.strip() if scheme.lower() == b"bearer" else b""
-        if hmac.compare_digest(given, self._key):
-            return "admin"
-        if self._robot_key is None or not hmac.compare_digest(given, self._robot_key):
-            wrong = "The API key is wrong" if given else "This service needs its API key"
-            raise Unauthorized(f'{wrong}. Send the header "Authorization: Bearer KEY".')
-        if policy.caller != "robot":
-            raise Forbidden("The robot key may only look. Use the API key for this.", code="robot_key")
-        return "robot"
-
-    def new_session(self) -> str:
-        """Give a cookie value that stands for the API key for a while, and does not reveal it."""
-        return self._signed(str(int(time.time()) + SESSION_SECONDS))
-
-    def _signed(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._key or b'', f'session {expiry}'.encode(), 'sha256').hex()}"
-
-    def _has_session(self, headers: dict[bytes, bytes]) -> bool:
-        cookie = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE, "")
-        expiry = cookie.partition(".")[0]
-        return hmac.compare_digest(cookie.encode(), self._signed(expiry).encode()) and int(expiry) > time.time()
+        for role, key in self._keys.items():
+            if hmac.compare_digest(given, key):
+                return role
+        wrong = "The API key is wrong" if given else "This service needs its API key"
+        raise Unauthorized(f'{wrong}. Send the header "Authorization: Bearer KEY".')
 
 
 @lru_cache(64)

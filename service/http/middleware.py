@@ -34,6 +34,7 @@ class Middleware:
         policy = self._policy(scope.get("method", "WEBSOCKET"), scope["path"])
         try:
             scope["state"]["role"] = self._access.check(scope, policy)
+            scope["state"]["sessions"] = self._access.sessions
             if scope.get("method") in ("POST", "PUT", "PATCH") and not policy.own_body:
                 receive = await self._json_body(scope, receive)
         except RobosightError as error:

@@ -16,7 +16,8 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 class Policy:
     """A decorator. A route without one needs the API key, and a follower takes it only if it is a GET."""
 
-    caller: Literal["anyone", "robot", "admin"] = "admin"
+    caller: Literal["anyone", "robot", "fleet", "admin"] = "admin"
+    """The least that is let in. Each of these may do all that those before it may."""
     on_follower: bool = False
     """A follower's models are another service's. What belongs to its own cameras stays its own."""
     own_body: bool = False

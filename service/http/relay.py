@@ -1,17 +1,22 @@
 """A worker among several: it answers requests itself, and passes everything else on to the owner."""
 
+import asyncio
 import multiprocessing
 import os
 import threading
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from functools import partial
 
 import httpx
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from robosight.errors import NotFound, Unavailable
+from robosight.errors import BadInput, NotFound, Unavailable
 from robosight.service.config import Config
 from robosight.service.http.bodies import chunks
+from robosight.service.http.disconnect import on_disconnect
 from robosight.service.live.drift import RemoteDrift
 from robosight.service.live.remote import RemoteFrames
 from robosight.service.processes.worker import Worker
@@ -47,15 +52,26 @@ class RelayWorker(Worker):
         scope["state"]["passed_on"] = True
         request = Request(scope, receive)
         target = scope["raw_path"] + b"?" + scope["query_string"]
-        body = None
+        waiting, body = ExitStack(), None
+
+        async def whole_body() -> AsyncIterator[bytes]:
+            async for chunk in chunks(request, self.config.max_upload_bytes, self.config.max_stall_seconds):
+                yield chunk
+            # The owner must see the caller leave, which is how an import is stopped.
+            waiting.enter_context(on_disconnect(receive, partial(patience.reschedule, 0)))
+
         if "content-length" in request.headers or "transfer-encoding" in request.headers:
-            body = chunks(request, self.config.max_upload_bytes, self.config.max_stall_seconds)
+            body = whole_body()
         headers = [header for header in scope["headers"] if header[0] not in _ONE_HOP_ONLY]
         outgoing = httpx.Request(
             request.method, "http://localhost", headers=headers, content=body, extensions={"target": target}
         )
         try:
-            reply = await self._transport.handle_async_request(outgoing)
+            async with asyncio.timeout(None) as patience:
+                with waiting:
+                    reply = await self._transport.handle_async_request(outgoing)
+        except TimeoutError:
+            raise BadInput("The connection closed before the reply.", code="disconnected") from None
         except httpx.TransportError:
             raise Unavailable("The service is stopping. Try again.", code="stopping") from None
         response = StreamingResponse(reply.aiter_raw(), reply.status_code)

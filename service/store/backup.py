@@ -12,6 +12,7 @@ from robosight.service.limits import ServiceLimits
 from robosight.service.store import DATABASE, Store
 from robosight.service.store.database import storage_faults
 from robosight.service.store.disk import make_folder, sync_folder, write_durably
+from robosight.service.store.lineage import SOURCE
 from robosight.service.store.versions import version_files
 
 
@@ -47,5 +48,7 @@ def _copy(store: Store, target: Path, snapshot: sqlite3.Connection) -> None:
         write_durably(target / "versions" / file, store.versions.read(file, files[file]))
     with storage_faults(target), closing(sqlite3.connect(target / DATABASE)) as copy:
         snapshot.backup(copy)
+        with copy:  # With an identity of its own, it revives no console session that has been signed out of since.
+            copy.execute("DELETE FROM documents WHERE key = ?", (SOURCE,))
         if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise StorageFault(f"{store.database.path} is damaged: {verdict}.", code="damaged")

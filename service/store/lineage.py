@@ -7,6 +7,9 @@ import json
 from sqlite3 import Connection, Row
 from typing import Any
 
+SOURCE = "source"
+"""The document that tells this data folder from any other."""
+
 
 def record_deletion(connection: Connection, model: Row) -> None:
     """Note that a model is being deleted. Its absence alone could be the work of a restored backup."""
@@ -23,6 +26,11 @@ def was_deleted(connection: Connection, name: str, created_at: str) -> bool:
 def reserve_numbers(connection: Connection, name: str, number: int) -> None:
     """Give no new version of this name a number up to `number`: a follower has served it."""
     _put(connection, f"served/{name}", max(number, reserved_number(connection, name)))
+
+
+def release_numbers(connection: Connection, name: str) -> None:
+    """Reserve none: a follower takes its teacher's numbers, whatever its folder was before."""
+    _put(connection, f"served/{name}", None)
 
 
 def reserved_number(connection: Connection, name: str) -> int:

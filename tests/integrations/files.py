@@ -3,7 +3,9 @@
 import hashlib
 import io
 import json
+import sqlite3
 import zipfile
+from contextlib import closing, contextmanager
 
 from tests.running import photo
 
@@ -13,6 +15,14 @@ QUESTIONS = [("mug", 0), ("can", 1), ("gear", 52), ("cone", 53)]
 def answers(seer):
     """Give all that a robot acts on, for taught objects and a stranger."""
     return [seer.classify(photo(*each)).model_dump(exclude={"elapsed_ms", "model"}) for each in QUESTIONS]
+
+
+@contextmanager
+def locked(service):
+    """Hold up the service's writes, as a slow disk would."""
+    with closing(sqlite3.connect(service.data / "robosight.sqlite3")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        yield
 
 
 def members(data):

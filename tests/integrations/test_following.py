@@ -10,7 +10,7 @@ from tests.running import Service, command, eventually, photo
 
 
 def in_step(copy, source):
-    eventually(lambda: copy.transfer.offer().models == source.transfer.offer().models)
+    eventually(lambda: all(active in copy.transfer.offer().models for active in source.transfer.offer().models))
     assert answers(copy) == answers(source)
 
 
@@ -22,8 +22,12 @@ def fault_of(client):
 def pair(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pair")
     with (
-        Service(folder / "teacher", api_key="full-secret", robot_key="look-secret") as teacher,
-        Service(folder / "follower", "--follow", teacher.url, follow_key="look-secret", follow_seconds=0.1) as follower,
+        Service(
+            folder / "teacher", api_key="full-secret", robot_key="look-secret", fleet_key="fleet-secret"
+        ) as teacher,
+        Service(
+            folder / "follower", "--follow", teacher.url, follow_key="fleet-secret", follow_seconds=0.1
+        ) as follower,
     ):
         yield teacher, follower
     assert "Traceback" not in follower.log
@@ -47,6 +51,7 @@ def test_a_follower_takes_versions_thresholds_rollbacks_and_deletions(pair):
         in_step(copy, source)
         assert answers(copy) != before
     assert copy.manage.images().total == 0
+    assert copy.transfer.offer().following.rescued == []
     source.manage.delete_model()
     eventually(lambda: source.model not in [model.name for model in copy.manage.models()])
     with pytest.raises(NotFound):
@@ -104,7 +109,8 @@ def test_a_follower_answers_alone_across_restarts_and_outlives_a_teacher_that_lo
     eventually(lambda: copy.transfer.offer().following.fault is None)
     assert answers(copy) == expected
 
-    anew = teacher.taught("kept", objects=("nut", "key"), pictures=2)  # Version 1 again, and another.
+    anew = teacher.taught("kept", objects=("nut", "key"), pictures=2)
+    assert anew.manage.labels().version == 2  # Robots know another as 1.
     eventually(lambda: answers(copy) == answers(anew))
 
 
@@ -116,7 +122,7 @@ def test_a_version_that_is_too_large_is_not_fetched_again_each_round(pair, tmp_p
     teacher, other = pair
     other.stop()
     teacher.taught("large", pictures=2)
-    settings = {"follow_key": "look-secret", "follow_models": '["large"]', "follow_seconds": 0.02}
+    settings = {"follow_key": "fleet-secret", "follow_models": '["large"]', "follow_seconds": 0.02}
     exports, rounds = requests("export"), requests("follow")
     with Service(tmp_path, "--follow", teacher.url, max_upload_bytes=1000, **settings) as follower:
         assert fault_of(follower.client()).code == "too_large"
@@ -128,6 +134,38 @@ def test_a_version_that_is_too_large_is_not_fetched_again_each_round(pair, tmp_p
 def test_a_follower_never_offers_its_own_key(pair, tmp_path):
     with Service(tmp_path, "--follow", pair[0].url, api_key="full-secret") as follower:
         assert "ROBOSIGHT_FOLLOW_KEY" in fault_of(follower.client()).detail
+
+
+def test_a_follower_with_the_robot_key_goes_on_answering_and_says_what_to_do(pair, tmp_path):
+    source = pair[0].taught(pictures=2)
+    settings = {"follow_key": "fleet-secret", "follow_models": f'["{source.model}"]'}
+    with Service(tmp_path, "--follow", pair[0].url, **settings) as follower:
+        eventually(lambda: follower.client().transfer.offer().following.current_at)
+        follower.stop()
+        follower.settings["follow_key"] = "look-secret"
+        copy = follower.start().client(source.model)
+        for told in (fault_of(copy).detail, follower.log):
+            assert re.search("ROBOSIGHT_FLEET_KEY.*ROBOSIGHT_FOLLOW_KEY", told)
+        assert answers(copy) == answers(source)
+
+
+def test_a_slip_in_follow_models_deletes_nothing_and_leaves_nothing_stale(pair):
+    teacher, follower = pair
+    source = teacher.taught("parts", pictures=2)
+    in_step(follower.client("parts"), source)
+    follower.stop()
+    follower.settings["follow_models"] = '["prats"]'
+    copy = follower.start().client("parts")
+    assert '"prats"' in fault_of(copy).detail
+    assert answers(copy) == answers(source)
+    source.manage.set_thresholds(accept=0, reject=0)
+    source.train()
+    eventually(lambda: answers(copy) == answers(source))
+    copy.transfer.drop_copy()
+    assert "parts" not in [model.name for model in copy.manage.models()]
+    follower.stop()
+    del follower.settings["follow_models"]
+    follower.start()
 
 
 def test_a_folder_with_taught_pictures_cannot_follow(tmp_path):

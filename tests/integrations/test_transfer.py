@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,14 +19,14 @@ from robosight.errors import BadInput, Conflict, RobosightError
 from robosight.files.part import Part
 from robosight.schemas.networks import NetworkConfig
 from robosight.service.limits import ServiceLimits
-from tests.integrations.files import answers, forged, members, zipped
+from tests.integrations.files import answers, forged, locked, members, zipped
 from tests.labels import ODD_LABELS
-from tests.running import TAUGHT, Service, command, environment, photo
+from tests.running import TAUGHT, Service, command, environment, eventually, photo
 
 
 @pytest.fixture(scope="module")
 def other(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("other"), api_key="full", robot_key="look", max_upload_bytes=30 << 20) as it:
+    with Service(tmp_path_factory.mktemp("other"), api_key="full", fleet_key="look", max_upload_bytes=30 << 20) as it:
         it.client("first").teach("die", photo("die", 0))  # So that the two services give out different image ids.
         yield it
     assert "Traceback" not in it.log
@@ -135,7 +136,43 @@ def test_nothing_is_replaced_or_forgotten_unless_asked(source, other, tmp_path):
     assert copy.train(replace=True).labels == ["nut"]
 
 
-def test_the_robot_key_exports_but_never_gets_a_picture(other, whole):
+def test_a_model_that_an_import_replaced_can_be_rolled_back_to_with_its_thresholds(source, other, whole):
+    copy = other.taught(objects=("nut", "key", "mug"), pictures=2)
+    copy.train()
+    copy.manage.roll_back()
+    copy.manage.set_thresholds(accept=0.99, reject=0.98, labels={"nut": {"accept": 0.995}})
+
+    def behaviour(client):
+        return [each | {"stale": None, "version": None} for each in answers(client)], client.manage.thresholds().user
+
+    before = behaviour(copy)
+    other.http.post("/v1/import", params={"model": copy.model, "replace": True}, content=whole).raise_for_status()
+    assert [(each.version, each.stale) for each in copy.manage.versions()] == [(3, False), (2, True), (1, True)]
+    assert behaviour(copy) == behaviour(source)
+    assert copy.manage.roll_back().version == 1
+    assert behaviour(copy) == before
+    copy.manage.set_thresholds(accept=0.5)
+    copy.manage.roll_back(2)
+    assert copy.manage.thresholds().user.accept == 0.5
+    copy.manage.roll_back(3)
+    assert behaviour(copy) == behaviour(source)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_import_whose_caller_has_left_changes_nothing(whole, tmp_path, workers):
+    with Service(tmp_path, workers=workers) as service:
+        client = service.taught("default", objects=("nut", "key"), pictures=2)
+        before = answers(client), client.manage.images(), client.manage.versions()
+        with locked(service):
+            with pytest.raises(httpx.ReadTimeout):
+                service.http.post("/v1/import?replace=true", content=whole, timeout=httpx.Timeout(60, read=0.5))
+            client.manage.models()
+        eventually(lambda: "An import was stopped" in service.log)
+        assert (answers(client), client.manage.images(), client.manage.versions()) == before
+    assert "Traceback" not in service.log
+
+
+def test_the_fleet_key_exports_but_never_gets_a_picture(other, whole):
     other.http.post("/v1/import?model=keyed", content=whole).raise_for_status()
     robot = {"Authorization": "Bearer look"}
     assert other.http.get("/v1/export?model=keyed", headers=robot).status_code == 200
@@ -173,7 +210,7 @@ SPOILT = {
     "bad vector": (lambda data: with_last_example(data, b"abc", vector=True), "damaged_model", "vector"),
     "no label": (lambda data: with_last_example(data, label=None), "damaged_model", "label"),
     "a path": (lambda data: with_last_example(data, sha256="../../lock"), "damaged_model", "lacks"),
-    # This one is found only inside the transaction, when the old model has been deleted already.
+    # This one is found only inside the transaction, when the old pictures have been deleted already.
     "two labels": (lambda data: with_last_example(data, sha256=first_sha256(data)), "conflicting_labels", "taught"),
 }
 
@@ -231,10 +268,10 @@ def test_the_commands_move_a_model(service, source, other, tmp_path):
 
 def test_a_backup_of_a_busy_service_is_a_whole_data_folder(whole, source, tmp_path):
     done = threading.Event()
-    with Service(tmp_path / "busy") as busy:
+    with Service(tmp_path / "busy", keep_versions=1) as busy:
 
         def churn():
-            while not done.is_set():  # Each import deletes the version file that a backup may be about to copy.
+            while not done.is_set():  # Each import prunes a version file that a backup may be about to copy.
                 busy.http.post("/v1/import?replace=true", content=whole).raise_for_status()
 
         busy.http.post("/v1/import", content=whole).raise_for_status()

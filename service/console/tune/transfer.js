@@ -1,12 +1,14 @@
 // A model as one file, out and in.
 
-import { post, url } from "../api.js";
+import { call, get, post, url } from "../api.js";
 import { MODEL_NAME } from "../models.js";
 import { link, ofModel, refresh, state } from "../state.js";
 import { askText, confirm, dialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { button, fileButton } from "../ui/parts.js";
 import { toast, withProgress } from "../ui/toasts.js";
+
+const NOTICED_MS = 500;
 
 export function exportButton() {
   function content(close) {
@@ -35,14 +37,27 @@ async function importModel(file) {
     .slice(0, 64);
   const model = await askText({ title: "Import a model", label: "Name", action: "Import", value, ...MODEL_NAME });
   if (!model) return;
-  const replace = state.models.some(({ name }) => name === model);
-  const loss = "A model of this name exists. All its pictures and versions will be deleted.";
-  if (replace && !(await confirm(`Replace “${model}”?`, loss, "Replace"))) return;
-  await withProgress(`Importing ${file.name}`, 1, (advance, signal) =>
-    post("v1/import", { model, replace }, { body: file, signal }),
-  );
+  const before = await listed(model);
+  const loss = "A model of this name exists. Its pictures will be deleted. Its versions stay, so you can roll back.";
+  if (before && !(await confirm(`Replace “${model}”?`, loss, "Replace"))) return;
+  let news = `Imported “${model}”.`;
+  try {
+    await withProgress(`Importing ${file.name}`, 1, (advance, signal) =>
+      post("v1/import", { model, replace: Boolean(before) }, { body: file, signal }),
+    );
+  } catch (error) {
+    if (error.name !== "AbortError") throw error;
+    // The service gives up once it sees the connection close, unless it is already committing.
+    // The PUT changes nothing, but as a write it waits for that commit.
+    await new Promise((resume) => setTimeout(resume, NOTICED_MS));
+    const after = await (before ? call("PUT", `v1/models/${model}`) : listed(model));
+    if (after?.version === before?.version) return toast("The import was stopped. Nothing was changed.");
+    news = `It was too late to stop: “${model}” has been imported.`;
+  }
   state.edits++;
   await refresh();
   location.hash = link("train", model);
-  toast(`Imported “${model}”.`);
+  toast(news);
 }
+
+const listed = async (model) => (await get("v1/models")).models.find(({ name }) => name === model);

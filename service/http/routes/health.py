@@ -5,9 +5,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from robosight.errors import RobosightError, Unavailable
 from robosight.schemas.base import Name, Reply
-from robosight.service.http.access import COOKIE, SESSION_SECONDS, Access
 from robosight.service.http.policy import FOR_ROBOTS, PUBLIC, Policy
 from robosight.service.http.routing import TheOwner, TheWorker
+from robosight.service.http.sessions import SESSION_SECONDS, Sessions
 from robosight.version import __version__
 
 probes = APIRouter(tags=["health"])
@@ -55,24 +55,28 @@ def metrics(owner: TheOwner) -> Response:
 
 
 @router.get("/v1/session")
-async def get_session(owner: TheOwner) -> Session:
+def get_session(owner: TheOwner) -> Session:
     """Tell whether the caller is let in, and whether that took a key."""
     return Session(key_required=owner.config.api_key is not None)
 
 
 @router.post("/v1/session")
 @Policy(on_follower=True)
-async def start_session(request: Request, response: Response, owner: TheOwner) -> Session:
+def start_session(request: Request, response: Response, owner: TheOwner) -> Session:
     """Trade the API key for a cookie, which a page's pictures and streams can carry."""
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(
-        COOKIE, Access(owner.config).new_session(), SESSION_SECONDS, httponly=True, samesite="strict", secure=secure
-    )
-    return await get_session(owner)
+    if "authorization" in request.headers:  # A cookie that bought another would outlive its sign-out.
+        sessions: Sessions = request.state.sessions
+        name, value = sessions.cookie_name(owner.store, request.headers.get("host", "")), sessions.begin(owner.store)
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(name, value, SESSION_SECONDS, httponly=True, samesite="strict", secure=secure)
+    return get_session(owner)
 
 
 @router.delete("/v1/session", status_code=204, response_class=Response)
 @Policy(on_follower=True)
-async def end_session(response: Response) -> None:
-    """Have the browser forget the cookie."""
-    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
+def end_session(request: Request, response: Response, owner: TheOwner) -> None:
+    """Sign out. The cookie is refused from now on, and so is any copy of it."""
+    sessions: Sessions = request.state.sessions
+    sessions.end(owner.store, request.headers.get("cookie", ""))
+    name = sessions.cookie_name(owner.store, request.headers.get("host", ""))
+    response.delete_cookie(name, httponly=True, samesite="strict")
