@@ -4,7 +4,8 @@
 
 OBJECTS holds one folder for each object, with views of it on a plain ground, as COIL-100 has them. BACKGROUNDS holds
 photographs. Views are cut out and pasted on 640x480 frames, which get noise and are saved as JPEG. Each trial has other
-objects, another size and another background. The figures are the percent named: rightly for the taught objects, and at
+objects, another size and another background. An object that is asked about lies up to 4 pixels off.
+The figures are the percent named: rightly for the taught objects, and at
 all for the empty place and untaught objects.
 """
 
@@ -103,6 +104,9 @@ def trial(
         jitter = random.uniform(-0.3, 0.3, 2) * rig.size * (placing == "jittering")
         return rig.anywhere() if placing == "moving" else homes.get(folder, home) + jitter
 
+    def put_back(folder: Path) -> np.ndarray:
+        return place(folder) + random.integers(-4, 5, 2)
+
     def views(folder: Path) -> tuple[list[Path], list[Path]]:
         """Give the taught views, and those midway between them."""
         files = sorted(folder.iterdir())
@@ -114,7 +118,7 @@ def trial(
     def unseen(among: Sequence[Path], changes: Sequence[str | None], at: Rig = rig, moved: bool = False) -> list[Shot]:
         chosen = [(among[n % len(among)], change) for n, change in enumerate(changes)]
         return [
-            (one.name, at.shoot(random.choice(views(one)[1]), rig.anywhere() if moved else place(one), change))
+            (one.name, at.shoot(random.choice(views(one)[1]), rig.anywhere() if moved else put_back(one), change))
             for one, change in chosen
         ]
 

@@ -3,20 +3,33 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache, partial
-from typing import NamedTuple, Self
+from functools import cached_property, partial
+from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.features.background.alignment import Plane
+from robosight.models.features.background.regions import (
+    LEAST_MASS,
+    Blob,
+    Box,
+    blobs,
+    cells_of,
+    grown,
+    major,
+    mask_of,
+    on_plain_ground,
+    touching,
+    union,
+)
 from robosight.models.features.background.subtraction import (
     SIDE,
     Change,
     Subtractor,
     contrast,
+    in_tolerances,
     layout,
     layout_distance,
     opponent,
@@ -26,22 +39,14 @@ from robosight.models.features.background.subtraction import (
 from robosight.models.maths.arrays import Features, State, section, sections
 from robosight.schemas.base import Rectangle
 
-Box = NDArray[np.float64]
-"""Left, top, right and bottom, in cells of a thumbnail."""
-
 _LARGEST_SHARE = 0.4
 """An object whose crop would cover more of the frame is a close-up already, and keeps the whole frame."""
 LOOK_LENGTH = 66
 SAME_LOOK = 0.4
 """The squared distance within which two looks may be of one object. Those with no colour in common have 2."""
-_GAPS = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-_LEAST_MASS = 8
-"""The mass of a blob is the sum of its cells' strengths above 1, each counted up to 2."""
-_MINOR = 0.25
-"""A blob with less than this share of the largest one's mass is no part of the object."""
-_MOST_BLOBS = 6
 _HOME_PENALTY = 4
 """Where objects always stood the background is a part of their look, and so seems familiar even when they left."""
+_REARRANGED = 0.33
 _MOST_COMPARED = 2
 """Of several backgrounds, only so many are compared in full."""
 _MARGIN = 1.1
@@ -50,55 +55,6 @@ _LEAST_SIDE = 8
 _SIDE_STEPS = 6
 """Crops come in this many sizes for each doubling, and on a grid, so that more examples seldom move one."""
 _GRID = 12
-
-
-class Blob(NamedTuple):
-    """A connected region that differs from the background."""
-
-    box: Box
-    mass: float
-
-
-def blobs(strength: Plane, least_mass: float = _LEAST_MASS) -> list[Blob]:
-    """Give the regions in which a change is above 1 and more than a speck, the largest first."""
-    mask = cv2.morphologyEx((strength > 1).view(np.uint8), cv2.MORPH_CLOSE, _GAPS)
-    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    found = []
-    for x, y, width, height in map(cv2.boundingRect, outlines):
-        if width * height >= least_mass:
-            mass = float(strength[y : y + height, x : x + width].clip(1, 3).sum()) - width * height
-            found.append(Blob(np.array([x, y, x + width, y + height], np.float64), mass))
-    return sorted((blob for blob in found if blob.mass >= least_mass), key=lambda blob: -blob.mass)[:_MOST_BLOBS]
-
-
-def major(found: Sequence[Blob]) -> list[Box]:
-    """Give the boxes of the blobs that are not small beside the largest."""
-    return [blob.box for blob in found if blob.mass >= _MINOR * found[0].mass]
-
-
-def union(boxes: Sequence[Box] | Box) -> Box:
-    """Give the box around some boxes."""
-    corners = np.asarray(boxes)
-    return np.concatenate([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
-
-
-def touching(boxes: Box, box: Box) -> NDArray[np.bool_]:
-    """(n, 4), (4,) -> (n,): which of the boxes overlap the one."""
-    return np.asarray(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1))
-
-
-def cells_of(box: Box) -> tuple[slice, slice]:
-    """Give the rows and columns of a box."""
-    left, top, right, bottom = box.astype(int).tolist()
-    return np.s_[top:bottom, left:right]
-
-
-def mask_of(boxes: Sequence[Box], pixels: Pixels) -> Plane:
-    """Give a thumbnail's cells that lie in some boxes."""
-    mask = np.zeros(pixels.shape[:2], np.bool_)
-    for box in boxes:
-        mask[cells_of(box)] = True
-    return mask
 
 
 def look_of(rgb: Pixels, box: Box) -> Features:
@@ -120,7 +76,7 @@ class Background:
     resting: Box
     """(0 or 1, 4): where to look if nothing differs, because `pixels` may show a taught object or label."""
     looks: Features
-    """(m, LOOK_LENGTH): what the taught objects look like."""
+    """(m, LOOK_LENGTH): what the taught objects look like. Empty if nothing moved, and the whole scene is taught."""
     least_sides: Box
     """(m,): for each look, the least side of its box. Above 0 where a label of the same colours has another size."""
     spans: Box
@@ -138,14 +94,16 @@ class Background:
 
     def changed(self, change: Change) -> list[Blob]:
         """Give the blobs of a change. Where an object is expected, a fainter one counts."""
-        found = blobs(change.strength, _LEAST_MASS / 4)
-        return [blob for blob in found if blob.mass >= _LEAST_MASS or touching(self.resting, blob.box).any()]
+        found = blobs(change.strength, LEAST_MASS / 4)
+        return [blob for blob in found if blob.mass >= LEAST_MASS or touching(self.resting, blob.box).any()]
 
     def locate(self, change: Change) -> Box | None:
         """Give the object's box. Of several things, that is the one, or the group, most like a taught one."""
         found = self.changed(change)
         if not found:
             return self.resting[0] if len(self.resting) else None
+        if not len(self.looks) and self._is_rearranged(union(major(found)), change):
+            return None
         boxes = [self.widened(blob.box) for blob in found]
         if (boxes[0] == boxes).all():
             return boxes[0]
@@ -161,7 +119,7 @@ class Background:
 
     def has_vanished(self, box: Box, change: Change) -> bool:
         """Say whether a change is a thing that has gone, for it took its edges along."""
-        cells = cells_of(np.maximum(box + np.array([-1, -1, 1, 1]), 0))
+        cells = cells_of(grown(box, 1))
         before, after = (contrast(opponent(rgb[cells])).mean() for rgb in (self.pixels, change.relit))
         return bool(after < before / 2)
 
@@ -190,6 +148,14 @@ class Background:
     def widened(self, box: Box) -> Box:
         """Take in the hidden regions that a box touches, where a part of the object may not differ."""
         return union([box, *self.hidden[touching(self.hidden, box)]]) if len(self.hidden) else box
+
+    def _is_rearranged(self, box: Box, change: Change) -> bool:
+        """Say whether a box holds the same colours as before in other cells, as it does when a thing is nudged."""
+        before, after = (
+            opponent(rgb[cells_of(grown(box, 2))]).reshape(-1, 1, 3) for rgb in (self.pixels, change.relit)
+        )
+        unexplained = in_tolerances(np.sort(after, axis=0) - np.sort(before, axis=0)).sum()
+        return bool(unexplained < _REARRANGED * in_tolerances(after - before).sum())
 
     def _unfamiliarity(self, rgb: Pixels, box: Box) -> float:
         return float(self._distances(rgb, box).min(initial=np.inf))
@@ -268,17 +234,6 @@ def framed(box: Box, size: Size) -> Rectangle:
         extents.append(min(max(round(side * scale), 1), size[axis]))
         starts.append(min(max(round(middle * scale - extents[-1] / 2), 0), size[axis] - extents[-1]))
     return Rectangle(*starts, *extents)
-
-
-def on_plain_ground(seen: Pixels) -> list[Blob]:
-    """Give what stands out, if the thumbnail is mostly of one colour."""
-    change = _plain(seen.shape).compare(seen)
-    return blobs(change.strength) if change.same_place else []
-
-
-@lru_cache(8)
-def _plain(shape: tuple[int, ...]) -> Subtractor:
-    return Subtractor(np.full(shape, 128, np.uint8))
 
 
 def _strongest_spot(strength: Plane) -> Box:

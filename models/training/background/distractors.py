@@ -8,7 +8,8 @@ import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Pixels
 from robosight.models.dataset import Example
-from robosight.models.features.background.cropping import Backgrounds, blobs, framed, touching
+from robosight.models.features.background.cropping import Backgrounds, framed
+from robosight.models.features.background.regions import blobs, touching
 from robosight.models.training.background.views import Frame, sampled_frames
 from robosight.models.training.context import TrainingContext
 from robosight.schemas.base import Rectangle

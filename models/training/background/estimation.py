@@ -8,9 +8,8 @@ import numpy as np
 
 from robosight.camera.picture import Pixels
 from robosight.models.features.background.alignment import Aligner, Plane
-from robosight.models.features.background.cropping import (
-    LOOK_LENGTH,
-    Background,
+from robosight.models.features.background.cropping import LOOK_LENGTH, Background
+from robosight.models.features.background.regions import (
     Blob,
     Box,
     blobs,

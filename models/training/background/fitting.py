@@ -8,15 +8,8 @@ import numpy as np
 
 from robosight.camera.picture import Pixels
 from robosight.models.dataset import Example
-from robosight.models.features.background.cropping import (
-    Background,
-    Backgrounds,
-    cells_of,
-    look_of,
-    major,
-    mask_of,
-    union,
-)
+from robosight.models.features.background.cropping import Background, Backgrounds, look_of
+from robosight.models.features.background.regions import cells_of, grown, major, mask_of, union
 from robosight.models.features.background.subtraction import Subtractor
 from robosight.models.training.background.estimation import (
     estimate,
@@ -144,7 +137,7 @@ def _sighting(place: Background, frame: Frame) -> Sighting | None:
         return None
     box, mass = (place.widened(union(major(found))), found[0].mass) if found else (place.resting[0], 0)
     faint = np.clip(change.strength - 0.5, 0, 1)
-    faint[cells_of(np.maximum(box + np.array([-2, -2, 2, 2]), 0))] = 0
+    faint[cells_of(grown(box, 2))] = 0
     distinct = not found or mass > _LEAST_PROMINENCE * faint.sum()
     small = bool(distinct and longest(box) < _CLOSE_UP * min(frame.pixels.shape[:2]))
     return Sighting(str(frame.example.label), change, box, look_of(change.relit, box), mass, small)

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from robosight.models.features.background.alignment import Plane
-from robosight.models.features.background.cropping import SAME_LOOK, Box, cells_of, union
+from robosight.models.features.background.cropping import SAME_LOOK
+from robosight.models.features.background.regions import Box, cells_of, grown, union
 from robosight.models.features.background.subtraction import Change, in_tolerances, opponent
 from robosight.models.maths.arrays import Features, Indices
 
@@ -66,8 +67,7 @@ def _gap(values: Plane, a: Indices, b: Indices) -> float:
 
 def _found_in(some: Sequence[Sighting], others: Sequence[Sighting]) -> bool:
     """Say whether most of some objects are found again, cell for cell, among the others."""
-    reach = np.array([-1, -1, 1, 1]) * _SLACK
-    windows = [opponent(one.change.relit[cells_of(np.maximum(one.box + reach, 0))]) for one in others]
+    windows = [opponent(one.change.relit[cells_of(grown(one.box, _SLACK))]) for one in others]
     return bool(np.median([_difference(one, windows) for one in some]) < _SAME_OBJECT)
 
 

@@ -111,6 +111,7 @@ def test_a_still_object_is_found_on_a_plain_ground():
 def test_when_nothing_moves_any_change_is_looked_at():
     found = usual(still)
     assert found.crop(shot(frame("red"), 9)) == WHOLE
+    assert found.crop(shot(frame("red", 8, HOME._replace(x=HOME.x + 4)))) == WHOLE
     assert frames_it(found.crop(shot(frame())), HOME)
     assert frames_it(found.crop(shot(frame("blue"))), HOME)
     assert "Nothing moves" in background_advice(found)[0]
