@@ -90,7 +90,8 @@ def ours(taught: Sequence[Shot], settings: TrainSettings, calibration: Sequence[
 
 
 def _trial(classifier: Classifier, truth: str | None, features: np.ndarray) -> Trial:
-    prediction = classifier.predict_features(features[None], [None])[0]
+    first, added = np.split(features, [classifier.length])
+    prediction = classifier.reconsider(classifier.predict_features(first[None], [None])[0], added)
     best = classifier.labels[prediction.ranking[0]]
     decision = decide(prediction, classifier.labels, thresholds_in_force(classifier.thresholds, Thresholds(), best), {})
     return Trial(truth, best, float(prediction.scores.max()), decision.status == "match")

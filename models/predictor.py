@@ -31,6 +31,13 @@ class PendingRequest(NamedTuple):
     started: float
 
 
+class SecondLook(NamedTuple):
+    """A request that the first look left in doubt. `Predictor.look_again` answers it."""
+
+    request: PendingRequest
+    first: Prediction
+
+
 @dataclass(frozen=True)
 class Predictor:
     """Nothing in it changes, so every answer that it gives belongs wholly to one version."""
@@ -46,7 +53,8 @@ class Predictor:
         self, sample: Sample, options: ClassifyOptions, frame: FrameInfo | None = None, hidden: Picture | None = None
     ) -> Answer:
         """Say what a picture or vector shows. The pixels that are not black in `hidden` are not looked at."""
-        return self.answers([self.preprocess(sample, options, hidden, frame)])[0]
+        (answer,) = self.answers([self.preprocess(sample, options, hidden, frame)])
+        return self.look_again(answer) if isinstance(answer, SecondLook) else answer
 
     def preprocess(
         self, sample: Sample, options: ClassifyOptions, hidden: Picture | None, frame: FrameInfo | None
@@ -55,15 +63,18 @@ class Predictor:
         started = time.perf_counter()
         return PendingRequest(self.model.classifier.preprocess(sample, options.box, hidden), options, frame, started)
 
-    def answers(self, requests: Sequence[PendingRequest]) -> list[Answer]:
-        """Do the rest of `classify`, for several requests at once."""
-        return list(
-            map(
-                self._answer,
-                requests,
-                self.model.classifier.predict_all([request.preprocessed for request in requests]),
-            )
-        )
+    def answers(self, requests: Sequence[PendingRequest]) -> list[Answer | SecondLook]:
+        """Take the first look for several requests at once, and answer those that it settles."""
+        predictions = self.model.classifier.predict_all([request.preprocessed for request in requests])
+        return [
+            SecondLook(request, first) if first.doubt else self._answer(request, first)
+            for request, first in zip(requests, predictions, strict=True)
+        ]
+
+    def look_again(self, second_look: SecondLook) -> Answer:
+        """Do the slow rest of `classify`. Any thread may."""
+        request, first = second_look
+        return self._answer(request, self.model.classifier.look_again(request.preprocessed, first))
 
     def _answer(self, request: PendingRequest, prediction: Prediction) -> Answer:
         preprocessed, options, frame, started = request
@@ -78,6 +89,7 @@ class Predictor:
             score=score(best[0]),
             candidates=[{"label": labels[index], "score": score(index)} for index in best],
             group=group,
+            second_look=prediction.second_look,
         )
         if prediction.peak:
             fields.update(offset=prediction.peak.offset, psr=prediction.peak.psr)

@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 from robosight.camera.luminance import WINDOW
 from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, RobosightError
-from robosight.models.classifier import Classifier
+from robosight.models.classifier import Classifier, FirstLook, SecondStage
 from robosight.models.dataset import Sample
 from robosight.models.detection.detector import Detector
 from robosight.models.features.extractor import Extractor
@@ -33,7 +33,19 @@ FORMAT = 2
 _Arrays = dict[str, NDArray[Any]]
 
 
-class _Header(Strict):
+class _StoredScale(Strict):
+    middles: list[float]
+    spread: float = Field(ge=0)
+    margin: float = Field(ge=0)
+    penalty: float = Field(ge=0)
+
+
+class _StoredSecondStage(_StoredScale):
+    weight: float = Field(ge=0, le=1)
+    doubt: tuple[float, float]
+
+
+class _Header(_StoredScale):
     format: int
     features: FeatureSpec
     recognizer: str
@@ -43,17 +55,14 @@ class _Header(Strict):
     labels: tuple[Label, ...] = Field(min_length=1)
     length: int = Field(ge=1, le=1_000_000)
     thresholds: Thresholds
-    middles: list[float]
-    spread: float = Field(ge=0)
-    margin: float = Field(ge=0)
-    penalty: float = Field(ge=0)
+    second: _StoredSecondStage | None = None
     examples: list[Entry]
     step: int = Field(ge=1)
 
 
 def to_bytes(model: TrainedModel) -> bytes:
     """Write everything that an answer depends on, but for the networks' weights, which are named by hash."""
-    classifier = model.classifier
+    classifier, second = model.classifier, model.classifier.second
     header = _Header(
         format=FORMAT,
         features=classifier.features.spec,
@@ -64,10 +73,10 @@ def to_bytes(model: TrainedModel) -> bytes:
         labels=classifier.labels,
         length=classifier.length,
         thresholds=classifier.thresholds,
-        middles=classifier.scale.middles.tolist(),
-        spread=classifier.scale.spread,
-        margin=classifier.scale.margin,
-        penalty=classifier.scale.penalty,
+        **_fields(classifier.scale),
+        second=_StoredSecondStage(**_fields(second.scale), weight=second.weight, doubt=second.doubt)
+        if second
+        else None,
         examples=list(classifier.neighbours.entries),
         step=classifier.neighbours.step,
     )
@@ -79,9 +88,16 @@ def to_bytes(model: TrainedModel) -> bytes:
         parts["detector"] = model.detector.state()
     if classifier.metric:
         parts |= {"projection": asdict(classifier.metric[0]), "whitening": asdict(classifier.metric[1])}
+    if second:
+        parts["second.recognizer"] = second.recognizer.state()
+        parts |= {"second.projection": asdict(second.metric[0]), "second.whitening": asdict(second.metric[1])}
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.asarray(array, order="C") for name, array in sections(parts, "/").items()}
     return save({"header": np.frombuffer(header.model_dump_json().encode(), np.uint8), **arrays})
+
+
+def _fields(scale: Scale) -> dict[str, Any]:
+    return {"middles": scale.middles.tolist(), "spread": scale.spread, "margin": scale.margin, "penalty": scale.penalty}
 
 
 def from_bytes(data: bytes, networks: NetworkConfig) -> TrainedModel:
@@ -112,22 +128,33 @@ def _read(arrays: _Arrays, networks: NetworkConfig) -> TrainedModel:
             "use those, or train it again.",
             code="other_weights",
         )
+
+    def metric(prefix: str) -> tuple[Projection, Whitening]:
+        return Projection(**part(f"{prefix}projection")), Whitening(**part(f"{prefix}whitening"))
+
+    def scale(stored: _StoredScale) -> Scale:
+        if len(stored.middles) != len(header.labels):
+            raise ValueError("it is not calibrated for each label")
+        family = families(header.labels, header.settings.groups)
+        return Scale(family, np.array(stored.middles), stored.spread, stored.margin, stored.penalty)
+
+    restore, second = method_of(header.recognizer).restore, None
+    if header.second:
+        recognizer = restore(part("second.recognizer"), header.settings)
+        second = SecondStage(
+            metric("second."), recognizer, scale(header.second), header.second.weight, header.second.doubt
+        )
     classifier = Classifier(
         settings=header.settings,
         networks=networks,
         labels=header.labels,
         features=extractor,
         length=header.length,
-        metric=(Projection(**part("projection")), Whitening(**part("whitening"))) if extractor.embedding else None,
-        recognizer=method_of(header.recognizer).restore(part("recognizer"), header.settings),
+        metric=metric("") if extractor.embedding else None,
+        recognizer=restore(part("recognizer"), header.settings),
         recognizer_kind=header.recognizer,
-        scale=Scale(
-            families(header.labels, header.settings.groups),
-            np.array(header.middles),
-            header.spread,
-            header.margin,
-            header.penalty,
-        ),
+        scale=scale(header),
+        second=second,
         thresholds=header.thresholds,
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
@@ -145,8 +172,8 @@ def _header(arrays: _Arrays) -> _Header:
     header = _Header.model_validate(_from_format_1(fields, arrays) if fields["format"] == 1 else fields)
     if len(set(header.labels)) < len(header.labels) or None in (header.thresholds.accept, header.thresholds.reject):
         raise ValueError("its labels repeat, or it has no thresholds")
-    if len(header.middles) != len(header.labels):
-        raise ValueError("it is not calibrated for each label")
+    if bool(header.second) != bool(header.features.second_look):
+        raise ValueError("its second look is incomplete")
     return header
 
 
@@ -172,8 +199,11 @@ def _tried(model: TrainedModel) -> TrainedModel:
     if classifier.features.spec.kind != "vector":
         sample, box = ArrayPicture(np.tri(WINDOW, dtype=np.uint8) * 255), Rectangle(0, 0, WINDOW, WINDOW)
     look = classifier.preprocess(sample, box)
-    scores = classifier.predict_all([look])[0].scores
-    if scores.shape != (len(classifier.labels),) or not np.isfinite(scores).all():
+    predictions = classifier.predict_all([look])
+    if classifier.second:
+        doubt = FirstLook(classifier.features.of(look), predictions[0].scores)
+        predictions.append(classifier.look_again(look, predictions[0]._replace(doubt=doubt)))
+    if any(one.scores.shape != (len(classifier.labels),) or not np.isfinite(one.scores).all() for one in predictions):
         raise ValueError("it does not give one score for each label")
     if len(classifier.neighbours.points) != len(classifier.neighbours.entries):
         raise ValueError("its examples and their names differ in number")

@@ -17,7 +17,7 @@ from robosight.models.training.feature_matrix import FeatureSource, feature_matr
 from robosight.models.training.fit_classifier import fit_classifier
 from robosight.schemas.base import describe
 from robosight.schemas.report import Report
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.training import GIVE_WAY_TO_VECTORS, TrainSettings
 
 
 def train(dataset: Dataset, settings: TrainSettings, context: TrainingContext) -> tuple[TrainedModel, Report]:
@@ -36,7 +36,7 @@ def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettin
     """Give the settings for what was taught: vectors need no features, and have some options of their own."""
     vectors = bool(examples) and not isinstance(examples[0].load(), Picture)
     try:
-        if vectors and settings.features == "embedding":
+        if vectors and settings.features in GIVE_WAY_TO_VECTORS:
             return TrainSettings.model_validate(settings.model_dump() | {"features": "vector"})
         settings.refuse_unread(settings.method, settings.features)
     except ValueError as error:

@@ -35,5 +35,5 @@ def _remedy(settings: TrainSettings) -> str:
         return 'It was trained with {"detect": false}. Train it again without that.'
     return (
         f'The method "{settings.method}" on "{settings.features}" cannot search a frame. Teach pictures of each '
-        'object, or scenes with boxes, and train with {"features": "embedding"} or {"method": "sdfn"}.'
+        'object, or scenes with boxes, and train with {"features": "auto"} or {"method": "sdfn"}.'
     )

@@ -13,35 +13,34 @@ from robosight.camera.picture import Pixels, Size, scaled
 from robosight.errors import BadInput, RobosightError, Unavailable
 from robosight.models.features.networks.backbones import weights_of
 from robosight.models.features.networks.runtime import Network, built
-from robosight.models.features.specs import Block, FeatureSpec, Stream
+from robosight.models.features.specs import Block, FeatureSpec, SecondLookSpec, Stream
 from robosight.models.features.weights import sha256
 from robosight.models.maths.arrays import Features
 from robosight.models.maths.kernels import central_weights
 from robosight.schemas.networks import NetworkConfig
 
-# Middle layers and colour tell an object from its twin. The last layers know kinds of thing.
 _COLOUR_GRID = 32
 _FREE_SIDE = 224
 """What a user's network is given if it takes any size."""
 
 
 class NetworkEmbedding:
-    """The streams of a spec, one after another."""
+    """The streams of one look, one after another."""
 
-    def __init__(self, spec: FeatureSpec, config: NetworkConfig) -> None:
+    def __init__(self, spec: FeatureSpec | SecondLookSpec, config: NetworkConfig) -> None:
         self.size: Size = (spec.side, spec.side)
         self.blocks: Sequence[Block] = [block for stream in spec.streams for block in stream.blocks]
         self.weights = {weights.repository: weights.sha256 for weights in weights_of(spec.streams)}
         self._streams = [(stream, _opened(stream, stream.side or spec.side, config)) for stream in spec.streams]
 
-    def __call__(self, rgb: Pixels, original: Features | None = None) -> Features:
-        """Give the (d,) features. For a mild augmentation, `original` is its example's, which may be reused."""
+    def __call__(self, rgb: Pixels, lender: Features | None = None) -> Features:
+        """Give the (d,) features. Streams that are not `augmented` take theirs from `lender`, if there is one."""
         parts: list[Features] = []
         for stream, run in self._streams:
-            if original is None or stream.augmented:
+            if lender is None or stream.augmented:
                 parts.append(run(rgb))
             else:
-                parts.append(original[sum(map(len, parts)) :][: sum(block.length for block in stream.blocks)])
+                parts.append(lender[sum(map(len, parts)) :][: sum(block.length for block in stream.blocks)])
         return np.concatenate(parts)
 
 

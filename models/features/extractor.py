@@ -1,7 +1,7 @@
 """From a sample to its features: the crop, what is seen of it, and the vector that is made of that."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.training import TrainSettings
 
 _LARGEST_VALUE = 1e15
+_COSTLY_AUGMENTATIONS = {None: 3, False: 3, True: 5}
+"""How many of an example's augmentations every stream runs on, by `any_rotation`."""
 
 
 class Preprocessed(NamedTuple):
@@ -32,6 +34,8 @@ class Preprocessed(NamedTuple):
     """None for a vector."""
     hidden: NDArray[np.bool_] | None = None
     """(d,): the features that a mask hides."""
+    picture: Picture | None = None
+    """For a second look, which has a size of its own."""
 
 
 class Extractor:
@@ -41,18 +45,22 @@ class Extractor:
         """Of the settings, only the crop, the preset and `any_rotation` count."""
         self.spec = spec
         self._crop, self.paper = (settings.crop, bool(settings.preset)) if settings else (None, False)
-        self._any_rotation = bool(settings and settings.any_rotation)
+        self._any_rotation = settings.any_rotation if settings else False
         self.embedding: Embedding | None = None
         if spec.kind in ("networks", "custom"):
             self.embedding = NetworkEmbedding(spec, networks) if spec.kind == "networks" else CustomEmbedding(networks)
-        self.weights = self.embedding.weights if self.embedding else {}
+        self.second_look = NetworkEmbedding(spec.second_look, networks) if spec.second_look else None
+        self.first_length = sum(block.length for block in self.embedding.blocks) if self.embedding else None
+        """How many of a row of `augmented` belong to the first look, if that is known beforehand."""
+        looks = [look for look in (self.embedding, self.second_look) if look]
+        self.weights = {name: digest for look in looks for name, digest in look.weights.items()}
         """The hash of each network's weights, by name."""
-        self.augmentations = augment.TURNS if self._any_rotation else augment.AUGMENTATIONS * bool(self.embedding)
-        """How many an example gets, unless the data set is very large."""
+        self.augmentations = augment.plan(self._any_rotation) if self.embedding or self._any_rotation else []
+        """Those that an example gets, unless the data set is very large."""
 
     def recipe(self, box: Rectangle | None) -> str:
         """Name everything but the picture that `augmented` depends on."""
-        return repr((self.spec.model_dump(), self.weights, self.paper, box or self._crop, self._any_rotation))
+        return repr((self.spec.model_dump(), self.weights, self.paper, box or self._crop, self.augmentations))
 
     def crop(self, picture: Picture, box: Rectangle | None) -> Rectangle:
         """Give the part of the picture that counts. An example's or a request's box wins over the setting."""
@@ -69,7 +77,7 @@ class Extractor:
         return seen if self.embedding else np.rint(255 * luminance.average_and_decimate(seen)).astype(np.uint8)
 
     def extract(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Features:
-        """Give the (d,) features, with NaN for a missing value or a hidden pixel."""
+        """Give the (d,) features of the first look, with NaN for a missing value or a hidden pixel."""
         return self.of(self.preprocess(sample, box, hidden))
 
     def preprocess(self, sample: Sample, box: Rectangle | None = None, hidden: Picture | None = None) -> Preprocessed:
@@ -79,7 +87,8 @@ class Extractor:
         if not isinstance(sample, Picture):
             return Preprocessed(self._vector(sample, box))
         crop = self.crop(self._picture(sample), box)
-        return Preprocessed(self._seen(sample, crop), crop, _hidden_cells(hidden, sample, crop) if hidden else None)
+        cells = _hidden_cells(hidden, sample, crop) if hidden else None
+        return Preprocessed(self._seen(sample, crop), crop, cells, sample)
 
     def of(self, preprocessed: Preprocessed) -> Features:
         """Do the rest of `extract`."""
@@ -88,27 +97,48 @@ class Extractor:
             features[preprocessed.hidden] = np.nan
         return features
 
-    def augmented(self, sample: Sample, box: Rectangle | None, count: int, digest: str) -> Features:
-        """(1 + count, d): the sample's features, then its augmentations'. Fewer are the first rows of more."""
-        rows = [self.extract(sample, box)]
-        if count and isinstance(sample, Picture):
-            varied = self._augmentations(sample, self.crop(sample, box), count, digest)
-            if isinstance(self.embedding, NetworkEmbedding) and not self._any_rotation:
-                rows += [self.embedding(rgb, rows[0]) for rgb in varied]
-            else:
-                rows += map(self._features, varied)
-        return np.array(rows)
+    def of_second_look(self, preprocessed: Preprocessed) -> Features:
+        """Give the features that the second look adds, if there is one."""
+        if not (self.second_look and preprocessed.picture):
+            return np.empty(0, np.float32)
+        size = self.second_look.size
+        return self.second_look(np.ascontiguousarray(preprocessed.picture.rgb(size, preprocessed.crop)))
 
-    def _augmentations(self, picture: Picture, crop: Rectangle, count: int, digest: str) -> Iterator[Pixels]:
+    def augmented(self, sample: Sample, box: Rectangle | None, count: int, digest: str) -> Features:
+        """(1 + count, d of both looks): the sample's features, then its augmentations'. Fewer are the first of more."""
+        preprocessed = self.preprocess(sample, box)
+        first, second = [self.of(preprocessed)], [self.of_second_look(preprocessed)]
+        if count and preprocessed.picture and preprocessed.crop:
+            seed = zlib.crc32(digest.encode())
+            plan = augment.plan(self._any_rotation, seed)[:count]
+            for rgb in self._pictures(preprocessed.picture, preprocessed.crop, plan, seed):
+                first.append(self._features(rgb))
+                second.append(self.second_look(rgb, self._lender(second, plan)) if self.second_look else second[0])
+        return np.concatenate([first, second], axis=1)
+
+    def _lender(self, done: Sequence[Features], plan: Sequence[augment.Augmentation]) -> Features | None:
+        """Give the row that the next one takes its costly features from: in turn, each that is as upright as it."""
+        costly, turned = _COSTLY_AUGMENTATIONS[self._any_rotation], [False, *(bool(one.degrees) for one in plan)]
+        if len(done) <= costly:
+            return None
+        alike = [row for row in range(costly + 1) if turned[row] == turned[len(done)]]
+        return done[alike[turned[: len(done)].count(turned[len(done)]) % len(alike)]]
+
+    def _pictures(
+        self, picture: Picture, crop: Rectangle, plan: Sequence[augment.Augmentation], seed: int
+    ) -> list[Pixels]:
         aspect = crop.width / crop.height
-        turns = [augment.turn_degrees(n) if self._any_rotation else 0 for n in range(count)]
         if not self.embedding:
             window = self._seen(picture, crop)
-            return (augment.warped(window, window.shape[:2], turn, aspect) for turn in turns)
-        size = self.embedding.size
-        source = picture.rgb((size[0] * 4 // 3, size[1] * 4 // 3), crop)
-        random = np.random.default_rng(zlib.crc32(digest.encode()))
-        return (augment.varied(source, size, random, turn, aspect) for turn in turns)
+            return [augment.warped(window, window.shape[:2], one.degrees, aspect) for one in plan]
+        largest = max(self.embedding.size, (self.second_look or self.embedding).size)
+        sizes = [largest] * _COSTLY_AUGMENTATIONS[self._any_rotation] + [self.embedding.size] * len(plan)
+        sources = {size: picture.rgb((size[0] * 4 // 3, size[1] * 4 // 3), crop) for size in set(sizes)}
+        random = np.random.default_rng(seed)
+        return [
+            augment.varied(sources[size], size, random, one.degrees, aspect, one.light)
+            for size, one in zip(sizes, plan, strict=False)
+        ]
 
     def _seen(self, picture: Picture, crop: Rectangle) -> Pixels:
         if self.embedding:

@@ -21,7 +21,7 @@ _AUGMENTATION_AXES = 96
 _SAMPLE_VIEWS = 1000
 _SAMPLE_ROWS = 6000
 _SAMPLE_AUGMENTATIONS = 1000
-_RIDGE = 2e-3
+_RIDGE = 1e-3
 """Added to the within-object covariance, as a share of its trace."""
 _CHUNK = 2048
 

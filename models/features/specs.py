@@ -36,7 +36,19 @@ class Stream(Strict):
     blocks: tuple[Block, ...] = Field(min_length=1, max_length=64)
     side: Side | None = Field(None, description="Of its input, if that is not the spec's.")
     sigma: float = Field(0.2, gt=0.01, description="Of the Gaussian that weighs the middle up, as a share of the side.")
-    augmented: bool = Field(True, description="If not, a mild augmentation reuses its example's values, to save time.")
+    augmented: bool = Field(
+        True, description="If not, it runs on an example's first augmentations, and the rest borrow."
+    )
+    quantised: bool = Field(False, description="Whether the network multiplies in 8-bit integers.")
+    attended: bool = Field(False, description="Whether places are also weighed by the root of the network's attention.")
+
+
+class SecondLookSpec(Strict):
+    """Features that are added to a spec's own when those leave doubt."""
+
+    side: Side
+    streams: tuple[Stream, ...] = Field(min_length=1, max_length=8)
+    always: bool = Field(False, description="Whether it is taken however sure the first look is.")
 
 
 class Prior(Strict):
@@ -46,7 +58,6 @@ class Prior(Strict):
     least: float
     most: float
     alone: float = Field(description="The level when no view could be held out.")
-    less: float = Field(0, description="Taken off that share, for they fall behind where a label's views vary much.")
 
 
 _PIXEL_PRIOR = Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
@@ -58,10 +69,15 @@ class FeatureSpec(Strict):
     kind: Literal["networks", "custom", "luminance", "spectrum", "vector"]
     side: Side = Field(128, description="Of the square that the crop is scaled to, for networks.")
     streams: tuple[Stream, ...] = Field((), max_length=8)
-    cost_ms: float = Field(0.5, description="About how long one picture takes on one core.")
+    second_look: SecondLookSpec | None = None
+    cost_ms: float = Field(0.5, description="About how long the first look at one picture takes on one core.")
     duplicate_radius: float = Field(0.1, exclude=True, description="Closer examples are one view, relative to size.")
-    prior: Prior = Field(_PIXEL_PRIOR, exclude=True, description="For the default method.")
-    papers_prior: Prior | None = Field(None, exclude=True, description="For the other methods, if it differs.")
+    prior: Prior = Field(_PIXEL_PRIOR, exclude=True, description="The default method on an embedding has its own rule.")
+
+    @property
+    def all_streams(self) -> tuple[Stream, ...]:
+        """Those of both looks."""
+        return (*self.streams, *(self.second_look.streams if self.second_look else ()))
 
     def resized(self, side: int | None) -> "FeatureSpec":
         """Give the spec at a user's `input_size`."""
@@ -107,14 +123,43 @@ _EMBEDDING = FeatureSpec(
     streams=(_MOBILENET, _COLOURS),
     cost_ms=3.9,
     duplicate_radius=0.3,
-    prior=Prior(share=0.8, least=0.23, most=0.58, alone=0.23, less=0.055),
-    papers_prior=Prior(share=0.85, least=0.02, most=0.9, alone=0.4),
+    prior=Prior(share=0.85, least=0.02, most=0.9, alone=0.4),
 )
+
+
+def _colours(share: float) -> Stream:
+    return Stream(backbone="colours", blocks=(Block(layer="histogram", statistic="value", channels=256, share=share),))
+
+
+_QUICK = _EMBEDDING.model_copy(update={"streams": (_MOBILENET, _colours(2.5))})
+# Here too the last layer alone would take an object for its twin.
+_QUANTISED_DINOV2 = Stream(
+    backbone="dinov2",
+    augmented=False,
+    quantised=True,
+    attended=True,
+    blocks=(
+        Block(layer="class.11", statistic="value", channels=384, share=8),
+        Block(layer="patches.11", statistic="mean", channels=384, share=6),
+        Block(layer="class.8", statistic="value", channels=384, share=2, level=True),
+        Block(layer="patches.8", statistic="mean", channels=384, share=4, level=True),
+        Block(layer="patches.8", statistic="deviation", channels=384, share=2, level=True),
+        Block(layer="class.5", statistic="value", channels=384, share=2, level=True),
+        Block(layer="patches.5", statistic="mean", channels=384, share=2, level=True),
+        Block(layer="patches.5", statistic="deviation", channels=384, share=2, level=True),
+    ),
+)
+_SECOND_LOOK = SecondLookSpec(side=168, streams=(_QUANTISED_DINOV2, _colours(9)))
 
 SPECS = {
     "embedding/1": _EMBEDDING,
     "embedding-large/1": _EMBEDDING.model_copy(
         update={"side": 224, "streams": (_MOBILENET, _COLOURS, _DINOV2), "cost_ms": 250}
+    ),
+    "embedding/2": _QUICK,
+    "auto/1": _QUICK.model_copy(update={"second_look": _SECOND_LOOK}),
+    "embedding-large/2": _QUICK.resized(160).model_copy(
+        update={"second_look": _SECOND_LOOK.model_copy(update={"side": 224, "always": True})}
     ),
     "custom/1": _EMBEDDING.model_copy(update={"kind": "custom", "streams": (), "cost_ms": 100}),
     "luminance/1": FeatureSpec(kind="luminance"),
@@ -130,8 +175,9 @@ DETECTOR_SPECS = {
 }
 
 ALIASES = {
-    "embedding": "embedding/1",
-    "embedding-large": "embedding-large/1",
+    "auto": "auto/1",
+    "embedding": "embedding/2",
+    "embedding-large": "embedding-large/2",
     "custom": "custom/1",
     "luminance": "luminance/1",
     "spectrum": "spectrum/1",

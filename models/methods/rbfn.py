@@ -38,6 +38,8 @@ _LEAST_SINGLE_RIDGE = 1e-3
 """Weights grow as 1 / ridge and cancel each other, which past this single precision cannot bear."""
 _EMBEDDING_WIDTH = 1.0
 _EMBEDDING_RIDGE = 0.03
+_NEARNESS = 0.5
+_LEAST_TOTAL = 0.3
 _TRIAL_ROWS = 400
 _CHUNK = 2048
 
@@ -55,6 +57,8 @@ class Rbfn:
     width: float
     reach: float = np.inf
     """All outputs are halved this far from the nearest centre, which leaves their order as it is."""
+    nearness: Floats | None = None
+    """(m,), for rows of unit length: how much the cosine to each centre counts, when it is the nearest."""
 
     @cached_property
     def _lengths(self) -> Floats:
@@ -71,11 +75,14 @@ class Rbfn:
     def outputs(self, x: Features) -> Floats:
         squares = self.squares(x)
         outputs = products(gaussian(squares, self.width), self.weights)
+        if self.nearness is not None:
+            return _with_nearness(outputs, squares, self.nearness)
         return _faded(outputs, squares, self.reach)
 
     def state(self) -> State:
         scalars = {"sigma": np.array(self.width), "reach": np.array(self.reach)}
-        return {"origin": self.origin, "centres": self.centres, "weights": self.weights, **scalars}
+        extra = {} if self.nearness is None else {"nearness": self.nearness}
+        return {"origin": self.origin, "centres": self.centres, "weights": self.weights, **scalars, **extra}
 
 
 def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
@@ -84,7 +91,9 @@ def fit(data: TrainingSet, settings: TrainSettings) -> Fit:
         # The metric was fitted to these very rows, so they cannot judge a width. It has set their scale, though.
         ridge = _EMBEDDING_RIDGE if settings.ridge is None else settings.ridge
         chosen = {"width": settings.width or _EMBEDDING_WIDTH, "ridge": ridge}
-        return Fit(_least_squares(data, _view_centres(data), **chosen), chosen)
+        views, labels = _view_centres(data)
+        nearness = np.where(labels == DISTRACTOR, 0, _NEARNESS).astype(np.float32)
+        return Fit(replace(_least_squares(data, views, **chosen), nearness=nearness), chosen)
     chosen = _cross_validate(data, settings)
     fine = settings.features == "vector" or chosen["ridge"] < _LEAST_SINGLE_RIDGE
     precision: type[np.floating[Any]] = np.float64 if fine else np.float32
@@ -112,6 +121,16 @@ def _faded(outputs: Floats, squares: Floats, reach: float) -> Floats:
     return np.asarray(outputs / (far * outputs.max(axis=1, keepdims=True, initial=1) ** 2))
 
 
+def _with_nearness(outputs: Floats, squares: Floats, nearness: Floats) -> Floats:
+    """Average (n, labels) outputs with the cosine to the nearest taught view, which the labels share in proportion.
+
+    An output says which label fits best, and the cosine whether any fits well. The order stays as it is.
+    """
+    near = (nearness * (1 - 0.5 * squares)).max(axis=1, keepdims=True, initial=0)
+    total = np.maximum(np.maximum(outputs, 0).sum(axis=1, keepdims=True), _LEAST_TOTAL)
+    return np.asarray(outputs * ((1 + near / total) / (1 + nearness.max())))
+
+
 def _reach(squares: Floats, y: Indices) -> float:
     """Give a multiple of the usual distance from a view to the next of its object, or else of any object."""
     own = np.where((y[:, None] == y) & (y != DISTRACTOR), squares, np.inf).min(axis=1)
@@ -123,7 +142,8 @@ def _reach(squares: Floats, y: Indices) -> float:
 
 def restore(state: State) -> Rbfn:
     """Undo `state`."""
-    return Rbfn(state["origin"], state["centres"], state["weights"], float(state["sigma"]), float(state["reach"]))
+    width, reach = float(state["sigma"]), float(state["reach"])
+    return Rbfn(state["origin"], state["centres"], state["weights"], width, reach, state.get("nearness"))
 
 
 def _own_squares(x: Floats) -> Floats:
@@ -154,10 +174,11 @@ def _cross_validate(data: TrainingSet, settings: TrainSettings) -> dict[str, flo
     return {"width": width, "ridge": ridge}
 
 
-def _view_centres(data: TrainingSet) -> Features:
-    """Give a centre for each view: the mean of its augmentations, on the unit sphere of the projection's axes."""
+def _view_centres(data: TrainingSet) -> tuple[Features, Indices]:
+    """Give a centre for each view, and its label: the mean of its augmentations, on the projection's unit sphere."""
     _, first = np.unique(data.group, return_index=True)
-    return as_centres(group_means(data.x, data.group)[balanced(data.y[first], MOST_CENTRES)])
+    kept = balanced(data.y[first], MOST_CENTRES)
+    return as_centres(group_means(data.x, data.group)[kept]), data.y[first][kept]
 
 
 def _least_squares(data: TrainingSet, centres: Floats, width: float, ridge: float) -> Rbfn:

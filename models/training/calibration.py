@@ -1,11 +1,13 @@
 """Setting the score's scale, the thresholds and the margin from held-out trials.
 
-The threshold that untaught objects must stay under is the highest of several estimates, for the rate is an upper bound:
+The level that becomes a score of 0.5 is the highest of several estimates, for the rate is an upper bound:
 
+- a level that follows from what the label's own held-out views reach;
 - what taught objects reach when they are left out of the fit, and so stand in for untaught ones;
-- a share of what a label's own held-out views reach. A few objects seldom include a look-alike of each other, so
-  they cannot show how close one would come. This prior gives way as objects are added;
 - what distractors, stock pictures and blank frames reach.
+
+For the default method on an embedding, each of these bears only on the label that it was taken for. The other methods'
+outputs have no known scale, so there the trials of all labels are pooled.
 """
 
 import math
@@ -25,8 +27,13 @@ from robosight.schemas.thresholds import Limits, Thresholds
 from robosight.schemas.training import TrainSettings
 
 _REJECT = 0.2
-
-
+_LEVEL = 0.24
+_OWN_SHARE = 0.25
+"""An untaught object is taken to reach `_LEVEL`, and this share of what the median label's held-out views do."""
+_UNTRIED = 0.45
+"""What those are taken to reach when none could be held out."""
+_TWIN_SHARE = 0.8
+"""A taught twin raises a label's level no further than this share of its own, or the label would never be named."""
 _PRIOR_OBJECTS = 20
 """From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
 _OWN_VIEWS = 3
@@ -41,18 +48,28 @@ _TIE = 1e-3
 """The paper has no margin, but nor can it choose between equal outputs."""
 
 
-def calibrate(
-    results: HeldOutResults, scale: Scale, labels: Sequence[str], settings: TrainSettings, spec: FeatureSpec
-) -> tuple[Scale, Thresholds]:
-    """Give the fitted scale, and the thresholds on it."""
+def fit_scale(results: HeldOutResults, scale: Scale, settings: TrainSettings, spec: FeatureSpec) -> Scale:
+    """Give the scale with its middles, spread and margin."""
     if settings.preset:
-        return replace(scale, margin=_TIE), _paper_thresholds(results, labels, settings.per_label_thresholds)
-    rate, untaught, floors = settings.false_accept_rate, _untaught(results), _floors(results, len(labels))
-    prior = spec.prior if settings.default_method else spec.papers_prior or spec.prior
-    middles = np.maximum(_prior(results, scale, prior), np.maximum(floors, _level(untaught, MIDDLE_RATE)))
+        return replace(scale, margin=_TIE)
+    untaught = _untaught(results)
+    if _site_decides(results):
+        middles = np.full(len(scale.family), _level(untaught, MIDDLE_RATE))
+    elif settings.default_recognition:
+        middles = _local_levels(results, scale)
+    else:
+        middles = np.maximum(_prior(results, scale, spec.prior), _level(untaught, MIDDLE_RATE))
+    middles = np.maximum(middles, _floors(results, len(middles)))
     usual = next((np.median(part.evidence) for part in (*untaught, results.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
-    scale = replace(scale, margin=_margin(_taught(results), scale))
+    return replace(scale, margin=_margin(_taught(results), scale))
+
+
+def fit_thresholds(results: HeldOutResults, scale: Scale, labels: Sequence[str], settings: TrainSettings) -> Thresholds:
+    """Give the thresholds on a fitted scale."""
+    if settings.preset:
+        return _paper_thresholds(results, labels, settings.per_label_thresholds)
+    rate, untaught, floors = settings.false_accept_rate, _untaught(results), _floors(results, len(labels))
     accept = 0.5
     if rate != MIDDLE_RATE:
         # Beyond what the trials can show, the tail is taken to be logistic, as the scale is.
@@ -61,7 +78,7 @@ def calibrate(
         accept = min(max(assumed, _level(scored, rate), float(scale.score(floors, np.arange(len(labels))).max())), 1)
     tuned = enumerate(labels if settings.per_label_thresholds else ())
     own = {label: limits for index, label in tuned if (limits := _tuned(index, results, scale, rate, floors[index]))}
-    return scale, Thresholds(accept=accept, reject=_REJECT * min(1, 2 * accept), labels=own)
+    return Thresholds(accept=accept, reject=_REJECT * min(1, 2 * accept), labels=own)
 
 
 def _paper_thresholds(results: HeldOutResults, labels: Sequence[str], per_label: bool) -> Thresholds:
@@ -81,6 +98,11 @@ def _taught(results: HeldOutResults) -> HeldOutPredictions:
     return site if np.isin(results.labels, [DISTRACTOR, *site.truth]).all() else results.taught
 
 
+def _unseen(results: HeldOutResults) -> HeldOutPredictions:
+    """Give the same pictures, each judged by a fit that never saw its object."""
+    return results.unseen if _taught(results) is results.taught else results.site_unseen
+
+
 def _site_decides(results: HeldOutResults) -> bool:
     """Say whether the calibration pictures show enough untaught objects to lower the threshold as well as raise it."""
     enough = np.sum(results.site.truth == DISTRACTOR) >= 1 / MIDDLE_RATE
@@ -92,14 +114,13 @@ def _untaught(results: HeldOutResults) -> list[HeldOutPredictions]:
     site = results.site[results.site.truth == DISTRACTOR]
     if _site_decides(results):
         return [site]
-    unseen = results.unseen if _taught(results) is results.taught else results.site_unseen
-    return [part for part in (unseen, results.distractors, site) if len(part)]
+    return [part for part in (_unseen(results), results.distractors, site) if len(part)]
 
 
 def _level(samples: Sequence[HeldOutPredictions], rate: float) -> float:
     """Give the level that at most `rate` of any sample reaches. In a sample, each object counts the same."""
-    levels = [0.0]
-    for sample in samples:
+    levels = [-np.inf]
+    for sample in filter(len, samples):
         order = np.argsort(-sample.evidence)
         weights = 1 / np.bincount(sample.truth - DISTRACTOR)[sample.truth[order] - DISTRACTOR]
         # One more row than was seen is counted among those above, as in conformal prediction.
@@ -117,30 +138,47 @@ def _floors(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
     """
     floors = np.zeros(labels)
     if len(results.stock):
+        floors += min(results.stock.evidence.min(), 0)
         stock = np.minimum(results.stock.evidence, np.quantile(results.stock.evidence, 0.99))
         np.maximum.at(floors, results.stock.best, stock)
         np.maximum.at(floors, results.blanks.best, results.blanks.evidence + _BLANK_CLEARANCE)
     return np.maximum(floors, float(np.sort(floors)[-2:][0]))
 
 
+def _own_levels(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
+    """(labels,): the median evidence of each label's right trials, drawn towards the usual label's. NaN with none."""
+    taught = _taught(results)
+    taught = taught[taught.right]
+    views, own = np.bincount(taught.truth, minlength=labels), np.full(labels, np.nan)
+    for label in np.flatnonzero(views):
+        own[label] = np.median(taught.evidence[taught.truth == label])
+    usual = np.median(own[views > 0]) if len(taught) else 0
+    return np.asarray((views * own + _OWN_VIEWS * usual) / (views + _OWN_VIEWS))
+
+
+def _local_levels(results: HeldOutResults, scale: Scale) -> NDArray[np.float64]:
+    """(labels,): levels that depend on a label's own views, and on whatever was taken for that label."""
+    labels = len(scale.family)
+
+    def reached(sample: HeldOutPredictions) -> NDArray[np.float64]:
+        return np.array([_level([sample[sample.best == label]], MIDDLE_RATE) for label in range(labels)])
+
+    own = _own_levels(results, labels)
+    usual = _UNTRIED if np.isnan(own).all() else float(np.nanmedian(own))
+    assumed = np.full(labels, _LEVEL + _OWN_SHARE * usual + _NO_RIVAL * (scale.family.max() == 0))
+    twins = np.minimum(reached(_unseen(results)), _TWIN_SHARE * np.nan_to_num(own, nan=usual))
+    shown = map(reached, (results.distractors, results.site[results.site.truth == DISTRACTOR]))
+    return np.asarray(np.max([assumed, twins, *shown], axis=0))
+
+
 def _prior(results: HeldOutResults, scale: Scale, prior: Prior) -> NDArray[np.float64]:
     """(labels,): the threshold that the spread of each label's own views suggests."""
     base = float(np.median(results.stock.evidence)) if len(results.stock) else 0.0
     span = max(1 - base, 0.1)
-    taught = _taught(results)
-    taught = taught[taught.right]
-    views = np.bincount(taught.truth, minlength=len(scale.family))
-    own = np.zeros(len(views))
-    for label in np.flatnonzero(views):
-        own[label] = (np.median(taught.evidence[taught.truth == label]) - base) / span
-    if _site_decides(results):
-        return np.full(len(own), base + span * prior.least)
-    own = (views * own + _OWN_VIEWS * (np.median(own[views > 0]) if len(taught) else 0)) / (views + _OWN_VIEWS)
+    own = (_own_levels(results, len(scale.family)) - base) / span
     trust = min(1, _PRIOR_OBJECTS / (scale.family.max() + 1)) ** 0.5
-    levels = np.where(
-        views > 0, np.clip(trust * (prior.share * own - prior.less), prior.least, prior.most), prior.alone
-    )
-    return np.asarray(base + span * (levels + _NO_RIVAL * (len(levels) == 1 and len(taught) > 0)))
+    levels = np.clip(trust * prior.share * own, prior.least, prior.most) + _NO_RIVAL * (len(own) == 1)
+    return np.asarray(base + span * np.nan_to_num(levels, nan=prior.alone))
 
 
 def _margin(taught: HeldOutPredictions, scale: Scale) -> float:

@@ -12,8 +12,8 @@ from robosight.models.training.fitting import Learned, learn
 from robosight.models.training.parallel import mapped
 from robosight.schemas.training import TrainSettings
 
-_LARGE = 6000
-"""From this many rows on, a few folds already give more held-out rows than calibration needs."""
+_LARGE = 1000
+"""From this many examples on, a few folds already give more held-out rows than calibration needs."""
 _LARGE_FOLDS = 4
 _OBJECT_FOLDS = 8
 
@@ -46,7 +46,7 @@ class CrossValidation:
         """
         outputs = np.full((len(y), self._data.labels), np.nan, np.float32)
         fold_of = np.append(family % _OBJECT_FOLDS, -1)  # DISTRACTOR indexes the last.
-        most = _LARGE_FOLDS if len(self._data.y) > _LARGE else None
+        most = _LARGE_FOLDS if self._data.original.sum() > _LARGE else None
         return self._tried(outputs, x, fold_of[y], fold_of[self._data.y], "calibration", most, doubtful)
 
     def _tried(

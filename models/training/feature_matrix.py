@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from robosight.camera.picture import ArrayPicture
@@ -37,6 +38,8 @@ class FeatureMatrix:
     """One for each of the original rows of `data`, in their order."""
     scene: Sequence[bool]
     """For each example, whether it is a box in a scene, whose id it then has."""
+    turned: NDArray[np.bool_]
+    """For each row of `data`, whether it is an augmentation that is not upright."""
 
 
 class FeatureSource:
@@ -59,10 +62,10 @@ class FeatureSource:
 
         def one(number: int) -> Features:
             picture = ArrayPicture(negatives.negative_picture(number))
-            return self.extractor.extract(picture, Rectangle(0, 0, *picture.size))
+            return self.extractor.augmented(picture, Rectangle(0, 0, *picture.size), 0, "")
 
         def compute() -> Features:
-            return np.array(list(mapped(one, range(negatives.COUNT), "stock pictures", self._context)))
+            return np.concatenate(list(mapped(one, range(negatives.COUNT), "stock pictures", self._context)))
 
         return self._cached(
             "", f"{negatives.EDITION} {self.extractor.recipe(Rectangle(0, 0, 1, 1))}", negatives.COUNT, compute
@@ -105,13 +108,14 @@ def feature_matrix(dataset: Dataset, source: FeatureSource) -> FeatureMatrix:
         raise Conflict("There is nothing to learn: teach a picture of an object, with its label.", code="no_examples")
     number = {label: index for index, label in enumerate(labels)}
     y = np.array([DISTRACTOR if e.label is None else number[e.label] for e in examples], np.intp)
-    each = max(1, min(1 + source.extractor.augmentations, _MOST_ROWS // len(examples)))
+    each = max(1, min(1 + len(source.extractor.augmentations), _MOST_ROWS // len(examples)))
     x = stacked(source, examples, each - 1, "features")
-    group = _near_duplicates(x[::each], y, examples, source.extractor.spec)
+    group = _near_duplicates(x[::each, : source.extractor.first_length], y, examples, source.extractor.spec)
     original = np.arange(len(x)) % each == 0
     data = TrainingSet(x, y.repeat(each), len(labels), group.repeat(each), original)
     from_scenes = set(map(id, boxed))
-    return FeatureMatrix(data, labels, examples, [id(example) in from_scenes for example in examples])
+    turned = np.tile([False, *(bool(one.degrees) for one in source.extractor.augmentations)][:each], len(examples))
+    return FeatureMatrix(data, labels, examples, [id(example) in from_scenes for example in examples], turned)
 
 
 def stacked(source: FeatureSource, examples: Sequence[Example], augmentations: int, stage: str) -> Features:

@@ -1,25 +1,28 @@
 """From feature vectors to a calibrated classifier and its report."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from robosight.models.classifier import Classifier
+from robosight.models.classifier import Classifier, SecondStage
 from robosight.models.dataset import Dataset
-from robosight.models.features.metric import fit_projection_fairly
-from robosight.models.maths.arrays import Features
-from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.features.metric import Projection, Whitening
+from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.neighbours import Neighbours
 from robosight.models.scale import Scale, families
-from robosight.models.training.calibration import calibrate
+from robosight.models.training.calibration import fit_scale, fit_thresholds
+from robosight.models.training.cascade import ALWAYS, doubt_between, doubtful, together
+from robosight.models.training.choices import second_look_weight, told_apart_by_angle
 from robosight.models.training.context import TrainingContext
-from robosight.models.training.cross_validation import CrossValidation
 from robosight.models.training.feature_matrix import FeatureMatrix, FeatureSource, in_order, stacked
-from robosight.models.training.fitting import even_heights, learn
-from robosight.models.training.held_out import CalibrationSet, gather
-from robosight.models.training.report import write_report
-from robosight.schemas.report import Report
+from robosight.models.training.held_out import CalibrationSet
+from robosight.models.training.look import Look
+from robosight.models.training.report import Findings, suspects_of, write_report
+from robosight.schemas.report import Report, share
 from robosight.schemas.training import TrainSettings
+
+_EMBEDDING_PENALTY = 0.5
 
 
 def fit_classifier(
@@ -27,35 +30,61 @@ def fit_classifier(
 ) -> tuple[Classifier, Report]:
     """Fit to the examples' `rows` and the stock pictures, and calibrate on what was held out."""
     extractor, stock, site = source.extractor, source.stock(), _calibration_set(dataset, rows, source)
-    data, projection = rows.data, None
     context.progress("fitting", 0, 1)
+    data, y = rows.data, rows.data.y[rows.data.original]
     stock = stock if len(stock) else data.x[:0]
-    if not extractor.embedding:
-        queries = data.x if data.original.all() else data.x[data.original]
-    else:
-        projection, queries = fit_projection_fairly(data, stock, extractor.embedding.blocks)
-        stock, site = projection(stock), replace(site, x=projection(site.x))
-        data = _with_stock(replace(data, x=projection(data.x)), stock)
-    learned = learn(data, settings)
-    scale = Scale(families(rows.labels, settings.groups), np.zeros(data.labels), spread=0 if settings.preset else 1)
-    results = gather(data, learned, CrossValidation(data, settings, learned, context), scale, queries, stock, site)
-    scale, thresholds = calibrate(results, scale, rows.labels, settings, extractor.spec)
-    points = data.x[data.original][: len(rows.examples)]
+    blocks = list(extractor.embedding.blocks) if extractor.embedding else []
+    raw = Scale(families(rows.labels, settings.groups), np.zeros(data.labels), spread=0 if settings.preset else 1)
+    if settings.default_recognition:
+        raw = replace(raw, penalty=_EMBEDDING_PENALTY)
+    first, found = Look.of(data, stock, site, blocks, settings), Findings()
+    if blocks and settings.any_rotation is None:
+        pair = told_apart_by_angle(first, rows.turned, raw, context)
+        found = Findings({"any_rotation": float(not pair and rows.turned.any())}, pair)
+        if pair:
+            data, _ = data.only(~rows.turned)
+            first = Look.of(data, stock, site, blocks, settings)
+    outputs = first.trials(raw, context)
+    results = outputs.results(y, site, raw)
+    scale = fit_scale(results, raw, settings, extractor.spec)
+    found = found._replace(chosen={**first.learned.fit.chosen, **found.chosen})
+
+    second, strongest, answered = None, (results, scale), (results, scale)
+    if extractor.second_look and extractor.spec.second_look:
+        look = Look.of(data, stock, site, [*blocks, *extractor.second_look.blocks], settings)
+        deep = look.trials(raw, context)
+        weight = second_look_weight(results, deep.results(y, site, raw))
+        blended = deep.blended(outputs, weight).results(y, site, raw)
+        strongest = blended, fit_scale(blended, raw, settings, extractor.spec)
+        limits = fit_thresholds(
+            results, scale, rows.labels, settings.model_copy(update={"per_label_thresholds": False})
+        )
+        doubt = ALWAYS if extractor.spec.second_look.always else doubt_between(scale, limits)
+        answered = together(results, scale, *strongest, doubt)
+        second = SecondStage(
+            cast("tuple[Projection, Whitening]", look.metric), look.learned.fit.recognizer, strongest[1], weight, doubt
+        )
+        second_looks = share(doubtful(results.taught, scale, doubt))
+        found = found._replace(chosen={**found.chosen, "second_look_weight": weight}, second_looks=second_looks)
+    thresholds = fit_thresholds(*answered, rows.labels, settings)
+
+    points = first.data.x[first.data.original][: len(rows.examples)]
     entries = [(e.id, e.name, e.label, scene) for e, scene in zip(rows.examples, rows.scene, strict=True)]
     classifier = Classifier(
         settings=settings,
         networks=context.networks,
         labels=rows.labels,
         features=extractor,
-        length=rows.data.x.shape[1],
-        metric=(projection, learned.whitening) if projection and learned.whitening else None,
-        recognizer=learned.fit.recognizer,
-        recognizer_kind=learned.kind,
+        length=extractor.first_length or data.x.shape[1],
+        metric=first.metric,
+        recognizer=first.learned.fit.recognizer,
+        recognizer_kind=first.learned.kind,
         scale=scale,
         thresholds=thresholds,
-        neighbours=Neighbours.of(entries, learned.whitening(points) if learned.whitening else points),
+        neighbours=Neighbours.of(entries, first.metric[1](points) if first.metric else points),
+        second=second,
     )
-    return classifier, write_report(rows, results, scale, thresholds, settings, learned.fit.chosen)
+    return classifier, write_report(rows, *answered, thresholds, settings, found, suspects_of(rows, *strongest))
 
 
 def _calibration_set(dataset: Dataset, rows: FeatureMatrix, source: FeatureSource) -> CalibrationSet:
@@ -67,14 +96,3 @@ def _calibration_set(dataset: Dataset, rows: FeatureMatrix, source: FeatureSourc
     x = stacked(source, [rows.examples[0], *pictures], 0, "calibration pictures")[1:]
     y = np.array([number.get(picture.label, DISTRACTOR) for picture in pictures], np.intp)
     return CalibrationSet(x, y, len({picture.label for picture in pictures} - {None, *rows.labels}))
-
-
-def _with_stock(data: TrainingSet, stock: Features) -> TrainingSet:
-    return TrainingSet(
-        np.concatenate([data.x, stock]),
-        np.concatenate([data.y, np.full(len(stock), DISTRACTOR)]),
-        data.labels,
-        np.concatenate([data.group, -1 - np.arange(len(stock))]),
-        np.concatenate([data.original, np.ones(len(stock), np.bool_)]),
-        even_heights(data),
-    )

@@ -1,6 +1,6 @@
 """How a method answered rows that it had not been fitted to: what calibration and the report go by."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,19 @@ class HeldOutPredictions:
     def __getitem__(self, keep: NDArray[np.bool_]) -> "HeldOutPredictions":
         return HeldOutPredictions(*(getattr(self, field.name)[keep] for field in fields(self)))
 
+    def standardised(self, scale: Scale) -> "HeldOutPredictions":
+        """Give evidence as the logit of the score, and leads in margins, which mean the same for any scale."""
+        evidence = (self.evidence - scale.middles[self.best]) / scale.spread
+        return replace(self, evidence=evidence, lead=self.lead / scale.margin)
+
+    def unless(self, other: "HeldOutPredictions") -> "HeldOutPredictions":
+        """Give these predictions, but those of `other` for the rows that it has."""
+        mine, theirs = np.isin(self.row, other.row), np.isin(other.row, self.row)
+        columns = [getattr(self, field.name).copy() for field in fields(self)]
+        for column, field in zip(columns, fields(self), strict=True):
+            column[mine] = getattr(other, field.name)[theirs]
+        return HeldOutPredictions(*columns)
+
     def __len__(self) -> int:
         return len(self.row)
 
@@ -80,6 +93,11 @@ class HeldOutResults:
     site_objects: int
     """How many labels that are not taught the calibration pictures have."""
 
+    @property
+    def samples(self) -> dict[str, HeldOutPredictions]:
+        """The fields that are predictions, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, HeldOutPredictions)}
+
 
 @dataclass(frozen=True)
 class CalibrationSet:
@@ -100,7 +118,44 @@ def clearly_wrong(predictions: HeldOutPredictions, taught: HeldOutPredictions) -
     )
 
 
-def gather(
+@dataclass(frozen=True)
+class HeldOutOutputs:
+    """The raw outputs behind `HeldOutResults`. Each is (rows, labels), with NaN in a row that no fit could judge."""
+
+    examples: Floats
+    unseen: Floats
+    """The examples, then the calibration pictures."""
+    stock: Floats
+    blanks: Floats
+    site: Floats
+
+    def blended(self, other: "HeldOutOutputs", weight: float) -> "HeldOutOutputs":
+        """Give the weighted mean, in which these have `weight`."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return HeldOutOutputs(*(weight * mine + (1 - weight) * theirs for mine, theirs in pairs))
+
+    def results(self, y: Indices, site: CalibrationSet, scale: Scale) -> HeldOutResults:
+        """Sum them up, given the examples' true labels."""
+        examples = HeldOutPredictions.of(self.examples, y, scale)
+        unseen = HeldOutPredictions.of(self.unseen, np.concatenate([y, site.y]), scale)
+        stock, blanks = (
+            HeldOutPredictions.of(x, np.full(len(x), DISTRACTOR), scale) for x in (self.stock, self.blanks)
+        )
+        return HeldOutResults(
+            taught=examples[examples.truth != DISTRACTOR],
+            distractors=examples[examples.truth == DISTRACTOR],
+            unseen=unseen[unseen.row < len(y)],
+            stock=stock,
+            blanks=blanks,
+            labels=y,
+            site=HeldOutPredictions.of(self.site, site.y, scale),
+            outputs=self.examples,
+            site_objects=site.untaught_labels,
+            site_unseen=unseen[unseen.row >= len(y)],
+        )
+
+
+def run_trials(
     data: TrainingSet,
     learned: Learned,
     trials: CrossValidation,
@@ -108,38 +163,26 @@ def gather(
     queries: Features,
     stock: Features,
     site: CalibrationSet,
-) -> HeldOutResults:
+) -> HeldOutOutputs:
     """Run the trials. `queries` has a row for each example. All rows are like those of `data`."""
 
-    def judged(x: Features, truth: Indices) -> HeldOutPredictions:
-        return HeldOutPredictions.of(learned.outputs(x) if len(x) else np.empty((0, data.labels)), truth, scale)
-
-    def nameless(x: Features) -> HeldOutPredictions:
-        return judged(x, np.full(len(x), DISTRACTOR))
+    def judged(x: Features) -> Floats:
+        return learned.outputs(x) if len(x) else np.empty((0, data.labels))
 
     originals = np.flatnonzero(data.original)
     examples = originals[data.group[originals] >= 0]
+    y = data.y[examples]
     outputs = trials.held_out(originals, np.concatenate([queries, stock]) if learned.whitening else queries)
-    held_out = HeldOutPredictions.of(outputs, data.y[originals], scale)
-    own = held_out.row < len(examples)
-    taught = held_out[own & (held_out.truth != DISTRACTOR)]
+    taught = HeldOutPredictions.of(outputs[: len(y)], y, scale)
+    taught = taught[taught.truth != DISTRACTOR]
     suspects = taught.row[clearly_wrong(taught, taught)]
     doubtful = np.isin(data.group, data.group[examples[suspects]] if len(suspects) <= _FEW * len(examples) + 1 else [])
-    y = data.y[examples]
     # As a distractor, a doubtful example is not asked about either.
     asked = np.concatenate([np.where(doubtful[examples], DISTRACTOR, y), site.y])
-    unseen = HeldOutPredictions.of(
-        trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful), asked, scale
-    )
-    return HeldOutResults(
-        taught=taught,
-        distractors=held_out[own & (held_out.truth == DISTRACTOR)],
-        unseen=unseen[unseen.row < len(examples)],
-        stock=held_out[~own] if learned.whitening else nameless(stock),
-        blanks=nameless(stock[:BLANKS]),
-        labels=y,
-        site=judged(site.x, site.y),
-        outputs=outputs[: len(examples)],
-        site_objects=site.untaught_labels,
-        site_unseen=unseen[unseen.row >= len(examples)],
+    return HeldOutOutputs(
+        examples=outputs[: len(y)],
+        unseen=trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful),
+        stock=outputs[len(y) :] if learned.whitening else judged(stock),
+        blanks=judged(stock[:BLANKS]),
+        site=judged(site.x),
     )

@@ -1,6 +1,7 @@
 """The report of a training: figures from the held-out trials, and what to do about them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from robosight.schemas.report import (
     Report,
     Suspect,
     confusion_cells,
+    interval,
     most_confused,
     share,
     thinned,
@@ -27,6 +29,17 @@ _MOST_LISTED = 10
 _MOST_SUSPECTS = 50
 _ENOUGH_VIEWS = 4
 _ENOUGH_OBJECTS = 4
+_MANY_MISSES = 0.2
+_MANY_OWN_MISSES = 0.5
+
+
+class Findings(NamedTuple):
+    """What training found out on the way."""
+
+    chosen: Mapping[str, float] = {}
+    turned_pair: tuple[int, int] | None = None
+    """Two labels that only their angle tells apart."""
+    second_looks: float | None = None
 
 
 def write_report(
@@ -35,7 +48,8 @@ def write_report(
     scale: Scale,
     thresholds: Thresholds,
     settings: TrainSettings,
-    chosen: Mapping[str, float],
+    found: Findings,
+    suspects: list[Suspect],
 ) -> Report:
     """Give the figures at the calibrated thresholds."""
     accept = np.array([thresholds.for_label(label, 1, 0)[0] for label in rows.labels])
@@ -57,25 +71,43 @@ def write_report(
     confusion = confusion_cells(
         (rows.labels[a], rows.labels[b]) for a, b in zip(taught.truth, taught.best, strict=True)
     )
+    labels = list(_label_reports(rows, taught, named(taught) & taught.right))
+    missed = sorted((one for one in labels if one.misses), key=lambda one: -(one.misses or 0))
+    misses, let_through = share(~(named(expected) & expected.right)), share(np.concatenate([*map(named, untaught)]))
+    # Pictures of one object pass or fail together, so each object is one trial.
+    tried = len(np.unique(scale.family[results.unseen.truth])) + len(results.distractors)
+    tried = (results.site_objects or len(site_untaught)) if len(site_untaught) else tried
     report = Report(
         examples=sum(example.label is not None for example in rows.examples),
         distractors=sum(example.label is None for example in rows.examples),
-        accuracy=share(taught.right),
-        labels=list(_label_reports(rows, taught, named(taught) & taught.right)),
+        accuracy=share(taught.right) if len(labels) > 1 else None,
+        labels=labels,
         confusion=confusion,
         confused=most_confused(confusion),
         thresholds=thresholds,
         calibrated_on="preset" if settings.preset else "calibration pictures" if len(site) else "examples",
-        false_accepts=share(np.concatenate([named(predictions) for predictions in untaught])),
-        misses=share(~(named(expected) & expected.right)),
+        # Jeffreys' estimate, which a few trials with no false accept do not bring to 0.
+        false_accepts=None if let_through is None else (let_through * tried + 0.5) / (tried + 1),
+        false_accepts_range=None if let_through is None else interval(let_through, tried),
+        misses=misses,
+        misses_range=None if misses is None else interval(misses, len(expected)),
+        most_missed=[one.label for one in missed[:_MOST_LISTED]],
+        second_looks=found.second_looks,
         scores=HeldOutScores(
             right=sample(expected[expected.right]), wrong=sample(expected[~expected.right]), untaught=sample(*untaught)
         ),
-        suspects=_suspects(rows, results, scale),
-        chosen=dict(chosen),
+        suspects=suspects,
+        chosen=dict(found.chosen),
         advice=[],
     )
     advice = [*_conflicts(rows), *_label_advice(report, settings), *_model_advice(report, rows.labels, settings)]
+    advice += _rate_advice(report, let_through or 0, settings)
+    if found.turned_pair:
+        first, second = (rows.labels[label] for label in found.turned_pair)
+        advice.append(
+            f"{first} looks like {second} when it is turned, so no label was learned turned. "
+            'If objects may lie at any angle, train with {"any_rotation": true}.'
+        )
     return report.model_copy(update={"advice": advice})
 
 
@@ -87,12 +119,12 @@ def _label_reports(rows: FeatureMatrix, taught: HeldOutPredictions, found: NDArr
             label=label,
             examples=int(np.sum(y == index)),
             views=len(np.unique(group[y == index])),
-            accuracy=share(taught.right[tried]),
+            accuracy=share(taught.right[tried]) if len(rows.labels) > 1 else None,
             misses=share(~found[tried]),
         )
 
 
-def _suspects(rows: FeatureMatrix, results: HeldOutResults, scale: Scale) -> list[Suspect]:
+def suspects_of(rows: FeatureMatrix, results: HeldOutResults, scale: Scale) -> list[Suspect]:
     """List the examples that, held out, are clearly taken for another object. The surest come first."""
     suspects = []
     for predictions in (results.taught, results.distractors):
@@ -163,12 +195,19 @@ def _model_advice(report: Report, labels: Sequence[str], settings: TrainSettings
             "With so few objects the thresholds rest on general assumptions. "
             "Teach other things that the camera will see as background, or add calibration pictures."
         )
-    if (report.false_accepts or 0) > 2 * settings.false_accept_rate:
+
+
+def _rate_advice(report: Report, let_through: float, settings: TrainSettings) -> Iterator[str]:
+    if let_through > 2 * settings.false_accept_rate:
         yield (
-            f"About {report.false_accepts:.0%} of untaught objects will be named at these thresholds: "
-            "raise accept, or teach distractors."
+            f"In the trials {let_through:.0%} of untaught pictures were named at these thresholds. Things that are as "
+            "alike as the taught ones will be too: teach them as background, or raise accept."
         )
-    if report.misses is not None and report.misses > 0.5:
-        pixels = settings.features in ("luminance", "spectrum")
-        remedy = 'use {"features": "embedding"}' if pixels else "raise false_accept_rate"
+    if (report.misses or 0) >= _MANY_MISSES:
+        weak = settings.features in ("luminance", "spectrum", "embedding")
+        remedy = 'use {"features": "auto"}' if weak else "raise false_accept_rate"
         yield f"About {report.misses:.0%} of taught objects will not be named: teach more views, or {remedy}."
+    misses = {one.label: one.misses or 0 for one in report.labels}
+    if len(misses) > 1 and (worst := [label for label in report.most_missed if misses[label] >= _MANY_OWN_MISSES]):
+        listed = ", ".join(f"{label} ({misses[label]:.0%})" for label in worst)
+        yield f"Missed most often: {listed}. Teach more views of these, and check that each label is one object."

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,7 +11,11 @@ from robosight.errors import BadInput
 
 
 def fetch(
-    large: Annotated[bool, typer.Option("--large", help="Also DINOv2 (88 MB), for embedding-large.")] = False,
+    features: Annotated[
+        Literal["auto", "embedding", "embedding-large"],
+        typer.Option(help="Fetch what these features need. `embedding` does without DINOv2 (88 MB)."),
+    ] = "auto",
+    large: Annotated[bool, typer.Option("--large", help="Short for --features embedding-large.")] = False,
     to: Annotated[
         Path | None,
         typer.Option(
@@ -27,7 +31,7 @@ def fetch(
     from robosight.models.features.specs import ALIASES, SPECS
 
     try:
-        paths = weights.fetch(weights_of(SPECS[ALIASES["embedding-large" if large else "embedding"]].streams), to)
+        paths = weights.fetch(weights_of(SPECS[ALIASES["embedding-large" if large else features]].all_streams), to)
     except OSError as error:
         raise BadInput(f"{to} cannot be written: {error.strerror}.", code="unwritable_folder") from None
     if as_json:

@@ -55,6 +55,7 @@ class Answer(Outcome):
     label: str | None = Field(description="Null unless the status is `match`.")
     score: float
     candidates: list[Candidate] = Field(description="Taught labels, best first. Never empty.")
+    second_look: bool = Field(False, description="Whether the slower, stronger network was asked too.")
     group: str | None = optional("The group that the object surely belongs to, even if its label is unsure.")
     offset: tuple[float, float] | None = optional("Pixels right and down from the crop's middle (SDFN).")
     psr: float | None = optional("The correlation peak's ratio to its sidelobes (SDFN).")
@@ -68,6 +69,7 @@ class Answer(Outcome):
                     "label": "mug",
                     "score": 0.93,
                     "candidates": [{"label": "mug", "score": 0.93}, {"label": "cup", "score": 0.11}],
+                    "second_look": False,
                     "model": "default",
                     "version": 3,
                     "stale": False,

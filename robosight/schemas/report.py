@@ -1,5 +1,6 @@
 """What training found out about a version, and the examples behind an answer."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from robosight.schemas.thresholds import Thresholds
 
 _MOST_SCORES = 500
 _MOST_CONFUSED = 10
+_Z = 1.645
 
 
 class LabelReport(Reply):
@@ -21,7 +23,9 @@ class LabelReport(Reply):
     label: str
     examples: int
     views: int = Field(description="The examples that are left when nearly identical ones count once.")
-    accuracy: float | None = Field(description="The share with this label first. Null with only one view.")
+    accuracy: float | None = Field(
+        description="The share with this label first. Null with only one view, or one label."
+    )
     misses: float | None = Field(description="The share that would not be named at the thresholds.")
 
 
@@ -57,17 +61,27 @@ class Report(Reply):
 
     examples: int
     distractors: int
-    accuracy: float | None = Field(description="Cross-validated. Null when no label has two different views.")
+    accuracy: float | None = Field(
+        description="Cross-validated. Null with one label, or when none has two different views."
+    )
     labels: list[LabelReport]
     confusion: list[Confusion] = Field(description="Every cell that is not zero, the diagonal too.")
     confused: list[Confusion] = Field(description="The cells off the diagonal that matter most, worst first.")
     thresholds: Thresholds
     calibrated_on: Literal["examples", "calibration pictures", "preset"]
     false_accepts: float | None = Field(description="The expected share of untaught objects that get a label.")
+    false_accepts_range: tuple[float, float] | None = Field(
+        None, description="Its 90% interval, in which each object that was tried counts once."
+    )
     misses: float | None = Field(description="The expected share of taught objects that get no right label.")
+    misses_range: tuple[float, float] | None = Field(None, description="Its 90% interval.")
+    most_missed: list[str] = Field([], description="The labels with the most misses, worst first.")
+    second_looks: float | None = Field(None, description="The share of held-out examples that needed a second look.")
     scores: HeldOutScores
     suspects: list[Suspect]
-    chosen: dict[str, float] = Field(description="What cross-validation chose, such as the width and ridge.")
+    chosen: dict[str, float] = Field(
+        description="What training chose: `any_rotation` (1 or 0), `second_look_weight`, the width and ridge."
+    )
     advice: list[str]
     detection: DetectionReport | None = None
     appearance: TaughtAppearance | None = Field(None, description="Of the taught pictures, to measure drift against.")
@@ -86,6 +100,13 @@ class Nearest(Reply):
 def share(flags: Collection[Any]) -> float | None:
     """Give the share of the flags that are true, or None if there are none."""
     return sum(map(bool, flags)) / len(flags) if len(flags) else None
+
+
+def interval(observed: float, trials: int) -> tuple[float, float]:
+    """Give Wilson's 90% interval for a share that was observed in so many independent trials."""
+    pull = _Z**2 / trials
+    half = math.sqrt(pull * observed * (1 - observed) + pull**2 / 4)
+    return max((observed + pull / 2 - half) / (1 + pull), 0), min((observed + pull / 2 + half) / (1 + pull), 1)
 
 
 def thinned(scores: Iterable[float]) -> list[float]:

@@ -16,10 +16,13 @@ from robosight.schemas.base import Box, Label
 from robosight.schemas.detector_training import DetectionOptions
 from robosight.schemas.methods import CONSTRAINED_FILTERS, MethodOptions
 
-FeatureKind = Literal["embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
+FeatureKind = Literal["auto", "embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
 MethodName = Literal["rbfn", "sdfn", "hyperbf", "hybrid", "nearest"]
 
-EMBEDDINGS = ("embedding", "embedding-large", "custom")
+_BUILT_IN_EMBEDDINGS = ("auto", "embedding", "embedding-large")
+EMBEDDINGS = (*_BUILT_IN_EMBEDDINGS, "custom")
+GIVE_WAY_TO_VECTORS = ("auto", "embedding")
+"""Features that become "vector" if that is what was taught, which only training finds out."""
 _PIXEL_METHODS = ("sdfn", "hybrid")
 _USUAL_RATE = 0.05
 _STORED = {"stored": True}
@@ -29,8 +32,10 @@ class TrainSettings(MethodOptions, DetectionOptions):
     """How to train. Every field has a default that suits most pictures."""
 
     features: FeatureKind = Field(
-        "embedding",
-        description='What a picture is turned into. "custom" is the ONNX file in the configuration. '
+        "auto",
+        description='What a picture is turned into. "auto" is the quick network of "embedding", and a second look '
+        'with DINOv2 when that leaves doubt. "embedding-large" always takes both. '
+        '"custom" is the ONNX file in the configuration. '
         'A model that was taught vectors uses "vector" by itself.',
     )
     method: MethodName = Field("rbfn", description='"sdfn" and "hybrid" imply luminance.')
@@ -41,9 +46,13 @@ class TrainSettings(MethodOptions, DetectionOptions):
         None, description="A box, or the side of a central square, in pixels. By default the whole frame."
     )
     input_size: int | None = Field(
-        None, ge=64, le=448, description="embedding, embedding-large: the side of MobileNet's input."
+        None, ge=64, le=448, description="auto, embedding, embedding-large: the side of MobileNet's input."
     )
-    any_rotation: bool = Field(False, description="Parts may lie at any angle, as on a belt seen from above.")
+    any_rotation: bool | None = Field(
+        None,
+        description="Whether parts may lie at any angle, as on a belt seen from above. Left out, an embedding also "
+        "learns turned copies, unless those of one label are taken for another.",
+    )
     false_accept_rate: float = Field(
         _USUAL_RATE, ge=0.0001, le=0.5, description="The highest share of untaught objects that may get a label."
     )
@@ -62,6 +71,11 @@ class TrainSettings(MethodOptions, DetectionOptions):
     def default_method(self) -> bool:
         """Whether the method is the RBFN with none of the papers' options."""
         return self.method == "rbfn" and not self.method_options
+
+    @property
+    def default_recognition(self) -> bool:
+        """Whether it is the default method on an embedding."""
+        return self.default_method and self.features in EMBEDDINGS
 
     @field_validator("crop", mode="wrap")
     @classmethod
@@ -82,8 +96,7 @@ class TrainSettings(MethodOptions, DetectionOptions):
     def _possible(self, info: ValidationInfo) -> Self:
         if info.context == _STORED:
             return self
-        # The default features give way to "vector" if that is what was taught, which only training finds out.
-        self.refuse_unread(self.method, "vector" if self.features == "embedding" else self.features)
+        self.refuse_unread(self.method, "vector" if self.features in GIVE_WAY_TO_VECTORS else self.features)
         for broken, reason in self._rules():
             if broken:
                 raise ValueError(reason)
@@ -106,7 +119,7 @@ class TrainSettings(MethodOptions, DetectionOptions):
                 'the "paper" preset has fixed thresholds: leave out false_accept_rate, or set thresholds of your own',
             ),
             (
-                self.input_size and self.features not in ("embedding", "embedding-large"),
+                self.input_size and self.features not in _BUILT_IN_EMBEDDINGS,
                 f'input_size belongs to the built-in embeddings, and the features are "{self.features}"',
             ),
             (

@@ -10,7 +10,7 @@ from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.files.sizes import MB
 from robosight.models.dataset import Sample
-from robosight.models.predictor import Predictor
+from robosight.models.predictor import Predictor, SecondLook
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Rectangle, VersionChoice
 from robosight.schemas.cameras import FrameInfo
@@ -105,6 +105,8 @@ class Dispatcher:
         slow = predictor.model.classifier.slow or hidden is not None
         preprocess = partial(predictor.preprocess, sample, options, hidden)
         answer = await self._schedule(preprocess, predictor.answers, frame, _area(sample) + _area(hidden), slow)
+        if isinstance(answer, SecondLook):
+            answer = await self.scheduler.slow(partial(predictor.look_again, answer))
         self.record(sample, options, answer)
         if isinstance(sample, Picture) and is_live(options):
             await self.watch_drift(sample, options.box, answer)

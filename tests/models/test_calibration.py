@@ -40,7 +40,7 @@ def test_the_smallest_lessons_name_what_they_were_taught_and_no_blank(features, 
     classifier, report = taught(shots(TAUGHT[-objects:], range(pictures)), features=features)
     assert named(classifier, picture("mug", 0)) == "mug"
     assert {named(classifier, blank) for blank in blanks()} == {None}
-    assert (report.accuracy is None) == (pictures == 1)
+    assert (report.accuracy is None) == (1 in (objects, pictures))
     if features == "embedding":
         assert named(classifier, picture("mug", 20)) == "mug"
         assert {named(classifier, picture(name, 20)) for name in UNTAUGHT} == {None}

@@ -47,6 +47,29 @@ def test_dinov2_agrees_with_its_publisher():
     )
 
 
+def dinov2_outputs(names, quantised):
+    graph = Graph(weights.locate(BACKBONES["dinov2"].weights, NETWORKS), quantised=quantised)
+    layers = dinov2.build(graph, graph.normalised_input(), 112)
+    network = Network(graph.serialise([1, 112, 112, 3], [layers[name].value for name in names]), NETWORKS)
+    return network(np.ascontiguousarray(pixels("mug", 0)[None, 4:116, 24:136]))
+
+
+def test_dinov2_in_integers_stays_close_to_the_float_one():
+    exact, rounded = (dinov2_outputs(["class.11", "patches.8", "attention"], wanted) for wanted in (False, True))
+    for a, b in zip(exact, rounded, strict=True):
+        assert 0.97 < np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b) < 0.99999
+
+
+def test_an_integer_product_cannot_overflow_a_processor_that_adds_pairs_in_16_bits():
+    graph, matrix = Graph(weights.locate(MOBILENET, NETWORKS)), np.random.default_rng(0).normal(size=(64, 8))
+    matrix[:, 0] = 3  # The worst case, with an input that is all at its highest.
+    model = graph.serialise([2, 64], [graph.quantised_product(INPUT, matrix)], TensorProto.FLOAT)
+    (whole,) = (one for one in onnx.load_from_string(model).graph.initializer if one.data_type == TensorProto.INT8)
+    assert 2 * 255 * int(np.abs(onnx.numpy_helper.to_array(whole)).max()) < 2**15
+    x = np.array([np.ones(64), np.linspace(0, 1, 64)], np.float32)
+    assert Network(model, NETWORKS)(x)[0] == pytest.approx(x @ matrix, abs=0.25)
+
+
 def test_maps_come_at_any_size():
     maps = built("maps_graph", "mobilenet", NETWORKS, ("blocks.2", "blocks.5"))(np.zeros((1, 70, 101, 3), np.uint8))
     assert [one.shape for one in maps] == [(1, 40, 9, 13), (1, 160, 3, 4)]
@@ -81,6 +104,7 @@ def test_fetched_weights_serve_with_no_network_and_damaged_ones_are_refused_then
     config = NetworkConfig(weights=tmp_path)
     file = weights.locate(MOBILENET, config)
     assert file.is_relative_to(tmp_path)
+    assert weights.locate(BACKBONES["dinov2"].weights, config).is_relative_to(tmp_path)
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(Unavailable, match="damaged"):
         embedding.NetworkEmbedding(QUICK, config)
@@ -112,7 +136,7 @@ def test_serving_loads_no_builder_once_the_graph_is_cached_and_a_damaged_cache_i
 
     assert b"onnx" in imported()
     assert imported() == []
-    (graph,) = (tmp_path / "cache" / "graphs").iterdir()
+    graph = min((tmp_path / "cache" / "graphs").iterdir())
     graph.write_bytes(graph.read_bytes()[:-4096] + bytes(4096))
     assert b"onnx" in imported()
 

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from tests.models.datasets import (
     TAUGHT,
@@ -27,7 +28,9 @@ def test_a_good_lesson_reports_every_label_right():
     assert [(cell.label, cell.taken_for, cell.count) for cell in report.confusion] == [(n, n, 5) for n in TAUGHT]
     assert (report.confused, report.suspects, report.scores.wrong) == ([], [], [])
     assert report.misses <= 0.05
-    assert report.false_accepts <= 0.05
+    # Five objects, none of which passes for another, do not show that no other will.
+    assert 0 < report.false_accepts < 0.1
+    assert report.false_accepts_range == pytest.approx((0, 1.645**2 / (5 + 1.645**2)))
     assert max(report.scores.untaught) < np.median(report.scores.right)
 
 

@@ -195,7 +195,7 @@ def _search(
     unboxed: dict[int, Place] = {}
     for index in np.flatnonzero((nearest < 0.25) & (covered(proposals.boxes, one.boxes).sum(axis=1) < 0.5)).tolist():
         box = rounded(proposals.boxes[index], picture.size)
-        prediction = classifier.predict(picture, box)
+        prediction = classifier.predict_all([classifier.preprocess(picture, box)])[0]
         label, score = classifier.labels[prediction.ranking[0]], float(prediction.scores[prediction.ranking[0]])
         if score >= classifier.thresholds.for_label(label, 1, 0)[0]:
             clear[index] = False

@@ -15,7 +15,8 @@ _TRAINED_GRID = 37
 def build(graph: Graph, planes: str, side: int) -> dict[str, Layer]:
     """Add the network on normalised (1, 3, side, side) planes, and give each layer's class token and patches.
 
-    They are `class.N` and `patches.N`, from 0 to 11. The last layer is normalised.
+    They are `class.N` and `patches.N`, from 0 to 11. The last layer is normalised. `attention` is how much the
+    last class token attends to each patch, (1, patches), which is most on the object.
     """
     tensors, grid = graph.weights, side // PATCH
     name = "embeddings.patch_embeddings.projection"
@@ -32,24 +33,25 @@ def build(graph: Graph, planes: str, side: int) -> dict[str, Layer]:
     )
     layers = {}
     for number in range(_LAYERS):
-        x = _layer(graph, x, f"encoder.layer.{number}")
+        x, attention = _layer(graph, x, f"encoder.layer.{number}")
         tokens = x if number < _LAYERS - 1 else _normalise(graph, x, "layernorm")
         patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [1 + grid * grid]))
         layers[f"class.{number}"] = Layer(graph.op("Slice", tokens, [0], [1]))
         layers[f"patches.{number}"] = Layer(graph.op("Reshape", patches, [1, -1, grid, grid]), PATCH)
-    return layers
+    to_patches = graph.op("Slice", attention, [0, 1], [1, 1 + grid * grid], [1, 2])
+    return layers | {"attention": Layer(graph.op("ReduceMean", to_patches, [0], keepdims=0), PATCH)}
 
 
-def _layer(graph: Graph, x: str, name: str) -> str:
-    attended = _attend(graph, _normalise(graph, x, f"{name}.norm1"), f"{name}.attention.attention")
+def _layer(graph: Graph, x: str, name: str) -> tuple[str, str]:
+    attended, attention = _attend(graph, _normalise(graph, x, f"{name}.norm1"), f"{name}.attention.attention")
     gain = graph.weights[f"{name}.layer_scale1.lambda1"]
     x = graph.op("Add", x, _linear(graph, attended, f"{name}.attention.output.dense", gain))
     hidden = graph.op("Gelu", _linear(graph, _normalise(graph, x, f"{name}.norm2"), f"{name}.mlp.fc1"))
     gain = graph.weights[f"{name}.layer_scale2.lambda1"]
-    return graph.op("Add", x, _linear(graph, hidden, f"{name}.mlp.fc2", gain))
+    return graph.op("Add", x, _linear(graph, hidden, f"{name}.mlp.fc2", gain)), attention
 
 
-def _attend(graph: Graph, x: str, name: str) -> str:
+def _attend(graph: Graph, x: str, name: str) -> tuple[str, str]:
     size = _WIDTH // _HEADS
 
     def heads(part: str, order: list[int], gain: float = 1) -> str:
@@ -57,12 +59,16 @@ def _attend(graph: Graph, x: str, name: str) -> str:
         return graph.op("Transpose", split, perm=order)
 
     likeness = graph.op("MatMul", heads("query", [1, 0, 2], size**-0.5), heads("key", [1, 2, 0]))
-    mixed = graph.op("MatMul", graph.op("Softmax", likeness, axis=-1), heads("value", [1, 0, 2]))
-    return graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), [-1, _WIDTH])
+    attention = graph.op("Softmax", likeness, axis=-1)
+    mixed = graph.op("MatMul", attention, heads("value", [1, 0, 2]))
+    return graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), [-1, _WIDTH]), attention
 
 
 def _linear(graph: Graph, x: str, name: str, gain: float | np.ndarray = 1) -> str:
-    return graph.op("Gemm", x, graph.weights[f"{name}.weight"].T * gain, graph.weights[f"{name}.bias"] * gain)
+    matrix, bias = graph.weights[f"{name}.weight"].T * gain, graph.weights[f"{name}.bias"] * gain
+    if graph.quantised:
+        return graph.op("Add", graph.quantised_product(x, matrix), bias)
+    return graph.op("Gemm", x, matrix, bias)
 
 
 def _normalise(graph: Graph, x: str, name: str) -> str:

@@ -13,6 +13,8 @@ INPUT = "pixels"
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
 IMAGENET_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
 
+_LARGEST_WEIGHT = 63
+
 Shape = Sequence[int | str]
 
 
@@ -26,7 +28,9 @@ class Layer(NamedTuple):
 class Graph:
     """Collects the nodes and constants of one network."""
 
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, weights: Path, *, quantised: bool = False) -> None:
+        self.quantised = quantised
+        """Whether a builder is to use `quantised_product` for its large matrices."""
         self.weights: Mapping[str, NDArray[Any]] = load_file(weights)
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -37,6 +41,18 @@ class Graph:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
+
+    def quantised_product(self, x: str, matrix: NDArray[Any]) -> str:
+        """Add x @ matrix in integers: `x` in 8 bits over its range at each run, and each column in 7.
+
+        Without VNNI an x86 processor adds pairs of products in 16 bits, which 8-bit weights would overflow.
+        With 7 the integer sums are exact on every processor.
+        """
+        steps = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+        whole, step, zero = (f"{part}{len(self._nodes)}" for part in ("whole", "step", "zero"))
+        self._nodes.append(helper.make_node("DynamicQuantizeLinear", [x], [whole, step, zero]))
+        sums = self.op("MatMulInteger", whole, np.rint(matrix / steps).astype(np.int8), zero)
+        return self.op("Mul", self.op("Cast", sums, to=TensorProto.FLOAT), self.op("Mul", step, steps))
 
     def normalised_input(self) -> str:
         """Turn (n, h, w, 3) RGB bytes into the (n, 3, h, w) floats that ImageNet networks are trained on."""
@@ -63,7 +79,6 @@ class Graph:
     def _constant(self, value: ArrayLike) -> str:
         array = np.asarray(value)
         name = f"constant{len(self._constants)}"
-        self._constants.append(
-            numpy_helper.from_array(array.astype(np.float32 if array.dtype.kind == "f" else np.int64), name)
-        )
+        kind = np.float32 if array.dtype.kind == "f" else np.int8 if array.dtype == np.int8 else np.int64
+        self._constants.append(numpy_helper.from_array(array.astype(kind), name))
         return name

@@ -16,7 +16,7 @@ from robosight.models.maths.kernels import central_weights
 
 def pooled_graph(weights: Path, backbone: str, side: int, stream: Stream) -> bytes:
     """Build (1, side, side, 3) RGB bytes -> (1, d): the blocks one after another, each of unit length."""
-    graph = Graph(weights)
+    graph = Graph(weights, quantised=stream.quantised)
     layers = _layers(graph, backbone, side)
 
     @cache
@@ -24,6 +24,11 @@ def pooled_graph(weights: Path, backbone: str, side: int, stream: Stream) -> byt
         """Give a map's weighted mean, (1, channels), and its weighted spread about that, (cells, channels)."""
         weights = central_weights(-(-side // layer.stride), stream.sigma)
         cells = graph.op("Reshape", graph.op("Transpose", layer.value, perm=[0, 2, 3, 1]), [len(weights), -1])
+        if stream.attended:
+            raw = graph.op("Mul", graph.op("Sqrt", layers["attention"].value), weights)
+            shares = graph.op("LpNormalization", raw, p=1)
+            mean = graph.op("MatMul", shares, cells)
+            return mean, graph.op("Mul", graph.op("Sub", cells, mean), graph.op("Transpose", graph.op("Sqrt", shares)))
         mean = graph.op("MatMul", weights[None], cells)
         return mean, graph.op("Mul", graph.op("Sub", cells, mean), np.sqrt(weights)[:, None])
 

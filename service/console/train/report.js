@@ -11,7 +11,7 @@ const GOOD = 0.9;
 const POOR = 0.7;
 
 export function report({ version, created_at, settings, report }) {
-  const { accuracy, misses, false_accepts, detection } = report;
+  const { accuracy, misses, false_accepts_range, second_looks, chosen, detection } = report;
   const advice = [...new Set([...report.advice, ...(detection?.advice ?? [])])];
   const about = h("span.hint", `${recogniser(settings)} · ${moment(created_at)}`);
   const figures = h(
@@ -19,13 +19,22 @@ export function report({ version, created_at, settings, report }) {
     figure(
       percent(accuracy),
       "Accuracy",
-      accuracy == null ? "needs two different views of an object" : "of held-out pictures had the right object first",
+      accuracy == null ? "needs two objects, and two views of one" : "of held-out pictures had the right object first",
     ),
     figure(percent(misses), "Misses", "of taught objects will not get their name"),
-    figure(percent(false_accepts), "False accepts", "of untaught objects will get a name"),
+    figure(
+      false_accepts_range?.map(percent).join(" to ") ?? percent(report.false_accepts),
+      "False accepts",
+      "of untaught objects will get a name",
+    ),
   );
+  const choices = [
+    "any_rotation" in chosen && (chosen.any_rotation ? "Objects may be turned." : "Objects must stay upright."),
+    second_looks != null && `${percent(second_looks)} of held-out pictures needed a second look.`,
+    "second_look_weight" in chosen && `A second look counts ${percent(chosen.second_look_weight)}.`,
+  ].filter(Boolean);
   return [
-    card([`Report of version ${version}`, about], figures),
+    card([`Report of version ${version}`, about], [figures, choices.length > 0 && h("p.hint", choices.join(" "))]),
     advice.length > 0 &&
       card(
         "Advice",
@@ -46,7 +55,7 @@ function share(value) {
 }
 
 function perObject(labels) {
-  const worstFirst = labels.toSorted((a, b) => (a.accuracy ?? -1) - (b.accuracy ?? -1));
+  const worstFirst = labels.toSorted((a, b) => (b.misses ?? 2) - (a.misses ?? 2) || (a.accuracy ?? -1) - (b.accuracy ?? -1));
   const row = ({ label, examples, views, accuracy, misses }) => [
     label,
     share(accuracy),

@@ -8,15 +8,16 @@ import { activeVersion } from "./job.js";
 
 const CHOICES = {
   method: ["Method", "rbfn suits most tasks. sdfn and hybrid work on luminance."],
-  features: ["Features", "What a picture is turned into. embedding-large is slower, and tells more apart."],
+  features: ["Features", "auto takes a second look when in doubt. embedding is for small computers."],
   preset: ["Preset", "paper is the pipeline of Maciel and Peters, for 640×480 frames."],
 };
 const SWITCHES = {
-  any_rotation: "Objects may lie at any angle",
   per_label_thresholds: "Calibrate a threshold for each object",
   detect: "Also learn to find objects in scenes",
 };
 const RATE = "false_accept_rate";
+const ROTATION = "any_rotation";
+const ANGLES = { null: "let training decide", true: "any angle", false: "upright only" };
 
 /** Give the element, and `read()`, which gives the body of /v1/train, or undefined if it was never opened. */
 export function advancedSettings() {
@@ -52,6 +53,11 @@ function settingsForm(schema, current) {
   const boxes = Object.fromEntries(
     Object.keys(SWITCHES).map((name) => [name, h("input", { type: "checkbox", checked: valueOf(name) })]),
   );
+  const angles = h(
+    "select",
+    { value: String(current[ROTATION] ?? null) },
+    Object.entries(ANGLES).map(([value, text]) => h("option", { value }, text)),
+  );
   const rate = h("input", {
     type: "number",
     min: 0.01,
@@ -62,7 +68,7 @@ function settingsForm(schema, current) {
   });
   const changed = ([name, value]) => JSON.stringify(value) !== JSON.stringify(schema[name].default ?? null);
   const rest = Object.entries(current).filter(
-    (entry) => !(entry[0] in { ...CHOICES, ...SWITCHES, [RATE]: 0 }) && changed(entry),
+    (entry) => !(entry[0] in { ...CHOICES, ...SWITCHES, [RATE]: 0, [ROTATION]: 0 }) && changed(entry),
   );
   const more = h("input.mono", {
     placeholder: '{"crop": 200}',
@@ -87,6 +93,7 @@ function settingsForm(schema, current) {
       ...Object.fromEntries(Object.entries(lists).map(([name, list]) => [name, list.value || null])),
       ...Object.fromEntries(Object.entries(boxes).map(([name, box]) => [name, box.checked])),
       [RATE]: rate.value / 100,
+      [ROTATION]: JSON.parse(angles.value),
       ...others,
     };
   }
@@ -96,6 +103,7 @@ function settingsForm(schema, current) {
     h(
       "div.fields",
       Object.entries(CHOICES).map(([name, [label, hint]]) => field(label, lists[name], hint)),
+      field("Objects lie", angles, "Choose upright only if a turned part must not get its name."),
       field("False accepts, at most (%)", rate, "The share of untaught objects that may get a name."),
     ),
     h(

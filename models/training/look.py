@@ -1,0 +1,66 @@
+"""One look's features, from their rows to a fitted recognizer and its held-out outputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from robosight.models.features.metric import Projection, Whitening, fit_projection_fairly
+from robosight.models.features.specs import Block
+from robosight.models.maths.arrays import Features
+from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
+from robosight.models.scale import Scale
+from robosight.models.training.context import TrainingContext
+from robosight.models.training.cross_validation import CrossValidation
+from robosight.models.training.fitting import Learned, even_heights, learn
+from robosight.models.training.held_out import CalibrationSet, HeldOutOutputs, run_trials
+from robosight.schemas.training import TrainSettings
+
+
+@dataclass(frozen=True)
+class Look:
+    """Rows as the method is given them: an embedding's are projected, and have the stock pictures among them."""
+
+    data: TrainingSet
+    queries: Features
+    """A row for each example, as if the projection had not been fitted to it."""
+    stock: Features
+    site: CalibrationSet
+    projection: Projection | None
+    settings: TrainSettings
+
+    @classmethod
+    def of(
+        cls, data: TrainingSet, stock: Features, site: CalibrationSet, blocks: Sequence[Block], settings: TrainSettings
+    ) -> "Look":
+        """Take as many leading features as the `blocks` of an embedding have, or with no blocks all."""
+        if not blocks:
+            return cls(data, data.x if data.original.all() else data.x[data.original], stock, site, None, settings)
+        own = np.s_[:, : sum(block.length for block in blocks)]
+        projection, queries = fit_projection_fairly(replace(data, x=data.x[own]), stock[own], blocks)
+        stock = projection(stock[own])
+        with_stock = TrainingSet(
+            np.concatenate([projection(data.x[own]), stock]),
+            np.concatenate([data.y, np.full(len(stock), DISTRACTOR)]),
+            data.labels,
+            np.concatenate([data.group, -1 - np.arange(len(stock))]),
+            np.concatenate([data.original, np.ones(len(stock), np.bool_)]),
+            even_heights(data),
+        )
+        return cls(with_stock, queries, stock, replace(site, x=projection(site.x[own])), projection, settings)
+
+    @cached_property
+    def learned(self) -> Learned:
+        """The fit to all rows."""
+        return learn(self.data, self.settings)
+
+    @property
+    def metric(self) -> tuple[Projection, Whitening] | None:
+        """An embedding's."""
+        return (self.projection, self.learned.whitening) if self.projection and self.learned.whitening else None
+
+    def trials(self, scale: Scale, context: TrainingContext) -> HeldOutOutputs:
+        """Fit again with examples, and then whole objects, left out."""
+        folds = CrossValidation(self.data, self.settings, self.learned, context)
+        return run_trials(self.data, self.learned, folds, scale, self.queries, self.stock, self.site)
