@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from robosight.camera.picture import Picture
+from robosight.errors import BadInput
 from robosight.models.classifier import Prediction
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
@@ -29,6 +30,7 @@ class PendingRequest(NamedTuple):
     options: ClassifyOptions
     frame: FrameInfo | None
     started: float
+    warning: str | None = None
 
 
 class SecondLook(NamedTuple):
@@ -61,7 +63,9 @@ class Predictor:
     ) -> PendingRequest:
         """Do the part of `classify` that is one request's own. Whatever is wrong with it is raised here."""
         started = time.perf_counter()
-        return PendingRequest(self.model.classifier.preprocess(sample, options.box, hidden), options, frame, started)
+        picture = sample.read_as(self.model.decoding) if isinstance(sample, Picture) else None
+        preprocessed = self.model.classifier.preprocess(sample, options.box, hidden)
+        return PendingRequest(preprocessed, options, frame, started, picture.warning if picture else None)
 
     def answers(self, requests: Sequence[PendingRequest]) -> list[Answer | SecondLook]:
         """Take the first look for several requests at once, and answer those that it settles."""
@@ -77,7 +81,7 @@ class Predictor:
         return self._answer(request, self.model.classifier.look_again(request.preprocessed, first))
 
     def _answer(self, request: PendingRequest, prediction: Prediction) -> Answer:
-        preprocessed, options, frame, started = request
+        preprocessed, options, frame, started, warning = request
         labels = self.model.classifier.labels
         best, score = prediction.ranking[: options.top].tolist(), prediction.scores.item
         label = labels[best[0]]
@@ -93,6 +97,8 @@ class Predictor:
         )
         if prediction.peak:
             fields.update(offset=prediction.peak.offset, psr=prediction.peak.psr)
+        if warning:
+            fields.update(status="unknown", label=None, group=None, warning=warning)
         if options.explain:
             fields["explanation"] = self._explain(preprocessed, options, prediction, [labels[index] for index in best])
         return Answer(**fields)
@@ -106,7 +112,9 @@ class Predictor:
         def accept(label: str) -> float:
             return self.thresholds.for_label(label, ACCEPT, 0)[0] if options.accept is None else options.accept
 
-        objects = self.model.detect(picture, options, accept)
+        objects = self.model.detect(picture.read_as(self.model.decoding), options, accept)
+        if picture.warning:  # No objects would say that there are none.
+            raise BadInput(picture.warning, code="unknown_depth")
         if table:
             objects = [o.model_copy(update={"table": on_table(table, o.center, o.angle)}) for o in objects]
         return Detections(objects=objects, **self.outcome(started, frame))

@@ -11,11 +11,12 @@ from pydantic import Field
 from safetensors.numpy import load, save
 
 from robosight.camera.luminance import WINDOW
-from robosight.camera.picture import ArrayPicture
+from robosight.camera.picture import ArrayPicture, Decoding
 from robosight.errors import BadInput, RobosightError
 from robosight.models.classifier import Classifier, FirstLook, SecondStage
 from robosight.models.dataset import Sample
 from robosight.models.detection.detector import Detector
+from robosight.models.features.background.cropping import Backgrounds
 from robosight.models.features.extractor import Extractor
 from robosight.models.features.metric import Projection, Whitening
 from robosight.models.features.specs import DETECTOR_SPECS, SPECS, DetectorSpec, FeatureSpec
@@ -51,6 +52,7 @@ class _Header(_StoredScale):
     recognizer: str
     detector: DetectorSpec | None
     settings: StoredSettings
+    decoding: Decoding
     weights: dict[str, str]
     labels: tuple[Label, ...] = Field(min_length=1)
     length: int = Field(ge=1, le=1_000_000)
@@ -69,6 +71,7 @@ def to_bytes(model: TrainedModel) -> bytes:
         recognizer=classifier.recognizer_kind,
         detector=model.detector.spec if model.detector else None,
         settings=classifier.settings,
+        decoding=model.decoding,
         weights=classifier.features.weights,
         labels=classifier.labels,
         length=classifier.length,
@@ -83,6 +86,7 @@ def to_bytes(model: TrainedModel) -> bytes:
     parts: dict[str, State] = {
         "recognizer": classifier.recognizer.state(),
         "examples": {"points": classifier.neighbours.points},
+        "backgrounds": classifier.features.backgrounds.state(),
     }
     if model.detector:
         parts["detector"] = model.detector.state()
@@ -120,7 +124,7 @@ def _read(arrays: _Arrays, networks: NetworkConfig) -> TrainedModel:
     header = _header(arrays)
     if header.features.kind != "vector" and any(np.isnan(array).any() for array in arrays.values()):
         raise ValueError("it holds NaN")
-    extractor = Extractor(header.features, networks, header.settings)
+    extractor = Extractor(header.features, networks, header.settings, Backgrounds.restore(part("backgrounds")))
     if extractor.weights != header.weights:
         needed = ", ".join(f"{name} (SHA-256 {digest[:12]})" for name, digest in header.weights.items())
         raise BadInput(
@@ -159,7 +163,7 @@ def _read(arrays: _Arrays, networks: NetworkConfig) -> TrainedModel:
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
     detector = Detector.restore(part("detector"), classifier, header.detector) if header.detector else None
-    return TrainedModel(classifier, detector)
+    return TrainedModel(classifier, detector, decoding=header.decoding)
 
 
 def _header(arrays: _Arrays) -> _Header:
@@ -188,6 +192,7 @@ def _from_format_1(header: dict[str, Any], arrays: _Arrays) -> dict[str, Any]:
         "recognizer": "rbf-modules" if modules else settings["method"],
         "detector": DETECTOR_SPECS["detector/1"] if section(arrays, "detector", "/") else None,
         "penalty": 0.3,
+        "decoding": Decoding(bit_depth=16, edition=1),
     }
 
 

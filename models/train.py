@@ -12,7 +12,9 @@ from robosight.models.detection.fit import fit_detector
 from robosight.models.features.extractor import Extractor
 from robosight.models.features.specs import resolve
 from robosight.models.trained_model import TrainedModel
+from robosight.models.training.background.fitting import background_advice, fit_backgrounds
 from robosight.models.training.context import TrainingContext
+from robosight.models.training.decoding import read_as, settle_decoding
 from robosight.models.training.feature_matrix import FeatureSource, feature_matrix
 from robosight.models.training.fit_classifier import fit_classifier
 from robosight.schemas.base import describe
@@ -23,13 +25,22 @@ from robosight.schemas.training import GIVE_WAY_TO_VECTORS, TrainSettings
 def train(dataset: Dataset, settings: TrainSettings, context: TrainingContext) -> tuple[TrainedModel, Report]:
     """Fit, calibrate and report. The same data set and settings give the same model, in any order of teaching."""
     settings = _suited(settings, dataset.examples)
-    source = FeatureSource(Extractor(resolve(settings), context.networks, settings), context)
+    decoding = settle_decoding(dataset, settings.bit_depth, context)
+    dataset, context = read_as(decoding, dataset, context)
+    spec = resolve(settings)
+    follows_object = spec.kind in ("networks", "custom") and not settings.crop
+    backgrounds = fit_backgrounds(dataset.examples if follows_object else (), context)
+    source = FeatureSource(Extractor(spec, context.networks, settings, backgrounds), context)
     rows = feature_matrix(dataset, source)
     # One thread, because a sum's rounding depends on how it is shared out.
     with threadpool_limits(1):
         classifier, report = fit_classifier(dataset, rows, source, settings, context)
+        if decoding.bit_depth:
+            report = report.model_copy(update={"chosen": report.chosen | {"bit_depth": decoding.bit_depth}})
         detector, detection = fit_detector(classifier, dataset, rows, context)
-    return TrainedModel(classifier, detector), report.model_copy(update={"detection": detection})
+    chosen = report.chosen | ({"fixed_backgrounds": len(backgrounds.places)} if backgrounds.places else {})
+    update = {"detection": detection, "chosen": chosen, "advice": [*report.advice, *background_advice(backgrounds)]}
+    return TrainedModel(classifier, detector, decoding=decoding), report.model_copy(update=update)
 
 
 def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettings:

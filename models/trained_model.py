@@ -1,9 +1,9 @@
 """What a training makes, and a version stores: a classifier and its optional heads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from robosight.camera.picture import Picture
+from robosight.camera.picture import Decoding, Picture
 from robosight.errors import Conflict
 from robosight.models.classifier import Classifier
 from robosight.models.detection.base import ACCEPT
@@ -18,6 +18,8 @@ class TrainedModel:
 
     classifier: Classifier
     detector: Detector | None = None
+    decoding: Decoding = field(default_factory=Decoding, kw_only=True)
+    """How every picture is read, for the classifier and for each head."""
 
     def detect(
         self, picture: Picture, options: DetectOptions, accept: Callable[[str], float] = lambda label: ACCEPT

@@ -12,6 +12,7 @@ from robosight.camera.picture import ArrayPicture, Picture, Pixels
 from robosight.errors import BadInput
 from robosight.models.dataset import Sample, Vector
 from robosight.models.features import augment
+from robosight.models.features.background.cropping import Backgrounds
 from robosight.models.features.embedding import CustomEmbedding, Embedding, NetworkEmbedding
 from robosight.models.features.specs import FeatureSpec
 from robosight.models.features.spectrum import magnitude
@@ -41,9 +42,16 @@ class Preprocessed(NamedTuple):
 class Extractor:
     """The features that a spec describes."""
 
-    def __init__(self, spec: FeatureSpec, networks: NetworkConfig, settings: TrainSettings | None = None) -> None:
+    def __init__(
+        self,
+        spec: FeatureSpec,
+        networks: NetworkConfig,
+        settings: TrainSettings | None = None,
+        backgrounds: Backgrounds | None = None,
+    ) -> None:
         """Of the settings, only the crop, the preset and `any_rotation` count."""
         self.spec = spec
+        self.backgrounds = backgrounds or Backgrounds()
         self._crop, self.paper = (settings.crop, bool(settings.preset)) if settings else (None, False)
         self._any_rotation = settings.any_rotation if settings else False
         self.embedding: Embedding | None = None
@@ -63,13 +71,13 @@ class Extractor:
         return repr((self.spec.model_dump(), self.weights, self.paper, box or self._crop, self.augmentations))
 
     def crop(self, picture: Picture, box: Rectangle | None) -> Rectangle:
-        """Give the part of the picture that counts. An example's or a request's box wins over the setting."""
+        """Give the part of the picture that counts. A box wins over the setting, and that over a fixed background."""
         if self.paper:
             return luminance.paper_crop(picture, box)
         wanted = box or self._crop
         if isinstance(wanted, int):
             return luminance.central_square(picture, wanted)
-        return picture.inside(wanted) if wanted else Rectangle(0, 0, *picture.size)
+        return picture.inside(wanted) if wanted else self.backgrounds.crop(picture)
 
     def view(self, picture: Picture, box: Rectangle | None) -> Pixels:
         """Give what the features are made from: the network's RGB input, or the grey 64x64."""

@@ -19,6 +19,7 @@ from robosight.models.maths.kernels import members, squared_distances
 from robosight.models.maths.missing import visible_mean
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.synthetic import negatives
+from robosight.models.training.background.fitting import object_box
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 from robosight.schemas.base import Rectangle
@@ -72,14 +73,16 @@ class FeatureSource:
         )
 
     def _example(self, example: Example, augmentations: int) -> Features:
+        box = object_box(example, self.extractor.backgrounds, self._context)
+
         def compute() -> Features:
             sample = example.load()
             try:
-                return self.extractor.augmented(sample, example.box, augmentations, example.digest)
+                return self.extractor.augmented(sample, box, augmentations, example.digest)
             except (BadInput, TooLarge, Unsupported) as error:
                 raise error.about(example.name) from error
 
-        return self._cached(example.digest, self.extractor.recipe(example.box), 1 + augmentations, compute)
+        return self._cached(example.digest, self.extractor.recipe(box), 1 + augmentations, compute)
 
     def _cached(self, digest: str, how: str, count: int, compute: Callable[[], Features]) -> Features:
         recipe = hashlib.sha256(how.encode()).hexdigest()[:32]

@@ -11,6 +11,7 @@ from robosight.models.features.metric import Projection, Whitening
 from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.neighbours import Neighbours
 from robosight.models.scale import Scale, families
+from robosight.models.training.background.distractors import empty_places
 from robosight.models.training.calibration import fit_scale, fit_thresholds
 from robosight.models.training.cascade import ALWAYS, doubt_between, doubtful, together
 from robosight.models.training.choices import second_look_weight, told_apart_by_angle
@@ -30,6 +31,8 @@ def fit_classifier(
 ) -> tuple[Classifier, Report]:
     """Fit to the examples' `rows` and the stock pictures, and calibrate on what was held out."""
     extractor, stock, site = source.extractor, source.stock(), _calibration_set(dataset, rows, source)
+    empty = empty_places(dataset.examples, extractor.backgrounds, context)
+    stock = np.concatenate([stock, *source.each(empty, 0, "empty places")])
     context.progress("fitting", 0, 1)
     data, y = rows.data, rows.data.y[rows.data.original]
     stock = stock if len(stock) else data.x[:0]

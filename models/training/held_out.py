@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.scale import Scale
-from robosight.models.synthetic.negatives import BLANKS
+from robosight.models.synthetic.negatives import BLANKS, COUNT
 from robosight.models.training.cross_validation import CrossValidation
 from robosight.models.training.fitting import Learned
 
@@ -82,6 +82,7 @@ class HeldOutResults:
     """Examples, each judged by a fit that never saw its object."""
     stock: HeldOutPredictions
     blanks: HeldOutPredictions
+    """Blank frames, and the empty places of a fixed camera, which follow the stock pictures."""
     labels: Indices
     """(examples,): their true labels."""
     site: HeldOutPredictions
@@ -179,10 +180,11 @@ def run_trials(
     doubtful = np.isin(data.group, data.group[examples[suspects]] if len(suspects) <= _FEW * len(examples) + 1 else [])
     # As a distractor, a doubtful example is not asked about either.
     asked = np.concatenate([np.where(doubtful[examples], DISTRACTOR, y), site.y])
+    of_stock = outputs[len(y) :] if learned.whitening else judged(stock)
     return HeldOutOutputs(
         examples=outputs[: len(y)],
         unseen=trials.unseen(np.concatenate([queries, site.x]), asked, scale.family, doubtful),
-        stock=outputs[len(y) :] if learned.whitening else judged(stock),
-        blanks=judged(stock[:BLANKS]),
+        stock=of_stock,
+        blanks=np.concatenate([judged(stock[:BLANKS]), of_stock[COUNT:]]),
         site=judged(site.x),
     )

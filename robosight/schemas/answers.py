@@ -59,6 +59,7 @@ class Answer(Outcome):
     group: str | None = optional("The group that the object surely belongs to, even if its label is unsure.")
     offset: tuple[float, float] | None = optional("Pixels right and down from the crop's middle (SDFN).")
     psr: float | None = optional("The correlation peak's ratio to its sidelobes (SDFN).")
+    warning: str | None = optional("Why the picture could not be read as it was taken. The status is then `unknown`.")
     explanation: Explanation | None = optional("Given with `explain=true`.")
 
     model_config = {

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from robosight.schemas.base import Box, Label
+from robosight.schemas.cameras import BitDepth
 from robosight.schemas.detector_training import DetectionOptions
 from robosight.schemas.methods import CONSTRAINED_FILTERS, MethodOptions
 
@@ -47,6 +48,9 @@ class TrainSettings(MethodOptions, DetectionOptions):
     )
     input_size: int | None = Field(
         None, ge=64, le=448, description="auto, embedding, embedding-large: the side of MobileNet's input."
+    )
+    bit_depth: BitDepth | None = Field(
+        None, description="Of 16-bit pictures that do not state it. By default the least that holds all the examples."
     )
     any_rotation: bool | None = Field(
         None,

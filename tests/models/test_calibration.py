@@ -130,7 +130,9 @@ def test_any_rotation_names_parts_however_they_lie(features):
     tried = [(name, warped(pixels(name, 1), (160, 120), turn, 4 / 3)) for name in parts for turn in (75, 135, 240)]
 
     def right(any_rotation):
-        classifier, _ = taught(shots(parts, range(3)), features=features, any_rotation=any_rotation)
+        classifier, _ = taught(
+            shots(parts, range(3)), features=features, any_rotation=any_rotation, crop=[0, 0, 160, 120]
+        )
         return sum(named(classifier, ArrayPicture(rgb)) == name for name, rgb in tried)
 
     assert right(True) >= 8

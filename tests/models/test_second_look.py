@@ -73,7 +73,7 @@ def test_turned_objects_are_named_with_no_setting():
 
 @pytest.mark.parametrize("pictures", [1, 4])
 def test_labels_that_only_their_angle_tells_apart_are_learned_upright(pictures):
-    fallen = [example(turned("cone", seed, 180), "upside down") for seed in range(4, 4 + pictures)]
+    fallen = [example(turned("cone", seed, 180), "upside down") for seed in range(pictures)]
     classifier, report = taught([*shots(["cone", "mug"], range(pictures)), *fallen], features="embedding")
     assert report.chosen["any_rotation"] == 0
     assert any("when it is turned" in line for line in report.advice)
