@@ -11,15 +11,16 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from robosight.camera.frame import Frame
-from robosight.camera.sources import device, files, mjpeg, rtsp
+from robosight.camera.sources import files, mjpeg, rtsp
 from robosight.camera.sources.base import Frames, Link, lost, no_signal, stalled
+from robosight.camera.sources.device import capture
 from robosight.errors import BadInput, Unavailable
 from robosight.schemas.cameras import CameraState, Fault, FrameInfo, Kind, Setting
 
 log = logging.getLogger(__name__)
 
 _SOURCES: dict[Kind, Callable[[Link], Frames]] = {
-    "device": device.frames,
+    "device": capture.frames,
     "rtsp": rtsp.frames,
     "mjpeg": mjpeg.frames,
     "files": files.frames,

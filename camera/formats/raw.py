@@ -82,7 +82,7 @@ def unpack(
             "A {} frame is made of cells of {}x{} pixels, so it cannot be {}x{}.".format(name, *layout.cell, *size),
             code="wrong_size",
         )
-    row = width * layout.channels * (1 if layout.bits == 8 else 2)
+    row = row_length(name, width)
     step = row if step is None else step
     wanted = length(name, height, max(step, row))
     if step < row or (step % 2 and layout.chroma == "planes") or len(data) != wanted:
@@ -99,6 +99,11 @@ def unpack(
     elif layout.channels == 4:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
     return to_8_bits(pixels, layout.bits) if 8 < layout.bits < 16 else pixels, layout.order
+
+
+def row_length(name: str, width: int) -> int:
+    """Give the bytes of a row with no padding."""
+    return width * LAYOUTS[name].channels * (1 if LAYOUTS[name].bits == 8 else 2)
 
 
 def length(name: str, height: int, step: int) -> int:

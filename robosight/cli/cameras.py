@@ -9,7 +9,7 @@ import typer
 from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, say_json, writing
 
 if TYPE_CHECKING:
-    from robosight.camera.sources.listing import Device
+    from robosight.camera.sources.device.listing import Device
     from robosight.schemas.cameras import CameraState
 
 
@@ -29,7 +29,7 @@ def cameras(
         return
     from dataclasses import asdict
 
-    from robosight.camera.sources.listing import list_devices
+    from robosight.camera.sources.device.listing import list_devices
 
     devices = list_devices()
     for device in devices:

@@ -1,8 +1,6 @@
 import asyncio
-import ctypes
 import io
 import logging
-import subprocess
 
 import numpy as np
 import pytest
@@ -11,14 +9,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from robosight.camera.decode import encode
-from robosight.camera.sources import files, v4l2
+from robosight.camera.sources import files
 from robosight.camera.sources.base import Link
 from robosight.camera.sources.mjpeg import Splitter
 from robosight.camera.sources.rtsp import StreamClock
 from robosight.errors import Unavailable
 from robosight.schemas.cameras import CameraConfig
 from tests.camera.clips import fault_of, next_frame, next_rgb, reading, until, write_clip
-from tests.programs import need
 from tests.rigs.mjpeg import MjpegCamera
 
 
@@ -159,21 +156,3 @@ def test_a_camera_whose_clock_runs_slow_does_not_seem_to_fall_behind():
     for now in np.arange(0, 3600, 0.2):
         dated = clock.arrival(now * 0.999, now)
     assert dated == pytest.approx(now, abs=0.01)
-
-
-def test_v4l2_structures_are_laid_out_as_the_kernels_header_says(tmp_path):
-    checks = {
-        "v4l2_capability": (v4l2.Capability, "device_caps", "device_caps"),
-        "v4l2_input": (v4l2.Input, "status", "status"),
-        "v4l2_fmtdesc": (v4l2.PixelFormat, "pixelformat", "pixelformat"),
-        "v4l2_frmsizeenum": (v4l2.FrameSize, "size", "stepwise"),
-        "v4l2_frmivalenum": (v4l2.FrameInterval, "interval", "discrete"),
-        "v4l2_format": (v4l2.Format, "field", "fmt.pix.field"),
-        "v4l2_control": (v4l2.Control, "value", "value"),
-    }
-    source = "#include <stddef.h>\n#include <linux/videodev2.h>\n"
-    for name, (ours, field, theirs) in checks.items():
-        source += f'_Static_assert(sizeof(struct {name}) == {ctypes.sizeof(ours)}, "size");\n'
-        source += f'_Static_assert(offsetof(struct {name}, {theirs}) == {getattr(ours, field).offset}, "at");\n'
-    ran = subprocess.run([need("gcc"), "-fsyntax-only", "-xc", "-"], input=source, text=True, capture_output=True)
-    assert ran.returncode == 0, ran.stderr

@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 from tests.rigs.vivid import run_in_guest
@@ -33,6 +34,21 @@ def test_ntsc_on_the_s_video_input_is_classified_by_the_papers_pipeline(seen):
 def test_a_multi_planar_device_is_listed_and_read(seen):
     assert "640x360 at 1, 2," in seen["listing"].partition("/dev/video8: vivid")[2]
     assert seen["cameras"][3]["status"] == "live"
+
+
+def test_every_pixel_format_gives_the_same_bars_at_the_size_that_the_device_had(seen):
+    formats = dict(seen["formats"])
+    assert "asks for RGBP, a pixel format that cannot be read" in formats.pop("4 RGBP")
+    bars = np.array(formats["4 RGB3"]["bars"])
+    assert (bars[5] > 128).tolist() == [True, False, False]  # The sixth is red.
+    for name, frame in formats.items():
+        wanted = (bars @ [0.299, 0.587, 0.114])[:, None] if name[2:] in ("GREY", "Y10", "Y16") else bars
+        assert (frame["shape"], frame["warnings"]) == ([180, 320, 3], []), name
+        assert np.abs(frame["bars"] - wanted).max() < 20, name
+
+
+def test_a_device_is_called_in_use_when_it_is(seen):
+    assert "Another program is using it" in seen["busy"]
 
 
 def test_a_device_that_gives_no_pictures_says_so(seen):

@@ -4,13 +4,19 @@ import json
 import os
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 from robosight.camera.decode import EncodedPicture
+from robosight.camera.sources.base import Link
+from robosight.camera.sources.device import capture
+from robosight.errors import Unavailable
+from robosight.schemas.cameras import CameraConfig
 from tests.running import Service, command, eventually
 
 NODE, LINK = Path("/dev/video0"), Path("/dev/v4l/by-id/card")
 PATTERNS = {"bars": 0, "squares": 4, "ramp": 20}
+FORMATS = "RGB3 BGR3 YUYV UYVY YVYU NV12 NV21 YU12 YV12 XR24 AB24 RGGB BA81 GBRG GRBG RG10 BA12 BYR2 GREY Y10 Y16 RGBP"
 SETTINGS = f"""
 cameras.card = {{ source = "{LINK}", standard = "NTSC", input = "S-Video" }}
 cameras.wrong = "/dev/video1"
@@ -102,8 +108,32 @@ def card(folder):
     tell("log", service.log)
 
 
+def formats():
+    """Read the colour bars in each pixel format, on a device of either kind, and at a size that it was left at."""
+    for source in ("4", "8"):
+        subprocess.run(["v4l2-ctl", "-d", source, "-i", "0", "-v", "width=320,height=180"], check=True)
+    wanted = [("4", name) for name in FORMATS.split()] + [("8", "NV12"), ("8", "RGGB"), ("4", None)]
+    seen = {}
+    for source, name in wanted:
+        link = Link(CameraConfig(source=source, pixel_format=name, fps=2), max_age_s=60, wait_s=60)
+        with closing(capture.frames(link)) as frames:
+            try:
+                rgb = next(frames).shot.rgb()
+            except Unavailable as fault:
+                seen[f"{source} {name}"] = fault.detail
+                continue
+            if name is None:
+                try:
+                    next(capture.frames(link))
+                except Unavailable as fault:
+                    tell("busy", fault.detail)
+        seen[f"{source} {name}"] = {"shape": rgb.shape, "bars": rgb[-20, 20::40].tolist(), "warnings": link.warnings}
+    tell("formats", seen)
+
+
 if __name__ == "__main__":
     LINK.parent.mkdir(parents=True)
     LINK.symlink_to(NODE)
     tell("listing", command("cameras").stdout)
+    formats()
     card(Path("/tmp"))

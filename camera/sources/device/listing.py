@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robosight.camera.sources.v4l2 import open_node, text
+from robosight.camera.sources.device.v4l2 import open_node, text
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""USB cameras and capture cards."""
