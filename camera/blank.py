@@ -20,7 +20,7 @@ def why_blank(picture: Picture) -> str | None:
     colour = suspect_colour(glance)
     if colour is None:
         return None
-    if _is_blue_screen(glance) or np.ptp(_inner(picture.rgb()), axis=(0, 1)).max() <= _ROUNDING:
+    if (colour == "blue" and _is_blue_screen(glance)) or (_is_flat(glance) and _is_flat(_inner(picture.rgb()))):
         cause = "no signal or no light" if colour == "black" else "no signal"
         return f"The frame is one flat colour ({colour}), as from a camera or capture stick with {cause}."
     return None
@@ -44,6 +44,11 @@ def suspect_colour(rgb: Pixels) -> str | None:
     if blue >= 100 and 4 * max(red, green) <= blue:
         return "blue"
     return "green" if green >= 100 and 8 * max(red, blue) <= green else None  # Zeros, read as YUV, are green.
+
+
+def _is_flat(rgb: Pixels) -> bool:
+    # Down the columns first: NumPy is slow along an axis of three.
+    return bool((rgb.max(axis=0).max(axis=0) - rgb.min(axis=0).min(axis=0)).max() <= _ROUNDING)
 
 
 def _is_blue_screen(glance: Pixels) -> bool:

@@ -1,6 +1,4 @@
-import io
 import struct
-import zlib
 
 import numpy as np
 import pytest
@@ -8,14 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from robosight.camera.decode import EncodedPicture, raw_picture
-from robosight.camera.picture import ArrayPicture, scaled
+from robosight.camera.decode import EncodedPicture
+from robosight.camera.picture import ArrayPicture, Decoding, scaled
 from robosight.camera.rendered import close_up
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
 from robosight.schemas.base import Rectangle
+from tests.camera.files import difference, png, saved
 
 MUG = close_up("mug", 0, (96, 64))
-FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM"]
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF"]
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
     1: lambda a: a,
@@ -27,26 +26,6 @@ STORED = {
     7: lambda a: a[::-1, ::-1].swapaxes(0, 1),
     8: lambda a: np.rot90(a, -1),
 }
-
-
-def saved(image, file_format, **options):
-    file = io.BytesIO()
-    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(file, file_format, **options)
-    return file.getvalue()
-
-
-def difference(a, b):
-    assert a.shape == b.shape
-    return np.abs(a.astype(float) - b).mean()
-
-
-def png(width, height, depth, colour_type, rows, **chunks):
-    parts = {"IHDR": struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0), **chunks}
-    parts |= {"IDAT": zlib.compress(b"".join(b"\0" + row for row in rows)), "IEND": b""}
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(data)) + name.encode() + data + struct.pack(">I", zlib.crc32(name.encode() + data))
-        for name, data in parts.items()
-    )
 
 
 @pytest.mark.parametrize("file_format", FORMATS)
@@ -68,7 +47,7 @@ def test_each_form_of_jpeg_is_read_in_colour_and_in_grey(data):
     assert difference(EncodedPicture(data).grey((48, 32)), ArrayPicture(MUG).grey((48, 32))) < 3
 
 
-@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
 @pytest.mark.parametrize("orientation", STORED)
 def test_a_turned_photo_comes_upright(file_format, orientation):
     exif = Image.Exif()
@@ -141,10 +120,29 @@ def test_too_many_pixels_are_refused_from_the_header(side):
         EncodedPicture(png(side, side, 8, 0, []), max_pixels=1_000_000)
 
 
-def test_raw_pixels_follow_their_declared_order_and_length():
-    assert (raw_picture(MUG[..., ::-1].tobytes(), "bgr8", (96, 64)).rgb() == MUG).all()
-    with pytest.raises(BadInput, match="18432 bytes"):
-        raw_picture(MUG.tobytes()[1:], "rgb8", (96, 64))
+@pytest.mark.parametrize(("mode", "file_format"), [("RGBA", "PNG"), ("LA", "PNG"), ("RGBA", "TIFF")])
+def test_alpha_that_is_zero_everywhere_is_ignored_except_by_the_first_edition(mode, file_format):
+    image = Image.fromarray(MUG).convert(mode)
+    image.putalpha(0)
+    picture = EncodedPicture(saved(image, file_format))
+    assert np.array_equal(picture.rgb(), image.convert("RGB"))
+    assert (picture.read_as(Decoding(16, edition=1)).rgb() == 128).all()
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}], ids=str)
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9"], ids=["no end", "end"])
+@pytest.mark.parametrize("padding", [b"", bytes(60000), b"\xff" * 60000], ids=["bare", "zeros", "erased flash"])
+def test_padding_does_not_hide_that_a_jpeg_is_cut_and_does_no_harm_to_a_whole_one(mode, options, ending, padding):
+    data = saved(Image.fromarray(MUG).convert(mode), "JPEG", quality=95, **options)
+    assert np.array_equal(EncodedPicture(data[:-2] + padding + ending).rgb(), EncodedPicture(data).rgb())
+    with pytest.raises(BadInput, match="truncated"):
+        EncodedPicture(data[:-150] + padding + ending).grey((1, 1))
+
+
+def test_a_cut_jpeg_that_was_once_accepted_can_still_be_trained_on():
+    data = saved(MUG, "JPEG", quality=95)
+    assert difference(EncodedPicture(data[:-150] + bytes(60000), stored=True).rgb()[:32], MUG[:32]) < 4
 
 
 def test_a_box_is_trimmed_at_the_edge_and_refused_outside():

@@ -1,6 +1,9 @@
 import asyncio
 import io
 import logging
+import ssl
+import subprocess
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from robosight.camera.decode import encode
+from robosight.camera.decode import EncodedPicture, encode
+from robosight.camera.rendered import close_up
 from robosight.camera.sources import files
 from robosight.camera.sources.base import Link
 from robosight.camera.sources.mjpeg import Splitter
@@ -16,6 +20,7 @@ from robosight.camera.sources.rtsp import StreamClock
 from robosight.errors import Unavailable
 from robosight.schemas.cameras import CameraConfig
 from tests.camera.clips import fault_of, next_frame, next_rgb, reading, until, write_clip
+from tests.programs import need
 from tests.rigs.mjpeg import MjpegCamera
 
 
@@ -36,6 +41,32 @@ def test_a_video_plays_in_a_loop_no_faster_than_its_own_rate(tmp_path):
     levels, times = played(clip, 7)
     assert levels == [5, 10, 15, 5, 10, 15, 5]
     assert np.diff(times).min() == pytest.approx(0.05, abs=1e-4)
+
+
+@pytest.mark.parametrize("suffix", ["mov", "mkv", "ts", "h264"])
+def test_every_loop_of_a_video_is_whole_in_any_container(tmp_path, suffix):
+    clip = write_clip(
+        tmp_path / f"clip.{suffix}", [flat(level) for level in (50, 100, 150, 200)], 20, "null", "-g", "2"
+    )
+    assert played(clip, 12, fps=1000)[0] == [5, 10, 15, 20] * 3
+
+
+def test_a_video_is_opened_once_for_all_its_loops_until_it_is_replaced(tmp_path, monkeypatch):
+    """Opening an HDR video takes seconds, which would be a stall at each loop."""
+    clip, opens, real = write_clip(tmp_path / "clip.mov", [flat(50), flat(100)], 20), [], files.opened
+    monkeypatch.setattr(files, "opened", lambda *given: opens.append(given) or real(*given))
+    with closing(files.frames(Link(CameraConfig(source=str(clip), fps=1000)))) as frames:
+        assert [round(next(frames).shot.rgb().mean() / 10) for _ in range(6)] == [5, 10] * 3
+        assert len(opens) == 1
+        write_clip(tmp_path / "new.mov", [flat(200)], 20).replace(clip)
+        assert next(frames).shot.rgb().mean() == pytest.approx(200, abs=3)
+
+
+def test_a_folder_of_16_bit_files_is_played_at_one_depth(tmp_path):
+    for name, level in {"1.png": 50, "2.png": 200}.items():
+        Image.fromarray(np.full((8, 8), level * 16, np.uint16)).save(tmp_path / name)
+    assert played(tmp_path, 3, fps=100)[0] == [5, 20, 5]
+    assert played(tmp_path / "1.png", 1, bit_depth=12)[0] == [5]
 
 
 def test_a_folder_plays_in_natural_order_and_passes_over_what_is_no_picture(tmp_path):
@@ -114,6 +145,54 @@ def test_an_mjpeg_camera_is_logged_into_and_its_password_is_told_to_nobody(caplo
             assert "s3cret" not in reader.state().model_dump_json()
     assert "401" in caplog.text
     assert "s3cret" not in caplog.text
+
+
+@pytest.mark.parametrize("stray", [b"\0", b"\x12\x34\x56", b"\xff\0", b"\xff"])
+@pytest.mark.parametrize("before", [b"\xff\xe0", b"\xff\xdb", b"\xff\xc4", b"\xff\xda"])
+def test_an_mjpeg_frame_with_stray_bytes_in_its_header_is_found_and_read(stray, before):
+    clean = encode(close_up("mug", 0, (64, 48)))
+    sent = clean.replace(before, stray + before, 1)
+    assert Splitter().newest(b"--frame\r\n\r\n" + sent + b"\r\n") == sent
+    assert np.array_equal(EncodedPicture(sent).rgb(), EncodedPicture(clean).rgb())
+
+
+@pytest.mark.parametrize(
+    ("sent", "cause"),
+    [(b"\0\0\0\1 some video", "no JPEG frame"), (b"\xff\xd8\xff\xda\0\2abc\xff\xd9", "cannot be read")],
+)
+def test_a_stream_of_something_else_does_not_blame_the_cable(sent, cause):
+    with MjpegCamera(sent) as camera, reading(camera.url) as reader:
+        assert cause in fault_of(reader).detail
+
+
+def certificate(folder, name, *options):
+    """Give a new certificate's file, and a server's context that shows it."""
+    file, key = folder / f"{name}.pem", folder / f"{name}.key"
+    command = [need("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    subprocess.run([*command, "-subj", f"/CN={name}", "-keyout", key, "-out", file, *options], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(file, key)
+    return file, context
+
+
+def test_an_https_camera_is_trusted_by_its_own_certificate_and_no_other(tmp_path):
+    (own, tls), (other, _) = certificate(tmp_path, "factory"), certificate(tmp_path, "other")
+    with MjpegCamera(flat(80), tls=tls) as camera:
+        for file, cause in [(None, "set the camera's `certificate`"), (other, "not the one"), (tmp_path, "be read")]:
+            with reading(camera.url, certificate=file) as reader:
+                assert cause in fault_of(reader).detail
+        assert camera.connections == 0
+        with reading(camera.url, certificate=own) as reader:
+            assert next_rgb(reader).mean() == pytest.approx(80, abs=2)
+
+
+@pytest.mark.parametrize(("address", "status"), [("127.0.0.1", "live"), ("192.0.2.1", "fault")])
+def test_an_authority_vouches_only_for_the_address_in_the_certificate(tmp_path, address, status):
+    authority, _ = certificate(tmp_path, "plant")
+    signed = ["-CA", authority, "-CAkey", tmp_path / "plant.key", "-addext", f"subjectAltName=IP:{address}"]
+    _, tls = certificate(tmp_path, "camera", *signed)
+    with MjpegCamera(flat(80), tls=tls) as camera, reading(camera.url, certificate=authority) as reader:
+        assert until(lambda: (now := reader.state().status) != "starting" and now) == status
 
 
 def jpeg_with_thumbnail(seed):

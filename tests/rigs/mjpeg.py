@@ -15,9 +15,9 @@ def _md5(text):
 
 
 class MjpegCamera:
-    """Set `picture` to RGB pixels, or to None to cut the stream. Clear `flowing` to stall it."""
+    """Set `picture` to RGB pixels or a file, or to None to cut the stream. Clear `flowing` to stall it."""
 
-    def __init__(self, picture, login=None, digest=False):
+    def __init__(self, picture, login=None, digest=False, tls=None):
         self.picture = picture
         self.flowing = threading.Event()
         self.flowing.set()
@@ -27,7 +27,10 @@ class MjpegCamera:
         handler.do_GET = lambda request: self._serve(request)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
         self.address = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.address}/stream"
+        self.url = f"{'https' if tls else 'http'}://{self.address}/stream"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            self._server.handle_error = lambda *_: None
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,)).start()
@@ -62,7 +65,7 @@ class MjpegCamera:
         with suppress(OSError):
             while (picture := self.picture) is not None:
                 if picture is not shown:
-                    shown, file = picture, encode(picture)
+                    shown, file = picture, picture if isinstance(picture, bytes) else encode(picture)
                 self.flowing.wait()  # After the picture is taken, as in a network that holds it up.
                 request.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + file + b"\r\n")
                 time.sleep(0.03)

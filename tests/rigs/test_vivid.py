@@ -42,7 +42,7 @@ def test_every_pixel_format_gives_the_same_bars_at_the_size_that_the_device_had(
     bars = np.array(formats["4 RGB3"]["bars"])
     assert (bars[5] > 128).tolist() == [True, False, False]  # The sixth is red.
     for name, frame in formats.items():
-        wanted = (bars @ [0.299, 0.587, 0.114])[:, None] if name[2:] in ("GREY", "Y10", "Y16") else bars
+        wanted = (bars @ [0.2126, 0.7152, 0.0722])[:, None] if name[2:] in ("GREY", "Y10", "Y16") else bars
         assert (frame["shape"], frame["warnings"]) == ([180, 320, 3], []), name
         assert np.abs(frame["bars"] - wanted).max() < 20, name
 
