@@ -12,17 +12,17 @@ import httpx
 
 from robosight.client.cameras import CameraCalls, ReviewCalls
 from robosight.client.connection import Connection
-from robosight.client.images import Image, Order, box_text, file_name, outgoing
+from robosight.client.images import Image, Order, box_text, outgoing
 from robosight.client.management import Management
 from robosight.client.stream import Stream
 from robosight.client.transfer import Transfer
-from robosight.client.uploads import Progress, label_folders, upload
+from robosight.client.uploads import Progress, something, upload
 from robosight.errors import BadInput, Conflict
-from robosight.files.folders import BACKGROUND_FOLDER, NO_FOLDER
 from robosight.schemas.answers import Answer, Batch
 from robosight.schemas.base import DEFAULT_MODEL, LabelledBox
+from robosight.schemas.datasets import ReadOptions
 from robosight.schemas.detection import Detections
-from robosight.schemas.teaching import Added, Rejected
+from robosight.schemas.teaching import Added
 from robosight.schemas.versions import Job, Trained
 
 Box = Sequence[float]
@@ -74,14 +74,17 @@ class Client:
         box: Box | None = None,
         background: bool = False,
         calibration: bool = False,
+        check: bool = False,
         progress: Progress = lambda files: None,
     ) -> Added:
-        """Add pictures of one object. With no label: distractors if `background`, or a ZIP of label folders.
+        """Add pictures of one object. With no label: distractors if `background`, or a ZIP of a data set.
 
+        With `check` they are check pictures, which are never fitted.
         Files that cannot be used are listed in the result's `rejected`. If none can, that is an error.
         """
-        query = {"label": label, "box": box_text(box), "background": background, "calibration": calibration}
-        return _something(upload(self.connection, images, order, {"model": self.model, **query}, progress))
+        query = {"model": self.model, "label": label, "box": box_text(box), "background": background}
+        query |= {"calibration": calibration, "check": check or None}
+        return something(upload(self.connection, images, order, query, progress))
 
     def teach_folder(
         self,
@@ -89,36 +92,43 @@ class Client:
         *,
         without: Container[Path] = (),
         calibration: bool = False,
+        check: bool = False,
+        teach_splits: bool = False,
+        empty_scenes: bool = False,
         progress: Progress = lambda files: None,
     ) -> Added:
-        """Add a folder that holds one folder for each label. Pictures in `_background` are distractors."""
-        total = Added()
-        for label, found in label_folders(Path(folder)).items():
-            files = [path for path in found if path not in without]
-            if label is None and not calibration:
-                total += Added(rejected=[Rejected(name=file_name(path), reason=NO_FOLDER) for path in files])
-                progress(len(files))
-                continue
-            nothing = label in (None, BACKGROUND_FOLDER)
-            query = {"label": None if nothing else label, "background": nothing and not calibration}
-            total += upload(
-                self.connection, files, None, {"model": self.model, "calibration": calibration, **query}, progress
-            )
-        return _something(total)
+        """Add a folder or a ZIP that holds one folder for each label, or a data set from another tool.
+
+        Its test and validation splits become check pictures, unless `teach_splits`. With `check`, all of it does.
+        """
+        from robosight.client.datasets import send_dataset  # A robot that only asks need not load the readers.
+        from robosight.files.datasets.disk import open_dataset
+
+        options = ReadOptions(teach_splits=teach_splits, empty_scenes=empty_scenes)
+        with open_dataset([Path(folder)], options, check=check, calibration=calibration) as dataset:
+            dataset.items = [item for item in dataset.items if not item.file.disk or item.file.disk not in without]
+            return send_dataset(self.connection, self.model, dataset, progress)
 
     def teach_scene(
-        self, image: Image, objects: Iterable[LabelledBox | Mapping[str, Any]], *, order: Order | None = None
+        self,
+        image: Image,
+        objects: Iterable[LabelledBox | Mapping[str, Any]],
+        *,
+        order: Order | None = None,
+        check: bool = False,
     ) -> Added:
         """Add a picture with a `{"label": ..., "box": [x, y, width, height]}` for each taught object in it."""
         sent, boxes = (outgoing(image, order), {"boxes": json.dumps([dict(item) for item in objects], default=float)})
-        files = {"image": (sent.name, sent.data)}
+        query = {"model": self.model, "check": check or None, **sent.query}
         return self.connection.call(
-            Added, "POST", "/v1/scenes", {"model": self.model, **sent.query}, files=files, data=boxes
+            Added, "POST", "/v1/scenes", query, files={"image": (sent.name, sent.data)}, data=boxes
         )
 
-    def teach_vectors(self, label: str | None, vectors: Iterable[Iterable[float | None]]) -> Added:
+    def teach_vectors(
+        self, label: str | None, vectors: Iterable[Iterable[float | None]], *, check: bool = False
+    ) -> Added:
         """Add your own feature vectors, with None or NaN for a missing feature. With no label they are distractors."""
-        query = {"model": self.model, "label": label, "background": label is None}
+        query = {"model": self.model, "label": label, "background": label is None, "check": check or None}
         return self.connection.call(Added, "POST", "/v1/vectors", query, json={"vectors": [*map(_numbers, vectors)]})
 
     def train(
@@ -231,10 +241,3 @@ class Client:
 
 def _numbers(vector: Iterable[float | None]) -> list[float | None]:
     return [None if value is None or math.isnan(value) else float(value) for value in vector]
-
-
-def _something(added: Added) -> Added:
-    if added.added or added.duplicates:
-        return added
-    reasons = " ".join(f"{item.name}: {item.reason}" for item in added.rejected[:20]) or "There are no files."
-    raise BadInput(f"Nothing was added. {reasons}", code="nothing_added", rejected=added.rejected)

@@ -9,10 +9,11 @@ from robosight.client.images import Image, Order, Outgoing, file_name, outgoing
 from robosight.errors import BadInput, RobosightError
 from robosight.files.folders import files_in, folder_labels
 from robosight.schemas.base import clean_label
+from robosight.schemas.datasets import reasons
 from robosight.schemas.teaching import Added, Rejected
 
-_REQUEST_BYTES = 16 << 20
-_REQUEST_FILES = 100
+REQUEST_BYTES = 16 << 20
+REQUEST_FILES = 100
 
 Progress = Callable[[int], None]
 """Called with the number of files that were just dealt with."""
@@ -48,7 +49,7 @@ def _batches(images: Iterable[Image], order: Order | None) -> Iterator[list[Outg
     """Group small images of one layout. A large file, such as a ZIP, goes alone and is streamed."""
     batch: list[Outgoing] = []
     for image in images:
-        if isinstance(image, str | Path) and Path(image).is_file() and Path(image).stat().st_size > _REQUEST_BYTES:
+        if isinstance(image, str | Path) and Path(image).is_file() and Path(image).stat().st_size > REQUEST_BYTES:
             yield Path(image)
             continue
         try:
@@ -58,7 +59,7 @@ def _batches(images: Iterable[Image], order: Order | None) -> Iterator[list[Outg
                 raise
             yield Rejected(name=file_name(Path(str(image))), reason=error.detail)
             continue
-        full = len(batch) == _REQUEST_FILES or sum(len(held.data) for held in batch) > _REQUEST_BYTES
+        full = len(batch) == REQUEST_FILES or sum(len(held.data) for held in batch) > REQUEST_BYTES
         if batch and (full or item.query != batch[0].query):
             yield batch
             batch = []
@@ -68,17 +69,31 @@ def _batches(images: Iterable[Image], order: Order | None) -> Iterator[list[Outg
 
 
 def _send(connection: Connection, batch: list[Outgoing] | Path, query: dict[str, Any]) -> Added:
-    try:
-        if isinstance(batch, Path):
-            with batch.open("rb") as file:
-                return connection.call(
-                    Added, "POST", "/v1/images", query, files={"image": (file_name(batch), file)}, timeout=None
-                )
+    if not isinstance(batch, Path):
         files = [("image", (item.name, item.data)) for item in batch]
-        return connection.call(Added, "POST", "/v1/images", query | batch[0].query, files=files, timeout=None)
+        return post(connection, "/v1/images", query | batch[0].query, files=files)
+    try:
+        with batch.open("rb") as file:
+            return post(connection, "/v1/images", query, files={"image": (file_name(batch), file)})
     except OSError as error:
         return Added(rejected=[Rejected(name=str(error.filename), reason=f"It cannot be read: {error.strerror}.")])
+
+
+def post(connection: Connection, path: str, query: dict[str, Any], **body: Any) -> Added:
+    """Send one request of many. That none of its files could be used is no error yet."""
+    try:
+        return connection.call(Added, "POST", path, query, timeout=None, **body)
     except RobosightError as error:
         if not error.more.get("rejected"):
             raise
         return Added(rejected=error.more["rejected"])
+
+
+def something(added: Added) -> Added:
+    """Raise an error that names every file, if none of them was stored."""
+    if added.added or added.duplicates:
+        return added
+    unused = added.rejected + added.left_out
+    raise BadInput(
+        f"Nothing was added. {reasons(unused) or 'There are no files.'}", code="nothing_added", rejected=unused
+    )

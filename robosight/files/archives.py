@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from robosight.errors import BadInput, TooLarge
+from robosight.errors import BadInput, TooLarge, Unsupported
 from robosight.files.folders import is_litter
 from robosight.files.part import Part
 from robosight.files.sizes import readable
@@ -23,6 +23,16 @@ _UNICODE_PATH = 0x7075
 _WESTERN = set("ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜáíóúñÑß")
 """The letters that the code pages 437 and 850 have in common, in which Windows Explorer writes western names."""
 _INDEX_BYTES_A_FILE = 1024
+_DOCUMENT_PARTS = {
+    "[Content_Types].xml",  # Office, 3MF
+    "mimetype",  # OpenDocument, EPUB, Krita
+    "META-INF/MANIFEST.MF",
+    "Index/Document.iwa",  # Pages, Numbers, Keynote
+    "Document.xml",  # FreeCAD
+    "Manifest.dat",  # Fusion
+    "version.safetensors",  # An exported model
+}
+_OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b\x08|\xfd7zXZ|BZh\d1AY|.{257}ustar", re.DOTALL)
 
 
 class ArchiveLimits(NamedTuple):
@@ -44,6 +54,12 @@ class ArchiveLimits(NamedTuple):
 def is_zip(part: Part) -> bool:
     """Tell a ZIP by its first bytes."""
     return part.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def check_not_packed(part: Part) -> None:
+    """Refuse an archive of another kind than ZIP, which would only be called no image."""
+    if _OTHER_ARCHIVE.match(part.read(262)):
+        raise Unsupported("It is an archive, but no ZIP. Unpack it, or pack it as a ZIP.", code="not_an_image")
 
 
 class _Window(io.RawIOBase):
@@ -85,6 +101,11 @@ class Archive:
         self.files = [(path, entry) for path, entry in named if not is_litter(path)]
         self.size = sum(entry.file_size for _, entry in self.files)
         limits.check(len(self.files), self.size)
+
+    @property
+    def is_document(self) -> bool:
+        """Whether it is a program's own file that happens to be a ZIP. Its pictures are thumbnails and the like."""
+        return any(str(path) in _DOCUMENT_PARTS for path, _ in self.files)
 
     def read(self, entry: zipfile.ZipInfo) -> bytes:
         """Unpack one file, no further than the size that it declared."""

@@ -11,17 +11,23 @@ BACKGROUND_FOLDER = "_background"
 NO_FOLDER = "It is not in a label's folder. Put each object's pictures in a folder named after it."
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "lost+found", "$recycle.bin"}
-_PICTURE = re.compile(r"\.(jpe?g|jfif|mpo|png|bmp|tiff?|webp|gif|hei[cf]|p[bgnp]m)", re.IGNORECASE)
+_VIDEO = re.compile(r"\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|m2?ts|wmv|3gp)", re.IGNORECASE)
+PICTURE_SUFFIX = re.compile(r"\.(?:jpe?g|jfif|mpo|png|bmp|tiff?|webp|gif|hei[cf]|hif|avif|p[bgnp]m)", re.IGNORECASE)
 
 
 def is_picture(path: PurePath) -> bool:
     """Tell whether a file is named as a picture that can be read."""
-    return bool(_PICTURE.fullmatch(path.suffix))
+    return bool(PICTURE_SUFFIX.fullmatch(path.suffix))
+
+
+def is_video(path: PurePath) -> bool:
+    """Tell whether a file is named as a video."""
+    return bool(_VIDEO.fullmatch(path.suffix))
 
 
 def is_litter(path: PurePath) -> bool:
     """Tell whether a relative path is hidden, or was left by a file manager."""
-    return any((part.startswith(".") and part != "..") or part.lower() in _LITTER for part in path.parts)
+    return any((part.startswith((".", "~$")) and part != "..") or part.lower() in _LITTER for part in path.parts)
 
 
 def files_in(folder: Path) -> list[Path]:

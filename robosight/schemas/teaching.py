@@ -1,5 +1,7 @@
 """Models, and the pictures and labels that they are taught."""
 
+import operator
+from collections import Counter
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -28,7 +30,12 @@ class Added(Reply):
     duplicates: int = Field(0, description="Files that the model already had.")
     rejected: list[Rejected] = []
     ids: list[int] = Field([], description="The ids of the added images.")
-    skipped: dict[str, int] | None = optional("From a camera: how many frames were passed over, by reason.")
+    skipped: dict[str, int] | None = optional("From a camera or a video: how many frames were passed over, by reason.")
+    left_out: list[Rejected] = Field(
+        [], exclude_if=operator.not_, description="Sound files that teach nothing, such as pictures with no labels."
+    )
+    notes: list[str] = Field([], exclude_if=operator.not_, description="What deserves a look in a data set.")
+    checks: int = Field(0, exclude_if=operator.not_, description="How many of the added are check pictures.")
 
     def __add__(self, other: "Added") -> "Added":
         return Added(
@@ -36,6 +43,10 @@ class Added(Reply):
             duplicates=self.duplicates + other.duplicates,
             rejected=self.rejected + other.rejected,
             ids=self.ids + other.ids,
+            skipped=dict(Counter(self.skipped) + Counter(other.skipped)) or None,
+            left_out=self.left_out + other.left_out,
+            notes=self.notes + other.notes,
+            checks=self.checks + other.checks,
         )
 
 

@@ -1,20 +1,18 @@
 """Taking uploads in: each file is proved to decode, then stored or named with the reason why not."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import PurePath
 
 import numpy as np
 
+from robosight.camera.blank import check_not_blank
 from robosight.camera.picture import inside
 from robosight.errors import BadInput, RobosightError
-from robosight.files.archives import UNREADABLE, Archive, ArchiveLimits, is_zip
-from robosight.files.folders import BACKGROUND_FOLDER, NO_FOLDER, folder_labels, is_litter
-from robosight.files.part import Part
+from robosight.files.archives import ArchiveLimits
+from robosight.files.datasets.dataset import Dataset, nothing_added
 from robosight.files.sizes import MB
-from robosight.schemas.base import LabelledBox, clean_label
-from robosight.schemas.teaching import Added, ImageChange, ImageInfo, Rejected
+from robosight.schemas.base import LabelledBox
+from robosight.schemas.teaching import Added
 from robosight.service.inference.decoder import Decoder
 from robosight.service.store import Store
 from robosight.service.store.images import VECTOR, Annotation, NewImage
@@ -22,7 +20,6 @@ from robosight.service.store.images import VECTOR, Annotation, NewImage
 _BATCH_BYTES = 32 * MB
 _BATCH_FILES = 1000
 _LONGEST_NAME = 500
-_NAMED_IN_DETAIL = 5
 
 
 @dataclass(frozen=True)
@@ -32,41 +29,18 @@ class Upload:
     name: str
     size: int
     read: Callable[[], bytes]
-    annotation: Annotation | RobosightError
-    """An error, if the file's place in a ZIP gives it no meaning."""
+    annotation: Annotation
 
 
-def unpack(limits: ArchiveLimits, parts: Sequence[Part], annotation: Annotation) -> list[Upload]:
-    """List the files in a request and in its ZIPs. An example with no label takes its folder's name."""
-    uploads: list[Upload] = []
-    size = 0
-    for part in parts:
-        before = len(uploads)
-        if is_zip(part):
-            uploads += _unzip(Archive(part, limits), annotation)
-        else:
-            check_labelled(annotation)
-            if len(parts) == 1 or not is_litter(PurePath(part.name)):
-                uploads.append(Upload(part.name, part.size, part.read, annotation))
-        size += sum(upload.size for upload in uploads[before:])
-        limits.check(len(uploads), size)
-    return uploads
-
-
-def check_labelled(annotation: Annotation) -> None:
-    """Refuse an example that has no label, and no folder to take one from."""
-    if annotation.kind == "example" and annotation.label is None:
-        raise BadInput("Say what it shows: add ?label=NAME, or ?background=true for a distractor.", code="no_label")
-
-
-def teach(store: Store, decoder: Decoder, model: str, uploads: Iterable[Upload]) -> Added:
+def teach(store: Store, decoder: Decoder, model: str, dataset: Dataset) -> Added:
     """Store every usable file. If none is, raise the first one's error, naming them all."""
-    tally = _Tally(store, model)
-    for upload in uploads:
+    tally = _Tally(store, model, dataset)
+    for item in dataset.in_order():
+        file, annotation = item.file, Annotation(item.kind, item.label, item.box, item.boxes)
         try:
-            image = examine(decoder, upload)
+            image = examine(decoder, Upload(file.name, file.size, file.read, annotation))
         except RobosightError as error:
-            tally.faults.append((upload.name, error))
+            tally.faults.append((file.name, error))
         else:
             tally.add(image)
     return tally.finish()
@@ -77,7 +51,7 @@ def teach_vectors(
 ) -> Added:
     """Store a user's own feature vectors."""
     limits.check(len(vectors), 0)
-    tally = _Tally(store, model)
+    tally = _Tally(store, model, Dataset())
     for number, values in enumerate(vectors, 1):
         name, vector = f"vector {number}", np.array(values, "<f4")
         if np.isnan(vector).all():
@@ -87,16 +61,19 @@ def teach_vectors(
     return tally.finish()
 
 
-def examine(decoder: Decoder, upload: Upload) -> NewImage:
-    """Decode a file to its end, which is the only way to find that it is truncated, and check its boxes."""
+def examine(decoder: Decoder, upload: Upload, *, stored: bool = False) -> NewImage:
+    """Decode a file to its end, which is the only way to find that it is truncated, and check its boxes.
+
+    What was `stored` before, here or by another service, is not refused for what it shows.
+    """
     annotation = upload.annotation
-    if isinstance(annotation, RobosightError):
-        raise annotation
     decoder.limits.check_image(upload.size)
     data = upload.read()
-    picture = decoder.decode(data)
+    picture = decoder.decode(data, stored=stored)
     with decoder.decoding(picture.area, patient=True):
         picture.grey((1, 1))
+        if not stored and (annotation.label is not None or annotation.boxes):
+            check_not_blank(picture)
     if annotation.box:
         annotation = replace(annotation, box=picture.inside(annotation.box))
     if annotation.boxes:
@@ -112,13 +89,13 @@ def trimmed(size: tuple[int, int], boxes: Sequence[LabelledBox]) -> list[Labelle
 class _Tally:
     """Stores images in batches, since each transaction waits for the disk, and counts what became of them."""
 
-    def __init__(self, store: Store, model: str) -> None:
-        self._images, self._model = store.images, model
+    def __init__(self, store: Store, model: str, dataset: Dataset) -> None:
+        self._images, self._model, self._dataset = store.images, model, dataset
         self._batch: list[NewImage] = []
         self._batch_bytes = 0
         self._ids: list[int] = []
-        self._duplicates = 0
-        self.faults: list[tuple[str, RobosightError]] = []
+        self._duplicates = self._checks = 0
+        self.faults = dataset.faults
 
     def add(self, image: NewImage) -> None:
         self._batch.append(image)
@@ -128,14 +105,11 @@ class _Tally:
 
     def finish(self) -> Added:
         self._store()
-        rejected = [Rejected(name=name, reason=error.detail) for name, error in self.faults]
-        if self._ids or self._duplicates:
-            return Added(added=len(self._ids), duplicates=self._duplicates, rejected=rejected, ids=self._ids)
-        if not rejected:
-            raise BadInput("No image came: the body, the form or the ZIP is empty.", code="empty_image")
-        first = self.faults[0][1]
-        detail = " ".join(f"{item.name}: {item.reason}" for item in rejected[:_NAMED_IN_DETAIL])
-        raise RobosightError.for_status(first.status, f"Nothing was added. {detail}", first.code, rejected=rejected)
+        dataset = self._dataset
+        if not (self._ids or self._duplicates):
+            raise nothing_added(dataset)
+        stored = Added(added=len(self._ids), duplicates=self._duplicates, ids=self._ids, checks=self._checks)
+        return stored + dataset.unused()
 
     def _store(self) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0
@@ -146,44 +120,4 @@ class _Tally:
                 self._duplicates += 1
             else:
                 self._ids.append(outcome)
-
-
-def _unzip(archive: Archive, annotation: Annotation) -> Iterator[Upload]:
-    by_folder = annotation.label is None and annotation.kind != "background"
-    folders = folder_labels(path for path, _ in archive.files if not _escapes(path)) if by_folder else {}
-    for path, entry in archive.files:
-        means = _in_folder(annotation, path, folders.get(path)) if by_folder else annotation
-        yield Upload(str(path), entry.file_size, partial(archive.read, entry), means)
-
-
-def _escapes(path: PurePath) -> bool:
-    return path.is_absolute() or ".." in path.parts
-
-
-def _in_folder(annotation: Annotation, path: PurePath, folder: str | None) -> Annotation | RobosightError:
-    if _escapes(path):
-        return BadInput("Its path leads out of the ZIP.", code="bad_zip")
-    if annotation.kind == "calibration" and folder in (None, BACKGROUND_FOLDER):
-        return annotation
-    if folder is None:
-        return BadInput(f"{NO_FOLDER} Or add ?label=NAME.", code="no_label")
-    if folder == BACKGROUND_FOLDER:
-        return replace(annotation, kind="background")
-    if UNREADABLE in folder:
-        return BadInput(
-            "The ZIP does not say which alphabet its folder's name is in. "
-            "Pack it with UTF-8 names, or teach the folder itself with `robosight teach`.",
-            code="bad_zip",
-        )
-    try:
-        return replace(annotation, label=clean_label(folder))
-    except ValueError as error:
-        return BadInput(f"Its folder's name is no label: {error}.")
-
-
-def change_image(store: Store, model: str, image: int, change: ImageChange) -> ImageInfo:
-    """Apply a change whose boxes, if it has any, lie in the picture."""
-    if change.boxes:
-        info = store.images.info(model, image)
-        change = change.model_copy(update={"boxes": trimmed((info.width, info.height), change.boxes)})
-    return store.images.change(model, image, change)
+                self._checks += image.annotation.kind == "check"

@@ -30,7 +30,7 @@ def thumbnail(store: Store, decoder: Decoder, model: str, image: int, side: int)
     info, data = store.images.file(model, image)
     if info.format == VECTOR:
         raise NotFound("A vector has no thumbnail.", code="no_thumbnail")
-    return reduced(decoder, EncodedPicture(data, max_pixels=info.width * info.height), info.box, side)
+    return reduced(decoder, EncodedPicture(data, max_pixels=info.width * info.height, stored=True), info.box, side)
 
 
 def reduced(decoder: Decoder, picture: Picture, box: Rectangle | None, side: int) -> bytes:

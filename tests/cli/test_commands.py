@@ -75,7 +75,7 @@ def test_a_zip_and_files_with_a_label_are_taught_and_labels_stay_text(run, tmp_p
 
 def test_errors_are_one_line_with_an_exit_code(run, service, tmp_path):
     assert run("teach", "--camera", "a", "--label", "mug", "--background").returncode == 2
-    assert "--camera" in run("teach", write(tmp_path, {".belt.MP4": b"x"}) / ".belt.MP4", "--label", "mug").stderr
+    assert "video" in run("teach", write(tmp_path, {".belt.MP4": b"x"}) / ".belt.MP4", "--label", "mug").stderr
     assert run("teach").returncode == run("train", "--set", "replace=true").returncode == 2
     for result, words in (
         (run("train"), "There is no model"),

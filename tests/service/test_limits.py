@@ -45,7 +45,7 @@ def padded(size, seed=0):
 
 
 def dots(count):
-    return [encode(np.full((2, 2), level, np.uint8), "PNG") for level in range(count)]
+    return [encode(np.full((2, 2), 100 + level, np.uint8), "PNG") for level in range(count)]
 
 
 def upload(service, **body):

@@ -13,8 +13,9 @@ from robosight.service.http.routes.images import ThumbnailQuery
 from robosight.service.http.routes.teach import TaughtAs
 from robosight.service.http.routing import LARGEST_ID, UNAMBIGUOUS, Id, TheOwner, WhichModel
 from robosight.service.inference.queries import ModelQuery
-from robosight.service.ingest.examples import teach, unpack
+from robosight.service.ingest.examples import teach
 from robosight.service.ingest.thumbnails import reduced
+from robosight.service.ingest.unpacking import unpack
 
 router = APIRouter(prefix="/v1/review", tags=["review"], dependencies=UNAMBIGUOUS)
 

@@ -4,21 +4,26 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import IO, Self
 
 from fastapi import APIRouter, Request
 from pydantic import Field, TypeAdapter, model_validator
 
-from robosight.camera.decode import encode
+from robosight.camera.decode import encode, lossless
 from robosight.errors import BadInput
+from robosight.files.datasets.dataset import Dataset, Item
 from robosight.files.part import Part
-from robosight.schemas.base import Box, Label
+from robosight.schemas.base import Box, Label, LabelledBox
+from robosight.schemas.datasets import Preview, ReadOptions
 from robosight.schemas.teaching import Added, Vectors
 from robosight.service.http.bodies import Body, BodyReader, chunks, receive_upload
 from robosight.service.http.policy import Policy
 from robosight.service.http.routing import TheOwner, documented, parse_query, query_parameters
 from robosight.service.inference.queries import ModelQuery, Source
-from robosight.service.ingest.examples import Upload, check_labelled, teach, teach_vectors, unpack
+from robosight.service.ingest.examples import teach, teach_vectors
+from robosight.service.ingest.unpacking import NO_LABEL, file_of, read_upload, unpack
+from robosight.service.limits import ServiceLimits
 from robosight.service.problems import validated
 from robosight.service.processes.owner import Owner
 from robosight.service.store.images import BOXES, Annotation
@@ -26,10 +31,12 @@ from robosight.service.store.images import BOXES, Annotation
 router = APIRouter(prefix="/v1", tags=["teach"])
 
 _BOXES = {
-    "description": "JSON: a list of `{label, box}`.",
+    "description": "JSON: a list of `{label, box}`. With several images, a list of such lists.",
     "examples": ['[{"label": "mug", "box": [40, 60, 200, 180]}]'],
 }
+_SCENES = TypeAdapter(list[list[LabelledBox]])
 _VECTORS = TypeAdapter(Vectors)
+_CHECK = "They are check pictures: never fitted, and every training is tried on them."
 
 
 class TaughtAs(ModelQuery):
@@ -38,65 +45,111 @@ class TaughtAs(ModelQuery):
     label: Label | None = Field(None, description="The object's name: any text of up to 200 characters.")
     background: bool = Field(False, description="They are distractors: things that must not be named.")
     calibration: bool = Field(False, description="They only set thresholds. With no label, they must not be named.")
+    check: bool = Field(False, description=_CHECK)
 
     @model_validator(mode="after")
     def _one_meaning(self) -> Self:
         if self.background and (self.label is not None or self.calibration):
             raise ValueError("background=true goes with neither a label nor calibration")
+        if self.check and self.calibration:
+            raise ValueError("give either check or calibration")
         return self
+
+    @property
+    def named(self) -> bool:
+        """Whether the query says what the pictures show."""
+        return self.label is not None or self.background
 
     def annotation(self, box: Box | None = None) -> Annotation:
         """Give it as the store takes it."""
         if self.calibration:
             return Annotation("calibration", self.label, box)
-        return Annotation("background" if self.background else "example", self.label, box)
+        if not self.named:
+            raise BadInput(NO_LABEL, code="no_label")
+        return Annotation("check" if self.check else "background" if self.background else "example", self.label, box)
 
 
-class TeachQuery(TaughtAs, Source):
-    """The query of POST /v1/images."""
+class UploadQuery(ReadOptions, TaughtAs, Source):
+    """What says how the files of an upload are read."""
 
     box: Box | None = Field(None, description="Where the object is: `x,y,width,height`.")
+    paths: bool = Field(False, description="The files' names are their paths in a data set, percent-encoded.")
+
+    def dataset(self, config: ServiceLimits, body: Body, *, dry_run: bool = False) -> Dataset:
+        """Give each file's meaning."""
+        if body.boxes is not None:
+            raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
+        if self.named or self.camera:
+            return unpack(config.upload, body.images, self.annotation(self.box))
+        purpose = {"check": self.check, "calibration": self.calibration}
+        dataset = read_upload(config, body.images, self, paths=self.paths, dry_run=dry_run, **purpose)
+        dataset.items = [replace(item, box=self.box) if item.boxes is None else item for item in dataset.items]
+        return dataset
+
+
+class TeachQuery(UploadQuery):
+    """The query of POST /v1/images."""
+
     frames: int = Field(1, ge=1, le=100, description="From a camera: how many different, sharp frames to take.")
     seconds: float | None = Field(None, gt=0, le=120, description="From a camera: over how long.")
+
+
+class SceneQuery(Source):
+    """The query of POST /v1/scenes."""
+
+    check: bool = Field(False, description=_CHECK)
 
 
 @router.post("/images", openapi_extra=documented(TeachQuery, many=True))
 @Policy(own_body=True)
 async def add_images(request: Request, owner: TheOwner) -> Added:
-    """Add one or many examples. A ZIP of label folders needs no label. Teaching creates the model."""
+    """Add examples. A ZIP of label folders or of a data set needs no label. Teaching creates the model."""
     query = parse_query(TeachQuery, request)
-    annotation = query.annotation(query.box)
     if query.camera:
-        check_labelled(annotation)  # Now, and not once the user has turned the object for a minute.
+        query.annotation()  # Refused now, and not once the user has turned the object for a minute.
+    await owner.jobs.expect()
     async with received(request, owner, query) as body:
-        if body.boxes is not None:
-            raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
         skipped: dict[str, int] = {}
         if query.camera:
             files, skipped = await owner.live.pick(query.camera, query.frames, query.seconds, query.box)
             body.images = [Part.of(name, data) for name, data in files]
         added = await owner.uploads.run(
-            lambda: teach(owner.store, owner.decoder, query.model, unpack(owner.config.upload, body.images, annotation))
+            lambda: teach(owner.store, owner.decoder, query.model, query.dataset(owner.config, body))
         )
     return added.model_copy(update={"skipped": skipped or None})
 
 
-@router.post("/scenes", openapi_extra=documented(Source, boxes=_BOXES))
+@router.post("/images/dry-run", openapi_extra=documented(UploadQuery, many=True))
+@Policy(own_body=True)
+async def preview_images(request: Request, owner: TheOwner) -> Preview:
+    """Tell what POST /v1/images would teach, and store nothing. A picture may come as an empty file of its name."""
+    query = parse_query(UploadQuery, request)
+    if query.camera:
+        raise BadInput("A dry run reads files, not a camera.")
+    async with received(request, owner, query) as body:
+        return await owner.uploads.run(lambda: query.dataset(owner.config, body, dry_run=True).preview())
+
+
+@router.post("/scenes", openapi_extra=documented(SceneQuery, boxes=_BOXES))
 @Policy(own_body=True)
 async def add_scene(request: Request, owner: TheOwner) -> Added:
-    """Add a picture with a box around each taught object. Sending it again replaces its boxes."""
-    query = parse_query(Source, request)
+    """Add a picture with a box around each taught object, or several. Sending one again replaces its boxes."""
+    query = parse_query(SceneQuery, request)
+    await owner.jobs.expect()
     async with received(request, owner, query) as body:
         if body.boxes is None:
             raise BadInput('Add the field `boxes`, such as [{"label": "mug", "box": [40, 60, 200, 180]}].')
-        annotation = Annotation("scene", boxes=validated(BOXES, body.boxes))
+        several = isinstance(body.boxes, list) and any(isinstance(item, list) for item in body.boxes)
+        scenes = validated(_SCENES, body.boxes) if several else [validated(BOXES, body.boxes)]
         if query.camera:
             picture, _ = await owner.live.frame(query.camera, query.fresh)
             file = await asyncio.to_thread(lambda: encode(picture.rgb(), "PNG"))
             body.images = [Part.of(f"{query.camera}.png", file)]
-        part = body.only_image()
-        upload = Upload(part.name, part.size, part.read, annotation)
-        return await owner.uploads.run(lambda: teach(owner.store, owner.decoder, query.model, [upload]))
+        parts = body.images if several else [body.only_image()]
+        if len(parts) != len(scenes):
+            raise BadInput(f"`boxes` has {len(scenes)} lists, for {len(parts)} images. Give one for each.")
+        items = [Item(file_of(part), boxes=boxes, check=query.check) for part, boxes in zip(parts, scenes, strict=True)]
+        return await owner.uploads.run(lambda: teach(owner.store, owner.decoder, query.model, Dataset(items=items)))
 
 
 @router.post(
@@ -111,7 +164,6 @@ async def add_vectors(request: Request, owner: TheOwner) -> Added:
     """Add your own feature vectors as examples, with null where a feature is missing."""
     query = parse_query(TaughtAs, request)
     annotation = query.annotation()
-    check_labelled(annotation)
     limit = owner.config.max_image_bytes
     text = b"".join([chunk async for chunk in chunks(request, limit, owner.config.max_stall_seconds)])
     return await owner.uploads.run(
@@ -125,7 +177,6 @@ async def add_vectors(request: Request, owner: TheOwner) -> Added:
 async def received(request: Request, owner: Owner, source: Source) -> AsyncIterator[Body]:
     """Take an upload in. Its parts can be read until the block ends."""
     config = owner.config
-    await owner.jobs.expect()
     async with owner.uploads.spool() as spool:
         reader = BodyReader(request, spool, config.max_upload_files)
         await receive_upload(request, config, reader.write)
@@ -145,4 +196,4 @@ def _as_png(owner: Owner, source: Source, part: Part, spool: IO[bytes]) -> Part:
     picture = source.raw(owner.config, part.read())
     assert picture
     start = spool.seek(0, os.SEEK_END)
-    return Part(f"{part.name}.png", spool, start, spool.write(encode(picture.rgb(), "PNG")))
+    return Part(f"{part.name}.png", spool, start, spool.write(lossless(picture)))
