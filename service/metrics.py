@@ -30,6 +30,7 @@ class Metrics:
             "robosight_score", "Of answers and objects.", ["model", "task"], buckets=_SCORES, registry=own
         )
         searches = Counter("robosight_detections", "Answers of detect.", ["model", "found"], registry=own)
+        second = Counter("robosight_second_looks", "Answers that took both networks.", ["model"], registry=own)
         # `labels` takes a lock and checks its arguments each time.
         self.requests = cache(requests.labels)
         self.seconds = cache(seconds.labels)
@@ -38,10 +39,13 @@ class Metrics:
             cache(scores.labels),
             cache(searches.labels),
         )
+        self._second_looks = cache(second.labels)
         self.trainings = cache(trainings.labels)
 
     def count_answer(self, answer: Answer) -> None:
         self._answers(answer.model, answer.status).inc()
+        if answer.second_look:
+            self._second_looks(answer.model).inc()
         self._scores(answer.model, "classify").observe(answer.score)
 
     def count_detections(self, found: Detections) -> None:

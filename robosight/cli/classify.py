@@ -66,6 +66,8 @@ def say_answer(name: str, answer: "Answer") -> None:
     else:
         group = f", but in the group {answer.group}" if answer.group else ""
         say(f"{name}: no match, {answer.status}{group} (closest: {answer.candidates[0].label}, {answer.score:.2f})")
+    if answer.warning:
+        say(f"  {answer.warning}")
     if answer.explanation:
         say(f"  {answer.explanation.reason}")
         for example in answer.explanation.nearest:

@@ -103,10 +103,18 @@ class Dispatcher:
     ) -> Answer:
         """Classify a picture or a vector, in one batch with the others that are waiting for the same model."""
         slow = predictor.model.classifier.slow or hidden is not None
-        preprocess = partial(predictor.preprocess, sample, options, hidden)
-        answer = await self._schedule(preprocess, predictor.answers, frame, _area(sample) + _area(hidden), slow)
-        if isinstance(answer, SecondLook):
-            answer = await self.scheduler.slow(partial(predictor.look_again, answer))
+        pixels, preprocess = _area(sample) + _area(hidden), partial(predictor.preprocess, sample, options, hidden)
+        aged = self._ageing(frame)
+        answer = await self._schedule(lambda: preprocess(aged()), predictor.answers, pixels, slow)
+        if isinstance(first := answer, SecondLook):
+
+            def look_again() -> Answer:
+                aged()
+                with self.decoder.decoding(pixels):
+                    return predictor.look_again(first)
+
+            answer = await self.scheduler.second_looks(look_again)
+        assert isinstance(answer, Answer)
         self.record(sample, options, answer)
         if isinstance(sample, Picture) and is_live(options):
             await self.watch_drift(sample, options.box, answer)
@@ -128,33 +136,30 @@ class Dispatcher:
         self, work: Callable[[FrameInfo | None], T], picture: Picture, frame: FrameInfo | None = None, slow: bool = True
     ) -> T:
         """Run any work on a picture, unless its frame has grown too old by the time that it can start."""
-        return await self._schedule(work, list[T], frame, picture.area, slow)
+        aged = self._ageing(frame)
+        return await self._schedule(lambda: work(aged()), list[T], picture.area, slow)
 
-    def _schedule(
-        self,
-        work: Callable[[FrameInfo | None], Any],
-        finish: Finish[T],
-        frame: FrameInfo | None,
-        pixels: int,
-        slow: bool,
-    ) -> Awaitable[T]:
+    def _ageing(self, frame: FrameInfo | None) -> Callable[[], FrameInfo | None]:
+        """Give a function that gives the frame with its age by then, and raises if that is too old."""
         queued = time.perf_counter()
 
-        def timely() -> Any:
+        def aged() -> FrameInfo | None:
             if frame is None:
-                return work(None)
-            age_ms = frame.age_ms + (time.perf_counter() - queued) * 1000
-            if age_ms > self.config.max_frame_age_ms:
+                return None
+            if (age_ms := frame.age_ms + (time.perf_counter() - queued) * 1000) > self.config.max_frame_age_ms:
                 raise overloaded()
-            return work(frame.model_copy(update={"age_ms": age_ms}))
+            return frame.model_copy(update={"age_ms": age_ms})
 
+        return aged
+
+    def _schedule(self, work: Callable[[], Any], finish: Finish[T], pixels: int, slow: bool) -> Awaitable[T]:
         def within_memory() -> T:
             with self.decoder.decoding(pixels):
-                return finish([timely()])[0]
+                return finish([work()])[0]
 
         if slow or pixels > _QUICK_PIXELS:
             return self.scheduler.slow(within_memory)
-        return self.scheduler.quick(timely, finish)
+        return self.scheduler.quick(work, finish)
 
 
 def is_live(options: object) -> bool:

@@ -1,8 +1,10 @@
 """The queue in which requests wait, which is kept short: a late answer is of no use to a robot."""
 
 import asyncio
+import os
 import select
 import socket
+import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -26,6 +28,36 @@ def overloaded() -> Unavailable:
     return Unavailable("The service is overloaded. Send a newer frame in a moment.", code="overloaded")
 
 
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Lane:
+    """Threads for work that would hold up the event loop."""
+
+    def __init__(self, threads: int, max_wait_seconds: float) -> None:
+        self._max_wait_seconds = max_wait_seconds
+        self._free = asyncio.Semaphore(threads)
+        self._threads = ThreadPoolExecutor(threads, "slow")
+
+    async def __call__(self, work: Callable[[], T]) -> T:
+        """Run the work, unless no thread comes free in time."""
+        try:
+            async with asyncio.timeout(self._max_wait_seconds):
+                await self._free.acquire()
+        except TimeoutError:
+            raise overloaded() from None
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        finally:
+            self._free.release()
+
+    def close(self) -> None:
+        """Let the threads end."""
+        self._threads.shutdown(cancel_futures=True)
+
+
 class Scheduler:
     """Quick work runs on the event loop, which saves two thread switches. Slow work runs beside it."""
 
@@ -35,8 +67,9 @@ class Scheduler:
         """The socket on which this process's requests arrive."""
         self._waiting: deque[tuple[Callable[[], Any], Finish[Any], asyncio.Future[Any], float]] = deque()
         self._typical_seconds = _BATCH_SECONDS / 4
-        self._slow = asyncio.Semaphore(_SLOW_THREADS)
-        self._threads = ThreadPoolExecutor(_SLOW_THREADS, "slow")
+        self.slow = Lane(_SLOW_THREADS, limits.max_wait_seconds)
+        # A lane of their own, or they would wait behind detections. More threads than cores would only slow the loop.
+        self.second_looks = Lane(min(_SLOW_THREADS, usable_cores()), limits.max_wait_seconds)
 
     def quick(self, work: Callable[[], Any], finish: Finish[T] = list) -> asyncio.Future[T]:
         """Run work of a few milliseconds, first come first served.
@@ -95,21 +128,10 @@ class Scheduler:
             return False
         return bool(select.select([self.listener], [], [], 0)[0])
 
-    async def slow(self, work: Callable[[], T]) -> T:
-        """Run work that would hold up the event loop."""
-        try:
-            async with asyncio.timeout(self._limits.max_wait_seconds):
-                await self._slow.acquire()
-        except TimeoutError:
-            raise overloaded() from None
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-        finally:
-            self._slow.release()
-
     def close(self) -> None:
         """Let the threads end."""
-        self._threads.shutdown(cancel_futures=True)
+        self.slow.close()
+        self.second_looks.close()
 
 
 def _finish(finish: Finish[T], values: dict[asyncio.Future[T], Any]) -> None:

@@ -22,8 +22,10 @@ from robosight.models.serialization import to_bytes
 from robosight.models.train import train
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
+from robosight.models.training.decoding import read_as
 from robosight.schemas.comparison import Comparison
 from robosight.schemas.report import Report
+from robosight.service.inference.scheduler import usable_cores
 from robosight.service.problems import problem
 from robosight.service.store import DATABASE, VERSIONS
 from robosight.service.store.cache import DiskCache
@@ -40,7 +42,7 @@ _PROGRESS_SECONDS = 0.1
 
 
 def _train(request: TrainRequest, progress: Callable[[str, int, int], None]) -> TrainResult:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
     with (
         closing(Database(request.data / DATABASE, "read")) as database,
         closing(DiskCache(request.data / "cache.sqlite3")) as cache,
@@ -58,7 +60,9 @@ def _train(request: TrainRequest, progress: Callable[[str, int, int], None]) -> 
                 code="no_examples",
             )
         trained, report = train(dataset, request.settings, context)
-        report = report.model_copy(update={"appearance": taught_appearance(dataset, context)})
+        report = report.model_copy(
+            update={"appearance": taught_appearance(*read_as(trained.decoding, dataset, context))}
+        )
         with database.read() as later:  # The active version and the thresholds may have changed meanwhile.
             comparison = _compared(later, request, trained, report, snapshot, context)
     with storage_faults(request.output):

@@ -84,7 +84,7 @@ def test_with_no_network_the_image_does_the_main_job_as_a_plain_user_behind_a_ke
     offline = [need("unshare"), "--net", "sh", "-ec", f'{need("ip")} link set lo up; exec "$@"', "sh"]
     run = ["run", "--isolation=chroot", buildah("from", "--pull-never", image), "--"]
     said = buildah(*run, "python", "-c", MAIN_JOB, json.dumps(commands), prefix=offline)
-    assert json.loads(said) == [10001, 0o600, 401, "embedding", "can", 0]
+    assert json.loads(said) == [10001, 0o600, 401, "auto", "can", 0]
 
 
 def test_the_compose_file_is_valid():

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,3 +82,20 @@ def test_a_rate_limit_lets_a_burst_through_and_then_only_its_rate(monkeypatch):
         clock[0] += 1 / 64
         allowed.append(limit.allows())
     assert sum(allowed) == 40
+
+
+def test_second_looks_wait_for_no_detection_and_quick_answers_for_neither():
+    async def rush():
+        scheduler, over = Scheduler(ServiceLimits(max_wait_seconds=60)), threading.Event()
+        detections = [asyncio.create_task(scheduler.slow(over.wait)) for _ in range(3)]
+        await asyncio.sleep(0)
+        done = [await scheduler.second_looks(lambda: "second")]
+        looks = [asyncio.create_task(scheduler.second_looks(over.wait)) for _ in range(3)]
+        await asyncio.sleep(0)
+        done.append(await scheduler.quick(lambda: "quick"))
+        over.set()
+        await asyncio.gather(*detections, *looks)
+        scheduler.close()
+        return done
+
+    assert asyncio.run(rush()) == ["second", "quick"]

@@ -96,9 +96,11 @@ async def view(request: Request) -> Response:
     query, dispatcher = parse_query(ViewQuery, request), dispatcher_of(request)
     with dispatcher.decoder.holding() as hold:
         body = await read_body(request, dispatcher.config, query, hold)
-        classifier = dispatcher.models.get(query.model, query.version).model.classifier
+        model = dispatcher.models.get(query.model, query.version).model
         picture, _ = await dispatcher.picture(query, body.image_for(query))
-        png = await dispatcher.run(lambda _: encode(classifier.view(picture, query.box), "PNG"), picture)
+        png = await dispatcher.run(
+            lambda _: encode(model.classifier.view(picture.read_as(model.decoding), query.box), "PNG"), picture
+        )
     return Response(png, media_type="image/png")
 
 
