@@ -11,7 +11,7 @@ from robosight.errors import BadInput, Conflict, NotFound
 from robosight.service.training.gate import clearly_worse
 from tests.running import TAUGHT, Service, command, eventually, photo
 
-QUICK = {"features": "embedding", "detect": False}
+QUICK = {"features": "embedding", "any_rotation": False, "detect": False}
 
 
 def with_checks(service, **settings):
