@@ -89,7 +89,7 @@ def _prove(decoder: Decoder, bundle: Bundle, image: PackedImage) -> Callable[[by
         if image.vector:
             decoder.limits.check_image(upload.size)
             return partial(NewImage, image.name, format=VECTOR, size=(_length(upload.read()), 1), annotation=annotation)
-        seen = examine(decoder, upload)
+        seen = examine(decoder, upload, stored=True)
     return partial(NewImage, seen.name, format=seen.format, size=seen.size, annotation=seen.annotation)
 
 

@@ -95,6 +95,11 @@ def test_examples_travel_with_their_meaning_and_can_be_trained_again(service, ot
     source.teach("007", photo("mug", 0), box=(10, 10, 90, 80))
     source.teach(None, photo("brick", 0), background=True)
     source.teach("곽", photo("gear", 7), calibration=True)
+    source.teach("007", photo("mug", 8), check=True)
+    source.teach("never taught", photo("cone", 8), box=(5, 5, 100, 100), check=True)
+    source.teach(None, photo("brick", 8), background=True, check=True)
+    source.teach_scene(photo("key", 8), [{"label": "007", "box": (10, 10, 90, 80)}], check=True)
+    source.teach_scene(photo("key", 9), [], check=True)
     source.train(features="luminance")
     assert not copy.transfer.import_from(source.transfer.export_to(tmp_path / "m", examples=True)).stale
 
@@ -103,6 +108,7 @@ def test_examples_travel_with_their_meaning_and_can_be_trained_again(service, ot
         return [(i.model_dump(exclude={"id", "created_at"}), client.manage.image_file(i.id)) for i in images]
 
     assert taught(copy) == taught(source)
+    assert copy.manage.images(kind="check").total == 5
     nearest = copy.classify(photo("can", 1), explain=True).explanation.nearest[0]
     assert copy.manage.image_file(nearest.id) == photo("can", 1)
     assert sorted(copy.train().labels) == sorted(ODD_LABELS)
@@ -190,10 +196,18 @@ def with_last_example(data, content=None, **fields):
     return forged(data, files | {"examples.json": json.dumps(listing).encode()})
 
 
+def test_a_blank_frame_that_an_earlier_release_stored_is_imported(other, whole):
+    blank = encode(np.full((240, 320, 3), (0, 0, 255), np.uint8), "PNG")
+    other.http.post("/v1/import?model=blank", content=with_last_example(whole, blank)).raise_for_status()
+    copy = other.client("blank")
+    assert copy.manage.image_file(copy.manage.images().images[-1].id) == blank
+
+
 def first_sha256(data):
     return json.loads(members(data)["examples.json"])[0]["sha256"]
 
 
+CUT_PNG = encode(close_up("mug", 0), "PNG")[:900]
 SPOILT = {
     "empty": (lambda data: b"", "not_a_model", "empty"),
     "a picture": (lambda data: photo("mug", 0), "not_a_model", "not a ZIP"),
@@ -206,7 +220,7 @@ SPOILT = {
     "thresholds": (lambda data: forged(data, thresholds={"accept": 7}), "damaged_model", "accept"),
     "huge number": (lambda data: forged(data, version=2**70), "damaged_model", "version"),
     "a bomb": (lambda data: zipped(members(data) | {"report.json": bytes(31 << 20)}), "too_large", "max_upload"),
-    "bad picture": (lambda data: with_last_example(data, photo("mug", 0)[:900]), "damaged_image", "The example"),
+    "bad picture": (lambda data: with_last_example(data, CUT_PNG), "damaged_image", "The example"),
     "bad vector": (lambda data: with_last_example(data, b"abc", vector=True), "damaged_model", "vector"),
     "no label": (lambda data: with_last_example(data, label=None), "damaged_model", "label"),
     "a path": (lambda data: with_last_example(data, sha256="../../lock"), "damaged_model", "lacks"),
