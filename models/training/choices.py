@@ -6,45 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.models.maths.training_set import DISTRACTOR
-from robosight.models.scale import Scale
-from robosight.models.training.context import TrainingContext
-from robosight.models.training.cross_validation import CrossValidation
-from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults, clearly_wrong
+from robosight.models.training.held_out import HeldOutResults
 from robosight.models.training.look import Look
 
-_NEW_VIEW = 0.7
-"""For a label of one view, which cannot be held out: the share of its outputs that another view would get."""
+_CLEAR_LEAD = 0.25
+_KEPT_LEAD = 0.7
 _USUAL_WEIGHT = 0.75
 _LEAST_WEIGHT = 0.3
 _WEIGHT_PER_RECALL = 3
 _FALSE_ACCEPT_RATES = np.linspace(0.01, 0.2, 10)
 
 
-def told_apart_by_angle(
-    look: Look, turned: NDArray[np.bool_], scale: Scale, context: TrainingContext
-) -> tuple[int, int] | None:
+def told_apart_by_angle(look: Look, turned: NDArray[np.bool_]) -> tuple[int, int] | None:
     """Give two labels that only their angle tells apart, such as "upright" and "upside down", if there are any.
 
-    A fit to the upright rows is shown the `turned` ones. The sign is that most examples of a label are clearly taken
-    for one other label at some angle, and none of them while upright. Twins, which are confused anyway, do not count.
+    The sign is that the `turned` rows cost a label much of the lead that its held-out examples have without them.
     """
-    rows = np.flatnonzero(turned)
-    if look.data.labels < 2 or not len(rows):
+    if look.data.labels < 2 or not turned.any():
         return None
-    data = look.data
-    upright = replace(look, data=data.only(~np.isin(np.arange(len(data.y)), rows))[0])
-    asked = np.flatnonzero(upright.data.original)[: len(look.queries)]
-    outputs = CrossValidation(upright.data, look.settings, upright.learned, context).held_out(asked, look.queries)
-    outputs = np.where(np.isnan(outputs), _NEW_VIEW * upright.learned.outputs(look.queries), outputs)
-    standing = HeldOutPredictions.of(outputs, upright.data.y[asked], scale)
-    lying = HeldOutPredictions.of(upright.learned.outputs(data.x[rows]), data.y[rows], scale)
-    lying = lying[clearly_wrong(lying, standing) & (lying.truth != DISTRACTOR)]
-    example = np.cumsum(data.original)[rows[lying.row]]
-    for label, other in sorted(set(zip(lying.truth.tolist(), lying.best.tolist(), strict=True))):
-        own = standing.best[standing.truth == label]
-        taken = np.unique(example[(lying.truth == label) & (lying.best == other)])
-        if 2 * len(taken) > len(own) and other not in own and scale.family[label] != scale.family[other]:
-            return label, other
+    upright = replace(look, data=look.data.only(np.append(~turned, np.ones(len(look.stock), np.bool_)))[0])
+    y = look.data.y[look.data.original][: len(look.queries)]
+    tried = ~np.isnan(look.held_out[: len(y), 0])
+    outputs, y = [one.held_out[: len(y)][tried] for one in (upright, look)], y[tried]
+    for label in np.unique(y[y != DISTRACTOR]).tolist():
+        before, after = (np.mean(one[y == label, label, None] - one[y == label], axis=0) for one in outputs)
+        after[label] = np.inf
+        rival = int(after.argmin())
+        if before[rival] >= _CLEAR_LEAD and after[rival] < _KEPT_LEAD * before[rival]:
+            return label, rival
     return None
 
 

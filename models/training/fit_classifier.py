@@ -40,22 +40,22 @@ def fit_classifier(
     raw = Scale(families(rows.labels, settings.groups), np.zeros(data.labels), spread=0 if settings.preset else 1)
     if settings.default_recognition:
         raw = replace(raw, penalty=_EMBEDDING_PENALTY)
-    first, found = Look.of(data, stock, site, blocks, settings), Findings()
+    first, found = Look.of(data, stock, site, blocks, settings, context), Findings()
     if blocks and settings.any_rotation is None:
-        pair = told_apart_by_angle(first, rows.turned, raw, context)
+        pair = told_apart_by_angle(first, rows.turned)
         found = Findings({"any_rotation": float(not pair and rows.turned.any())}, pair)
         if pair:
             data, _ = data.only(~rows.turned)
-            first = Look.of(data, stock, site, blocks, settings)
-    outputs = first.trials(raw, context)
+            first = Look.of(data, stock, site, blocks, settings, context)
+    outputs = first.trials(raw)
     results = outputs.results(y, site, raw)
     scale = fit_scale(results, raw, settings, extractor.spec)
     found = found._replace(chosen={**first.learned.fit.chosen, **found.chosen})
 
     second, strongest, answered = None, (results, scale), (results, scale)
     if extractor.second_look and extractor.spec.second_look:
-        look = Look.of(data, stock, site, [*blocks, *extractor.second_look.blocks], settings)
-        deep = look.trials(raw, context)
+        look = Look.of(data, stock, site, [*blocks, *extractor.second_look.blocks], settings, context)
+        deep = look.trials(raw)
         weight = second_look_weight(results, deep.results(y, site, raw))
         blended = deep.blended(outputs, weight).results(y, site, raw)
         strongest = blended, fit_scale(blended, raw, settings, extractor.spec)

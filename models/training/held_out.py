@@ -160,12 +160,13 @@ def run_trials(
     data: TrainingSet,
     learned: Learned,
     trials: CrossValidation,
+    outputs: Floats,
     scale: Scale,
     queries: Features,
     stock: Features,
     site: CalibrationSet,
 ) -> HeldOutOutputs:
-    """Run the trials. `queries` has a row for each example. All rows are like those of `data`."""
+    """Add the other trials to the held-out `outputs`. `queries` has a row for each example. All rows are like those of `data`."""
 
     def judged(x: Features) -> Floats:
         return learned.outputs(x) if len(x) else np.empty((0, data.labels))
@@ -173,7 +174,6 @@ def run_trials(
     originals = np.flatnonzero(data.original)
     examples = originals[data.group[originals] >= 0]
     y = data.y[examples]
-    outputs = trials.held_out(originals, np.concatenate([queries, stock]) if learned.whitening else queries)
     taught = HeldOutPredictions.of(outputs[: len(y)], y, scale)
     taught = taught[taught.truth != DISTRACTOR]
     suspects = taught.row[clearly_wrong(taught, taught)]

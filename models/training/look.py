@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.models.features.metric import Projection, Whitening, fit_projection_fairly
 from robosight.models.features.specs import Block
-from robosight.models.maths.arrays import Features
+from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.scale import Scale
 from robosight.models.training.context import TrainingContext
@@ -29,14 +29,23 @@ class Look:
     site: CalibrationSet
     projection: Projection | None
     settings: TrainSettings
+    context: TrainingContext
 
     @classmethod
     def of(
-        cls, data: TrainingSet, stock: Features, site: CalibrationSet, blocks: Sequence[Block], settings: TrainSettings
+        cls,
+        data: TrainingSet,
+        stock: Features,
+        site: CalibrationSet,
+        blocks: Sequence[Block],
+        settings: TrainSettings,
+        context: TrainingContext,
     ) -> "Look":
         """Take as many leading features as the `blocks` of an embedding have, or with no blocks all."""
         if not blocks:
-            return cls(data, data.x if data.original.all() else data.x[data.original], stock, site, None, settings)
+            return cls(
+                data, data.x if data.original.all() else data.x[data.original], stock, site, None, settings, context
+            )
         own = np.s_[:, : sum(block.length for block in blocks)]
         projection, queries = fit_projection_fairly(replace(data, x=data.x[own]), stock[own], blocks)
         stock = projection(stock[own])
@@ -48,7 +57,7 @@ class Look:
             np.concatenate([data.original, np.ones(len(stock), np.bool_)]),
             even_heights(data),
         )
-        return cls(with_stock, queries, stock, replace(site, x=projection(site.x[own])), projection, settings)
+        return cls(with_stock, queries, stock, replace(site, x=projection(site.x[own])), projection, settings, context)
 
     @cached_property
     def learned(self) -> Learned:
@@ -60,7 +69,19 @@ class Look:
         """An embedding's."""
         return (self.projection, self.learned.whitening) if self.projection and self.learned.whitening else None
 
-    def trials(self, scale: Scale, context: TrainingContext) -> HeldOutOutputs:
-        """Fit again with examples, and then whole objects, left out."""
-        folds = CrossValidation(self.data, self.settings, self.learned, context)
-        return run_trials(self.data, self.learned, folds, scale, self.queries, self.stock, self.site)
+    @cached_property
+    def folds(self) -> CrossValidation:
+        """The fits with parts left out."""
+        return CrossValidation(self.data, self.settings, self.learned, self.context)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """The outputs of the examples, then of an embedding's stock pictures, each from a fit without it."""
+        asked = np.concatenate([self.queries, self.stock]) if self.projection else self.queries
+        return self.folds.held_out(np.flatnonzero(self.data.original), asked)
+
+    def trials(self, scale: Scale) -> HeldOutOutputs:
+        """Run all the trials, those with whole objects left out too."""
+        return run_trials(
+            self.data, self.learned, self.folds, self.held_out, scale, self.queries, self.stock, self.site
+        )
