@@ -166,7 +166,7 @@ def run_trials(
     stock: Features,
     site: CalibrationSet,
 ) -> HeldOutOutputs:
-    """Add the other trials to the held-out `outputs`. `queries` has a row for each example. All rows are like those of `data`."""
+    """Add the other trials to the held-out `outputs`. `queries` has a row, like those of `data`, for each example."""
 
     def judged(x: Features) -> Floats:
         return learned.outputs(x) if len(x) else np.empty((0, data.labels))
