@@ -224,7 +224,7 @@ def _take_frames(dataset: "Dataset", count: int) -> "Added":
         try:
             files, skipped = pick_frames(video.disk, count, item.box)
         except RobosightError as error:
-            dataset.faults.append((video.name, error))
+            dataset.reject(video, error.detail.removeprefix(f"{video.disk}: "), error.code)
             continue
         passed_over += Added(skipped=skipped)
         frames = (File(video.path.with_name(name), name, len(data), partial(bytes, data)) for name, data in files)

@@ -21,11 +21,11 @@ from robosight.service.store.images import Annotation
 NO_LABEL = "Say what it shows: add ?label=NAME, or ?background=true for a distractor."
 
 
-def unpack(limits: ArchiveLimits, parts: Sequence[Part], annotation: Annotation) -> Dataset:
+def unpack(limits: ArchiveLimits, parts: Sequence[Part], annotation: Annotation, *, paths: bool = False) -> Dataset:
     """List the files in a request and in its ZIPs, all of which have one meaning."""
     dataset = Dataset(["pictures"])
     purpose = {"check": annotation.kind == "check", "calibration": annotation.kind == "calibration"}
-    for _, tree in _trees(limits, parts, dataset):
+    for _, tree in _trees(limits, parts, dataset, paths=paths, nested=True):
         dataset.items += [Item(file, annotation.label, None, box=annotation.box, **purpose) for file in tree.files]
     videos = weed(Dataset(items=[item for item in dataset.items if is_video(item.file.path)]))
     dataset.items = [item for item in dataset.items if not is_video(item.file.path)]
@@ -68,19 +68,22 @@ def file_of(part: Part, *, paths: bool = False) -> File:
 
 
 def _trees(
-    limits: ArchiveLimits, parts: Sequence[Part], dataset: Dataset, *, paths: bool = False
+    limits: ArchiveLimits, parts: Sequence[Part], dataset: Dataset, *, paths: bool, nested: bool = False
 ) -> Iterator[tuple[str | None, Tree]]:
-    """Give the loose files, then each ZIP with its name. One that cannot be opened is a fault of `dataset`."""
+    """Give the loose files, then each ZIP with its name. One that cannot be opened is a fault of `dataset`.
+
+    A ZIP that lies in a folder is opened only if `nested`.
+    """
     loose: list[File] = []
     archives: list[tuple[str, Tree]] = []
     count = size = 0
     for part in parts:
         file = file_of(part, paths=paths)
-        if len(parts) > 1 and is_litter(file.path):
+        if (paths or len(parts) > 1) and is_litter(file.path):
             continue
         try:
             check_not_packed(part)
-            if is_zip(part) and len(file.path.parts) <= 1:
+            if is_zip(part) and (nested or len(file.path.parts) <= 1):
                 tree = Tree.of_archive(Archive(part, limits), f"{file.name}/" * (len(parts) > 1))
                 archives.append((file.name, tree))
                 files = tree.files

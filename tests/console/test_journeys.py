@@ -2,19 +2,15 @@
 
 import io
 import json
-import random
 import subprocess
 import sys
 import zipfile
-from pathlib import PurePosixPath
 
 import pytest
 from playwright.sync_api import expect
 
 from robosight.camera.decode import encode
 from robosight.camera.rendered import scene
-from robosight.errors import BadInput
-from robosight.files.folders import folder_labels
 from tests.console.browsing import ROBOT, files
 from tests.programs import need
 from tests.running import Service, environment, eventually, photo
@@ -141,6 +137,7 @@ def test_dropped_folders_and_zips_are_sorted_into_objects_and_bad_files_are_name
     tab.sees("Have pictures already?")
 
     tab.drop(tmp_path / "set")
+    tab.click("Add")
     expect(tab.dialog).to_contain_text("1 file could not be added")
     expect(tab.dialog).to_contain_text("notes.txt")
     tab.click("OK")
@@ -148,35 +145,12 @@ def test_dropped_folders_and_zips_are_sorted_into_objects_and_bad_files_are_name
     assert client.manage.labels().images["background"] == 1
 
     tab.drop(tmp_path / "more.zip")
-    tab.click("One object for each folder in the ZIP")
+    tab.click("Add")
     tab.sees("Added 2 pictures.")
     assert counts(client) == {"Käse": 1, "can": 1, "mug": 3}
     tab.click("Undo")
     tab.sees("Undone.")
     assert counts(client) == {"Käse": 1, "mug": 2}
-
-
-def test_the_console_reads_label_folders_as_the_service_does(visit, service):
-    def by_the_service(paths):
-        try:
-            labels = folder_labels(map(PurePosixPath, paths))
-        except BadInput:
-            return None
-        return [labels[PurePosixPath(path)] for path in paths]
-
-    draw = random.Random(0)
-    trees = [
-        [
-            "/".join([*draw.choices("aab", k=draw.randint(0, 3)), draw.choice(["1.JPG", "2.png", "notes.txt"])])
-            for _ in range(draw.randint(1, 5))
-        ]
-        for _ in range(500)
-    ]
-    script = """async trees => {
-        const { folderLabels } = await import("./console/teach/folders.js");
-        return trees.map(paths => folderLabels(paths.map(path => path.split("/"))));
-    }"""
-    assert visit(service, "#/none/use").page.evaluate(script, trees) == [by_the_service(paths) for paths in trees]
 
 
 def test_thousands_of_pictures_are_browsed_moved_deleted_and_left_untrained_by_keyboard(visit, service, model):

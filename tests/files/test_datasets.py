@@ -84,6 +84,11 @@ def test_every_layout_gives_the_same_boxes(read, tmp_path, layout, windows):
     assert (scene.path, [(item.label, item.box) for item in scene.objects]) == (tmp_path / image, OBJECTS)
 
 
+def test_label_studio_loses_no_region_to_its_type(read):
+    files = {"a.jpg": None, "tasks.json": label_studio().replace('"type": "rectanglelabels"', '"type": "other"', 1)}
+    assert read(files) == ({"a.jpg": OBJECTS}, "")
+
+
 def test_labelme_gives_the_picture_that_it_holds():
     (item,) = unzip({"a.json": labelme(embedded=True)}).items
     assert (item.file.read(), len(item.boxes)) == (picture(), 2)
@@ -106,6 +111,11 @@ def test_labelme_gives_the_picture_that_it_holds():
 )
 def test_a_label_file_may_name_whole_pictures(read, files):
     assert read({"images/a.jpg": None, **files}) == ({"images/a.jpg": "nut"}, "")
+
+
+def test_folders_put_names_to_a_table_of_class_numbers(read):
+    files = {"mug/a.jpg": None, "can/b.jpg": None, "all.csv": "file,label\nmug/a.jpg,1\ncan/b.jpg,0"}
+    assert read(files) == ({"mug/a.jpg": "mug", "can/b.jpg": "can"}, "")
 
 
 def test_a_teachable_machine_project_is_labelled_by_its_file_names(read):
@@ -132,6 +142,7 @@ def test_a_teachable_machine_project_is_labelled_by_its_file_names(read):
         {"mug/images/1.jpg": "mug", "can/images/1.jpg": "can"},
         {"test/mug/1.jpg": "mug", "test/can/1.jpg": "can"},
         {"train/1.jpg": "train", "car/1.jpg": "car", "bus/1.jpg": "bus"},
+        {"obj1/1.jpg": "obj1", "test1/1.jpg": "test1", "image 2/1.jpg": "image 2", "no_label/1.jpg": False},
         {"valid/1.jpg": "valid", "invalid/1.jpg": "invalid"},
         {"test tube/1.jpg": "test tube", "toy train/1.jpg": "toy train", "masks/1.jpg": "masks"},
     ],
@@ -193,6 +204,13 @@ def test_splits_are_taught_when_the_user_asks(read):
 )
 def test_held_out_scenes_become_check_scenes(read, taught, held, files):
     assert read({taught: None, held: None, **files}) == ({taught: OBJECTS, held: (OBJECTS,)}, "")
+
+
+def test_close_ups_are_taught_beside_scenes_and_a_test_split_never_stands_in_for_training(read):
+    scenes = {"test/a.jpg": None, "test/a.xml": voc()}
+    found, said = read(scenes | dict.fromkeys(["train/007/1.jpg", "train/cam2/1.jpg"]))
+    assert (found, "left out train/cam2" in said) == ({"train/007/1.jpg": "007", "test/a.jpg": (OBJECTS,)}, True)
+    assert read(scenes | {"train/b.jpg": None, "train/all.json": coco("b.jpg")[:-9]})[0] == {"test/a.jpg": (OBJECTS,)}
 
 
 def test_a_set_that_validates_on_its_training_pictures_is_taught(read):

@@ -5,7 +5,9 @@ left out whole.
 """
 
 import math
+import unicodedata
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from robosight.files.datasets.canvas import Canvas, Corners
@@ -13,7 +15,7 @@ from robosight.files.datasets.dataset import Dataset, Item
 from robosight.files.datasets.entries import UNREADABLE_FILE, Entry, cause_of
 from robosight.files.datasets.label_files import LabelFiles
 from robosight.files.datasets.matching import Pictures
-from robosight.files.datasets.names import Split
+from robosight.files.datasets.names import split_folders
 from robosight.files.datasets.splits import Splits, held_out
 from robosight.files.folders import BACKGROUND_FOLDER, is_picture
 from robosight.files.tree import File, Tree
@@ -110,36 +112,49 @@ def read_annotated(tree: Tree, labels: LabelFiles, options: ReadOptions) -> Data
     if not said:
         return None
     reading, splits = _Reading(dataset), Splits(tree, pictures)
-    found: list[tuple[Item, Split | None]] = []
-    unlabelled: list[tuple[File, Split | None]] = []
-    for picture in dict.fromkeys([*pictures.files, *said]):
-        split = splits.of(picture, [(source, entry.split) for source, entry in said.get(picture, ())])
+    split_of = {
+        picture: splits.of(picture, [(source, entry.split) for source, entry in said.get(picture, ())])
+        for picture in [*pictures.files, *said]
+    }
+    items: list[Item] = []
+    unlabelled: list[File] = []
+    for picture in split_of:
         try:
             if item := reading.item(picture, said.get(picture, [])):
-                found.append((item, split))
-            elif BACKGROUND_FOLDER in tree.folders(picture):
-                found.append((Item(picture), split))
+                items.append(item)
             else:
-                unlabelled.append((picture, split))
+                unlabelled.append(picture)
         except _LeftOut as reason:
             dataset.leave_out(picture, str(reason))
         except ValueError as error:
             dataset.reject(picture, f"{error}.")
 
+    boxed = {box.label for item in items for box in item.boxes or ()}
+    spoken_of = {picture.path.parent for picture in said}
     # A test set often comes with no labels at all, and a file that was not read may hold anyone's.
-    labelled = {split for item, split in found if item.boxes}
-    for picture, split in unlabelled:
-        if options.empty_scenes and split in labelled | {None} and labelled and not labels.faults:
-            found.append((Item(picture, boxes=[]), split))
+    may_be_empty = {None, *(split_of[item.file] for item in items if item.boxes)} if boxed and not labels.faults else ()
+    for picture in unlabelled:
+        if item := _by_folder(picture, tree.folders(picture), () if picture.path.parent in spoken_of else boxed):
+            items.append(item)
+        elif options.empty_scenes and split_of[picture] in may_be_empty:
+            items.append(Item(picture, boxes=[]))
         else:
-            dataset.leave_out(picture, _UNLABELLED if labelled and not options.empty_scenes else "It has no labels.")
-    for item in held_out(found, options, dataset):
+            dataset.leave_out(picture, _UNLABELLED if split_of[picture] in may_be_empty else "It has no labels.")
+    for item in held_out([(item, split_of[item.file]) for item in items], split_of.values(), options, dataset):
         dataset.add(item)
     _account_for_the_rest(tree, labels, pictures, splits, dataset)
     if empty := [item.file.name for item in dataset.items if item.boxes == [] and not options.empty_scenes]:
         reading.notes["are taught as empty scenes, as their label files say"] = empty
     dataset.notes += [f"These pictures {note}: {some_of(names)}." for note, names in reading.notes.items()]
     return dataset
+
+
+def _by_folder(picture: File, folders: tuple[str, ...], labels: Container[str]) -> Item | None:
+    """Beside the scenes there may be distractors, and close-ups in folders that are named as their objects are."""
+    if BACKGROUND_FOLDER in folders:
+        return Item(picture)
+    name = unicodedata.normalize("NFC", folders[-1]) if folders else ""
+    return Item(picture, name) if name in labels and not split_folders([name]) else None
 
 
 def _by_picture(labels: LabelFiles, pictures: Pictures, dataset: Dataset) -> dict[File, Said]:

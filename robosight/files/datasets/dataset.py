@@ -89,7 +89,7 @@ class Dataset:
                 counts[box.label][f"{prefix}boxes"] += 1
         return Preview(
             formats=self.formats,
-            images=Counter(item.kind for item in self.items),
+            images=Counter(item.kind for item in self.in_order()),
             labels=[LabelCount(label=label, **counts[label]) for label in sorted(counts)],
             rejected=self.rejected,
             left_out=self.left_out,

@@ -86,7 +86,7 @@ def read_label_folders(tree: Tree, options: ReadOptions, *, need_labels: bool = 
             dataset.leave_out(file, "It is no picture.")
         else:
             dataset.reject(file, NO_FOLDER, "no_label")
-    for item in held_out(_known(found, dataset, options), options, dataset):
+    for item in held_out(_known(found, dataset, options), map(splits.get, shown), options, dataset):
         dataset.add(item)
     return dataset
 

@@ -13,9 +13,11 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(["val", "valid", "validation", "validate", "eval", "evaluation", "dev", "holdout"], "val"),
     **dict.fromkeys(["test", "tests", "testing"], "test"),
 }
-_PICTURE_WORDS = r"(?:jpe?g|png)?(?:images?|imgs?)|pictures|photos|pics|data(?:sets?)?|obj|default|unlabell?ed"
+_PICTURE_WORDS = r"(?:jpe?g|png)?(?:images?|imgs?)|pictures|photos|pics|data(?:sets?)?|default"
 _LABEL_WORDS = r"labels?|annotations?|anns?|annots?|xmls?|txts?|jsons?|yolo|voc|coco"
-_FILLER = re.compile(rf"{_PICTURE_WORDS}|{_LABEL_WORDS}|set|split|seg|dir|folder")
+_FILLER = re.compile(rf"{_PICTURE_WORDS}|{_LABEL_WORDS}|obj|set|split|seg|dir|folder")
+_OF_PICTURES = re.compile(rf"(?:(?:all|raw|jpe?g)[ _-]?)?(?:{_PICTURE_WORDS})|images[ _-]?\d+|obj|unlabell?ed|no_label")
+_NUMBERED = re.compile(r"(?<!\d)\d{1,3}$")
 _MASKS = re.compile(r"segmentation(class|object).*|.*visuali[sz]ations?|masks?|previews?|thumbnails|ground.?truth|gt")
 
 
@@ -39,26 +41,31 @@ def split_within(name: str) -> Split | None:
 
 
 def split_folders(names: Iterable[str]) -> dict[str, Split]:
-    """Tell which of a tree's folders are splits. `fruit_train` is one if there is a `fruit_test` too."""
+    """Tell which of a tree's folders are splits. `fruit_train` is one if there is a `fruit_test` too.
+
+    `test1` and `test2` are objects, where nothing is for training.
+    """
     mentioned = {name: split for name in set(names) if (split := split_within(name))}
     rests = {name: tuple(word for word in words(name) if word not in _SPLITS) for name in mentioned}
     trained = {rests[name] for name, split in mentioned.items() if split == "train"}
     paired = trained & {rests[name] for name, split in mentioned.items() if split != "train"}
-    return {name: split for name, split in mentioned.items() if split_of(name) or rests[name] in paired}
+    return {
+        name: split
+        for name, split in mentioned.items()
+        if rests[name] in paired or (split_of(name) and (trained or not _NUMBERED.search(name)))
+    }
 
 
 @lru_cache(4096)
 def holds_pictures(name: str) -> bool:
     """Tell whether a folder's name says only that it holds pictures."""
-    return _only(name, f"{_PICTURE_WORDS}|all|raw|jpe?g|set") and any(
-        re.fullmatch(_PICTURE_WORDS, word) for word in words(name)
-    )
+    return bool(_OF_PICTURES.fullmatch(name.lower()))
 
 
 @lru_cache(4096)
 def holds_labels(name: str) -> bool:
     """Tell whether a folder's name says only that it holds label files."""
-    return _only(name, _LABEL_WORDS)
+    return bool(words(name)) and all(re.fullmatch(_LABEL_WORDS, word) for word in words(name))
 
 
 def holds_masks(name: str) -> bool:
@@ -69,7 +76,3 @@ def holds_masks(name: str) -> bool:
 def plain(name: str) -> str:
     """Spell a file's name as it compares across systems, which differ in case and in how they write accents."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def _only(name: str, pattern: str) -> bool:
-    return bool(words(name)) and all(re.fullmatch(pattern, word) for word in words(name))

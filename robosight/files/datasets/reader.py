@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from robosight.errors import RobosightError, Unsupported
-from robosight.files.archives import check_not_packed
+from robosight.files.archives import check_not_packed, is_zip
 from robosight.files.datasets.annotated import read_annotated
 from robosight.files.datasets.canvas import is_image
 from robosight.files.datasets.dataset import Dataset
@@ -11,6 +11,7 @@ from robosight.files.datasets.formats import teachable_machine
 from robosight.files.datasets.formats.yolo_classes import holds_names
 from robosight.files.datasets.label_files import LabelFiles, read_label_files
 from robosight.files.datasets.label_folders import read_label_folders
+from robosight.files.datasets.names import holds_pictures, split_folders
 from robosight.files.folders import is_picture, is_video
 from robosight.files.part import Part
 from robosight.files.sizes import MB
@@ -34,7 +35,7 @@ def read_dataset(tree: Tree, options: ReadOptions, *, check: bool = False, calib
     labels = read_label_files(tree)
     dataset = (
         teachable_machine.read(tree)
-        or (read_annotated(tree, labels, options) if labels.entries else None)
+        or (_annotated(tree, labels, options) if labels.entries else None)
         or _unless_labelled(tree, labels, read_label_folders(tree, options, need_labels=not calibration))
     )
     for file in sorted(escaping, key=lambda file: file.name):
@@ -68,9 +69,24 @@ def weed(dataset: Dataset) -> Dataset:
 
 
 def _check_image(data: bytes) -> None:
-    check_not_packed(Part.of("", data))
+    check_not_packed(part := Part.of("", data))
+    if is_zip(part):
+        raise Unsupported("It is a document or a ZIP, not an image. Give a ZIP by itself.", code="not_an_image")
     if not is_image(data):
         raise Unsupported("This is not an image that can be read.", code="not_an_image")
+
+
+def _annotated(tree: Tree, labels: LabelFiles, options: ReadOptions) -> Dataset | None:
+    """A table often gives only a number for each label, which the pictures' folders put a name to."""
+    dataset = read_annotated(tree, labels, options)
+    if dataset and dataset.items and all((item.label or "").isdigit() for item in dataset.items):
+        pairs = {(item.label, item.file.path.parent.name) for item in dataset.items}
+        names = {number: name for number, name in pairs if not holds_pictures(name)}
+        if len(pairs) == len(set(names.values())) > 1 and not split_folders(names.values()):
+            items, dataset.items = dataset.items, []
+            for item in items:
+                dataset.add(replace(item, label=names[item.label]))
+    return dataset
 
 
 def _unless_labelled(tree: Tree, labels: LabelFiles, by_folder: Dataset) -> Dataset:

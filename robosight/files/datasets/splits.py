@@ -1,7 +1,7 @@
 """Training, validation and test splits. What a data set holds out becomes check pictures."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
@@ -15,12 +15,15 @@ from robosight.files.tree import File, Tree, common_folders
 from robosight.schemas.datasets import ReadOptions
 
 
-def held_out(found: Sequence[tuple[Item, Split | None]], options: ReadOptions, dataset: Dataset) -> list[Item]:
-    """Mark the items of validation and test splits. A split that is given alone is there to be taught."""
-    splits = {split for _, split in found}
-    if splits in ({"val"}, {"test"}) and not options.teach_splits:
-        dataset.notes.append("All the labelled pictures are in one split, so none is held out to check on.")
-    keep = options.teach_splits or len(splits) == 1
+def held_out(
+    found: Sequence[tuple[Item, Split | None]], present: Iterable[Split | None], options: ReadOptions, dataset: Dataset
+) -> list[Item]:
+    """Mark the items of validation and test splits. `present` are the splits of all pictures, labelled or not."""
+    splits = {split for _, split in found} | set(filter(None, present))
+    alone = splits in ({"val"}, {"test"})  # Then it is there to be taught.
+    if alone and found and not options.teach_splits:
+        dataset.notes.append("All the pictures are in one split, so they are taught, and none is held out to check on.")
+    keep = alone or options.teach_splits
     return [replace(item, check=not keep and split in ("val", "test")) for item, split in found]
 
 

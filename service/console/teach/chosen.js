@@ -20,10 +20,13 @@ export function choose(kind, label) {
 }
 
 /** Give the query of POST /v1/images that adds to a choice. */
-export const meaningFor = ({ kind, label }) => (kind === "example" ? { label } : { [kind]: true });
+export function meaningFor({ kind, label }) {
+  if (kind === "check") return { check: true, background: true };
+  return kind === "example" ? { label } : { [kind]: true };
+}
 
 export function countOf({ kind, label }) {
-  if (kind !== "example") return state.model.images[kind];
+  if (kind !== "example") return state.model.images[kind] ?? 0;
   return state.model.labels.find((item) => item.label === label)?.images ?? 0;
 }
 
@@ -38,9 +41,16 @@ export const KINDS = {
     symbol: "boxes",
     help: "Pictures of several objects, with a box that you draw around each. They teach the model to find objects in clutter.",
   },
+  check: {
+    title: "Check pictures",
+    symbol: "check",
+    help: "Pictures that are never fitted. A training that does clearly worse on them is not activated.",
+    optional: true,
+  },
   calibration: {
     title: "Calibration",
     symbol: "tune",
     help: "Pictures that only set the thresholds. Those added here are of things that must not be named.",
+    optional: true,
   },
 };

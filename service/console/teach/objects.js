@@ -39,7 +39,7 @@ export function objectList(signal) {
         return row("example", label, faceOf(label, images), label, number(images + boxes));
       }),
     );
-    const kinds = Object.entries(KINDS).filter(([kind]) => kind !== "calibration" || countOf({ kind }));
+    const kinds = Object.entries(KINDS).filter(([kind, { optional }]) => !optional || countOf({ kind }));
     refill(
       others,
       kinds.map(([kind, { title, symbol }]) =>

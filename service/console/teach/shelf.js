@@ -53,7 +53,7 @@ function welcome() {
       emptyState(
         "folder",
         "Have pictures already?",
-        "Drop a folder or a ZIP that holds one folder for each object.",
+        "Drop a folder or a ZIP: one folder for each object, or a data set from a labelling tool.",
         adders(),
         importButton(),
       ),
@@ -83,7 +83,7 @@ function pictures(choice, signal) {
     refill(
       tools,
       h("strong", `${number(size)} selected`),
-      kind !== "scene" && tool("Move to…", move),
+      !grid.selection.some((image) => image.boxes) && tool("Move to…", move),
       tool("Delete", () => deleteImages(grid.selection), { kind: "risky", symbol: "trash" }),
       h("span.grow"),
       all,

@@ -80,7 +80,7 @@ class UploadQuery(ReadOptions, TaughtAs, Source):
         if body.boxes is not None:
             raise BadInput("A picture with `boxes` goes to /v1/scenes. For one object, use ?box=x,y,width,height.")
         if self.named or self.camera:
-            return unpack(config.upload, body.images, self.annotation(self.box))
+            return unpack(config.upload, body.images, self.annotation(self.box), paths=self.paths)
         purpose = {"check": self.check, "calibration": self.calibration}
         dataset = read_upload(config, body.images, self, paths=self.paths, dry_run=dry_run, **purpose)
         dataset.items = [replace(item, box=self.box) if item.boxes is None else item for item in dataset.items]

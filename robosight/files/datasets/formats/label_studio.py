@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from robosight.files.datasets.entries import Entry, Point, Record, Shape
 from robosight.files.folders import is_picture
 from robosight.files.tree import File
@@ -39,6 +41,9 @@ class _Task(Record):
     annotations: list[_Annotation] = []
 
 
+_LABEL = TypeAdapter(str, config=Record.model_config)
+
+
 def read(content: Any, file: File) -> Iterator[Entry] | None:
     """Read a list of tasks, or one task."""
     tasks = content if isinstance(content, list) else [content]
@@ -62,33 +67,38 @@ def _entries(tasks: list[dict[str, Any]]) -> Iterator[Entry]:
 
 def _entry(picture: str, results: list[_Result]) -> Entry:
     entry = Entry(picture)
-    labelled = {result.id for result in results if result.type.endswith("labels")}
+    regions = {result.id or index: result for index, result in enumerate(results) if _is_region(result)}
+    # A region may come twice: once as its shape, and once with its label.
+    regions |= {result.id or index: result for index, result in enumerate(results) if _labels(result) is not None}
+    entry.tags = [choice for result in results if not _is_region(result) for choice in result.value.choices]
     with entry.reading():
-        for result in results:
-            if result.type.endswith("labels"):
-                entry.size = (result.original_width, result.original_height)
-                entry.shapes.append(_shape(result))
-            elif result.id is not None and result.id in labelled:
-                continue
-            elif result.type in ("rectangle", "polygon", "ellipse", "brush", "keypoint"):
-                raise ValueError(f"a {result.type} has no label")
-            else:
-                entry.tags += result.value.choices
+        for result in regions.values():
+            entry.size = (result.original_width, result.original_height)
+            entry.shapes.append(_shape(result))
     return entry
+
+
+def _is_region(result: _Result) -> bool:
+    return bool(result.value.model_fields_set & {"x", "points", "rle"})
+
+
+def _labels(result: _Result) -> Any:
+    """They are under a key such as `rectanglelabels`."""
+    return next((value for key, value in (result.value.model_extra or {}).items() if key.endswith("labels")), None)
 
 
 def _shape(result: _Result) -> Shape:
     value, across, down = result.value, result.original_width / 100, result.original_height / 100
-    labels = (value.model_extra or {}).get(result.type)
+    labels = _labels(result)
     if not isinstance(labels, list) or len(labels) != 1:
         raise ValueError("each region needs exactly one label")
     if not (across and down) or result.image_rotation:
         raise ValueError("the picture's size is not given, or it was turned in the editor")
-    label = str(labels[0])
+    label = _LABEL.validate_python(labels[0])
     if value.points:
         return Shape(label, tuple((x * across, y * down) for x, y in value.points))
     if value.x is None or value.y is None:
-        raise ValueError(f"{result.type} are not read. Draw rectangles or polygons")
+        raise ValueError(f"a region of the type {result.type} has no x and y. Draw rectangles or polygons")
     x, y = value.x * across, value.y * down
     if value.radiusX is not None:
         return Shape.ellipse(label, x, y, value.radiusX * across, value.radiusY * down, value.rotation)

@@ -50,7 +50,7 @@ def read(content: Any, file: File) -> list[Entry] | None:
 
 
 def _shape(drawn: _Shape) -> Shape:
-    kind = drawn.shape_type or "polygon"
+    kind = (drawn.shape_type or "polygon").strip().lower()
     if drawn.label == "__ignore__":
         return Shape(drawn.label, tuple(drawn.points), "crowd")
     if kind == "circle":
