@@ -5,6 +5,8 @@ import numpy as np
 from robosight.camera.picture import Picture, Pixels, fitted
 from robosight.errors import BadInput
 
+_LEAST_FRAME = 16
+"""No camera gives a side shorter than this."""
 _GLANCE = 80
 _BORDER = 0.04
 """Of each side. A TV frame has black bars there."""
@@ -16,6 +18,8 @@ _LETTERING = 0.05
 
 def why_blank(picture: Picture) -> str | None:
     """Say why a picture shows nothing, or give None. A plain tray has noise or shading, or is of another colour."""
+    if min(picture.size) < _LEAST_FRAME:
+        return None
     glance = _inner(picture.rgb(fitted(picture.size, _GLANCE)))
     colour = suspect_colour(glance)
     if colour is None:

@@ -65,8 +65,10 @@ def frames(link: Link) -> Frames:
                 raise lost("The stream has ended.")
             arrived = clock.arrival(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, now)
             if arrived is not None and now - arrived <= link.max_age_s:
-                current, limit_s = now, link.wait_s
-                yield Frame(video_shot(capture, link.config), arrived)
+                shot = video_shot(capture, link.config)
+                # Not `now`: the first frame of an HDR stream takes seconds to convert, and that is no stall.
+                current, limit_s = time.monotonic(), link.wait_s
+                yield Frame(shot, arrived)
 
 
 def _reach(link: Link) -> None:
