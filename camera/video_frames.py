@@ -37,10 +37,10 @@ def pick_frames(
             elif shots:
                 blank.append(shots[0][1].blank)
     if blank and not taken:
-        raise BadInput(f"{path}: The video shows nothing. {blank[0]}", code="blank_image")
+        raise BadInput(f"The video shows nothing. {blank[0]}", code="blank_image")
     if not taken:
         cause = "is not a video that can be read, or is cut short" if path.is_file() else "does not exist"
-        raise BadInput(f"{path} {cause}.", code="unreadable_file")
+        raise BadInput(f"The file {cause}.", code="unreadable_file")
     files, skipped = take.choose()
     return files, skipped | ({"blank": len(blank)} if blank else {})
 

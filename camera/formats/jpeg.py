@@ -15,6 +15,8 @@ _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
 _NO_LENGTH = (START[1], END[1])
 _METADATA = (0xE1, 0xE2)
 """APP1 has EXIF and XMP, and APP2 the colour profile."""
+_MOST_SEGMENTS = 2048
+"""Enough for 128 MB of metadata. A file of empty segments must not cost seconds."""
 _OWN_ZEROS = 4
 """A scan may end in so many zero bytes of its own. They are too few to stand in for a missing block."""
 
@@ -25,7 +27,9 @@ def segments(data: bytes | bytearray) -> Iterator[tuple[int, int, int]]:
     Segments are skipped by their lengths, because a thumbnail in one has markers too.
     """
     at = 2
-    while (found := _MARKER.search(data, at)) and (start := found.start()) + 4 <= len(data):
+    for _ in range(_MOST_SEGMENTS):
+        if not (found := _MARKER.search(data, at)) or (start := found.start()) + 4 > len(data):
+            return
         marker = data[start + 1]
         at = start + 2 + (0 if marker in _NO_LENGTH else int.from_bytes(data[start + 2 : start + 4]))
         yield marker, start, at
