@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import pytest
 
 from robosight.camera.decode import encode
@@ -109,9 +110,12 @@ def test_raw_images_are_answered_by_a_service_in_the_chosen_domain(program, serv
             assert named(told) == [("Käse 1/4", score)]
         assert named(peer.ask("classification", ros_types.image, close_up("cone", 0), "rgb8")) == []
 
+        yuyv = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_YUYV)
+        told = peer.ask("classification", ros_types.image, yuyv, "yuv422_yuy2", 6)
+        assert [each.class_id for each in told.results] == [client.classify(rgb, order="rgb").label]
         small = rgb[::8, ::8]
         for bad, logged in [
-            (ros_types.image(0, small, "yuv422"), "yuv422"),
+            (ros_types.image(0, small, "32FC1"), "32FC1"),
             (ros_types.image(0, small, "rgb8").replace(b"wrist", b"\xffrist"), "UTF-8"),
             (ros_types.image(0, small, "rgb8")[:100], "deserialization"),
         ]:
