@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import Pixels
 from robosight.models.dataset import Example
-from robosight.models.features.background.cropping import Background, Backgrounds, look_of
+from robosight.models.features.background.cropping import Background, Backgrounds, framed, look_of
 from robosight.models.features.background.regions import cells_of, grown, major, mask_of, union
 from robosight.models.features.background.subtraction import Subtractor
 from robosight.models.training.background.estimation import (
@@ -84,9 +84,10 @@ def _background(
     relit = _in_one_light(view)
     place = estimate([[rgb for rgb, f in zip(relit, view, strict=True) if f.example.label == k] for k in counts])
     steady = is_steady(place.pixels, [frame.pixels for frame in view], list(place.hidden))
-    if not steady and _shows_a_close_up(place.pixels):
-        return None  # What seems to be the background is a large object, which is never put down the same way twice.
     sightings = [one for frame in view if frame.example.label is not None and (one := _sighting(place, frame))]
+    # A large thing on a plain ground is a tray if it stays put and is there in most pictures, and else an object.
+    if _shows_a_close_up(place.pixels) and not (steady and 2 * sum(not one.small for one in sightings) < len(view)):
+        return None
     found = Counter(one.label for one in sightings)
     blank = {label: count - found[label] for label, count in counts.items() if label is not None}
 
@@ -113,8 +114,10 @@ def _background(
 
 
 def _shows_a_close_up(pixels: Pixels) -> bool:
-    things = major(within_plain_rim(pixels))
-    return 0 < len(things) <= 2 and longest(union(things)) >= _CLOSE_UP * min(pixels.shape[:2])
+    return any(
+        0 < len(things) <= 2 and longest(union(things)) >= _CLOSE_UP * min(pixels.shape[:2])
+        for things in (major(within_plain_rim(pixels)), islands(pixels))
+    )
 
 
 def _in_one_light(view: Sequence[Frame]) -> list[Pixels]:
@@ -139,5 +142,6 @@ def _sighting(place: Background, frame: Frame) -> Sighting | None:
     faint = np.clip(change.strength - 0.5, 0, 1)
     faint[cells_of(grown(box, 2))] = 0
     distinct = not found or mass > _LEAST_PROMINENCE * faint.sum()
-    small = bool(distinct and longest(box) < _CLOSE_UP * min(frame.pixels.shape[:2]))
+    close_up = longest(box) >= _CLOSE_UP * min(frame.pixels.shape[:2]) or framed(box, frame.size)[2:] == frame.size
+    small = bool(distinct) and not close_up
     return Sighting(str(frame.example.label), change, box, look_of(change.relit, box), mass, small)

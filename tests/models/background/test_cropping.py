@@ -29,6 +29,7 @@ from tests.models.background.rig import (
     taught_as,
     turning,
 )
+from tests.models.datasets import shots
 
 LEFT, RIGHT = SPOTS[6], SPOTS[7]
 CHANGES = {
@@ -172,6 +173,21 @@ def test_close_ups_other_scenes_and_boxed_examples_have_no_background():
     assert not fitted(turning("red", at=Rectangle(45, 5, 230, 230), background=0)).places
     assert not fitted(taught_as("red", [frame("red", background=n) for n in range(1, 9)])).places
     assert not fitted([replace(one, box=HOME) for one in turning("red")]).places
+
+
+@pytest.mark.parametrize("names", [("bolt", "key", "cone"), ("ball", "mug", "bolt"), ("can",), ("nut",)])
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_close_up_is_not_taken_for_the_background(names, count):
+    assert not fitted(shots(names, range(count))).places
+
+
+def test_a_part_on_a_tray_is_found():
+    def on_tray(turn):
+        pixels = cv2.rectangle(frame(background=0), (60, 30), (260, 210), (40, 50, 60), cv2.FILLED)
+        paste(pixels, sprite("red", turn, HOME.width), HOME)
+        return pixels
+
+    assert frames_it(fitted(taught_as("red", map(on_tray, range(0, 360, 40)))).crop(shot(on_tray(20))), HOME)
 
 
 def test_the_order_of_teaching_changes_nothing():
