@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from robosight.errors import BadInput
+from robosight.files.tree import file_name as file_name
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -48,11 +49,6 @@ def outgoing(image: Image, order: Order | None = None) -> Outgoing:
     layout = {1: "mono", 3: order, 4: f"{order}a"}[channels]
     query = {"pixels": f"{layout}{8 * dtype.itemsize}", "width": shape[1], "height": shape[0]}
     return Outgoing("array", image.astype(dtype.newbyteorder("<"), copy=False).tobytes(), query)
-
-
-def file_name(path: Path) -> str:
-    """Give a path as text that can be sent, even if it is not valid in the system's encoding."""
-    return os.fsencode(path).decode(errors="replace")
 
 
 def box_text(box: Sequence[float] | None) -> str | None:
