@@ -29,9 +29,9 @@ _DOCUMENT_PARTS = {
     "META-INF/MANIFEST.MF",
     "Index/Document.iwa",  # Pages, Numbers, Keynote
     "Document.xml",  # FreeCAD
-    "Manifest.dat",  # Fusion
     "version.safetensors",  # An exported model
 }
+_DOCUMENT = re.compile(r"\.((doc|xls|ppt)[xm]|od[gpst]|pages|numbers|key|epub|3mf|f3d|fcstd|kra|robosight)$", re.I)
 _OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b\x08|\xfd7zXZ|BZh\d1AY|.{257}ustar", re.DOTALL)
 
 
@@ -91,7 +91,7 @@ class Archive:
     """A ZIP that is within the limits of an upload, with what file managers leave in it passed over."""
 
     def __init__(self, part: Part, limits: ArchiveLimits) -> None:
-        window = _Window(part)
+        self._name, window = part.name, _Window(part)
         # zipfile reads its whole index at once, and makes an object of each entry.
         window.longest_read = max(limits.files * _INDEX_BYTES_A_FILE, 1 << 17)
         with _unpacking():
@@ -105,7 +105,7 @@ class Archive:
     @property
     def is_document(self) -> bool:
         """Whether it is a program's own file that happens to be a ZIP. Its pictures are thumbnails and the like."""
-        return any(str(path) in _DOCUMENT_PARTS for path, _ in self.files)
+        return bool(_DOCUMENT.search(self._name)) or any(str(path) in _DOCUMENT_PARTS for path, _ in self.files)
 
     def read(self, entry: zipfile.ZipInfo) -> bytes:
         """Unpack one file, no further than the size that it declared."""

@@ -134,6 +134,7 @@ LAYOUTS = {
         },
     ),
     "darknet": ("a.jpg", {"a.txt": YOLO, "classes.txt": f"{NAMES}\n"}),
+    "two suffixes": ("a.png.jpg", {"a.png.txt": YOLO, "classes.txt": NAMES}),
     "capitals": ("a.JPG", {"a.TXT": YOLO, "Classes.TXT": NAMES}),
     "CVAT's YOLO": (
         "obj_train_data/a.jpg",

@@ -89,6 +89,13 @@ def test_label_studio_loses_no_region_to_its_type(read):
     assert read(files) == ({"a.jpg": OBJECTS}, "")
 
 
+def test_a_file_label_of_edge_impulse_is_no_label_in_a_detection_project(read):
+    image, files = LAYOUTS["Edge Impulse"]
+    unboxed = {"path": "5.jpg", "label": {"type": "label", "label": "5"}, "boundingBoxes": []}
+    testing = {"testing/5.jpg": None, "testing/info.labels": json.dumps({"version": 1, "files": [unboxed]})}
+    assert read({image: None, **files, **testing})[0] == {image: OBJECTS}
+
+
 def test_labelme_gives_the_picture_that_it_holds():
     (item,) = unzip({"a.json": labelme(embedded=True)}).items
     assert (item.file.read(), len(item.boxes)) == (picture(), 2)
@@ -292,6 +299,26 @@ def test_an_empty_yolo_file_is_an_empty_scene_where_unlabelled_pictures_have_non
     assert all(words in said for words in ("left out lost.txt", "left out forgotten.jpg", "empty scenes, as"))
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.xml": voc([*OBJECTS, ("Käse", (100, 60, 1, 30))])},
+        {"c.json": coco(more=[{"bbox": [100, 60, 0, 30]}])},
+        {"a.txt": f"{YOLO}0 .5 .5 .2 0", "classes.txt": NAMES},
+    ],
+)
+def test_a_box_with_no_width_or_no_height_is_named_too(read, files):
+    found, said = read({"a.jpg": None, **files})
+    assert (found, said.endswith("has no size.")) == ({"a.jpg": OBJECTS}, True)
+
+
+def test_a_label_that_only_the_test_split_has_gets_a_note(read):
+    assert (
+        "split: Mug."
+        in read(dict.fromkeys(["train/mug/1.jpg", "train/can/1.jpg", "val/Mug/1.jpg", "val/can/1.jpg"]))[1]
+    )
+
+
 def test_a_box_of_no_size_is_named_and_the_rest_of_its_scene_is_taught(read):
     found, said = read({"a.jpg": None, "a.xml": voc([*OBJECTS, ("nut", (100, 90, 0, 0))])})
     assert (found, said) == ({"a.jpg": OBJECTS}, 'faulty a.xml: A box of "nut" at 100,90 in a.jpg has no size.')
@@ -359,6 +386,8 @@ def test_label_folders_with_stray_files_are_still_label_folders(read):
         "mug/a.xml": "<xmp/>",
         "mug/a.jpg.json": '{"title": "a.jpg"}',
         "info.json": "[1",
+        "can/b.json": '{"direction": "up"}',
+        "parts.csv": "id,class\na,steel\nb,tin",
         "lens.txt": "600 0 320 0 600 240",
         "README.txt": "The label of a.jpg is its folder's name.",
         "answers.csv": "name,status,label,score,model,version,error\nmug/a.jpg,match,can,1,default,1,",

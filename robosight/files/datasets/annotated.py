@@ -85,10 +85,6 @@ class _Reading:
             box = [round(left), round(top), round(right - left), round(bottom - top)]
             if min(box[2:]) >= 1:
                 boxes.append(LabelledBox.model_validate({"label": label, "box": box}))
-            elif max(box[2:]) > 2 * _AGREEING_PIXELS:  # No slip of the mouse: something lies there.
-                boxes.append(
-                    LabelledBox.model_validate({"label": label, "box": [*box[:2], *map(_at_least_1, box[2:])]})
-                )
             else:
                 self.dataset.reject(source, f'A box of "{label}" at {box[0]},{box[1]} in {picture.name} has no size.')
         if not boxes:
@@ -190,10 +186,6 @@ def _account_for_the_rest(tree: Tree, labels: LabelFiles, pictures: Pictures, sp
             dataset.leave_out(file, "It is a mask or a preview, by its folder's name.")
         elif file not in read and not is_picture(file.path) and "ImageSets" not in file.path.parts:
             dataset.leave_out(file, "It holds neither a picture nor labels.")
-
-
-def _at_least_1(length: int) -> int:
-    return max(length, 1)
 
 
 def _touches(a: Corners, b: Corners) -> bool:

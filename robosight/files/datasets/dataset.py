@@ -25,6 +25,11 @@ class Item:
     """Where the labelled object is."""
 
     @property
+    def labels(self) -> set[str]:
+        """The objects that it shows."""
+        return {box.label for box in self.boxes or ()} if self.label is None else {self.label}
+
+    @property
     def kind(self) -> Kind:
         """What it is stored as."""
         if self.check or self.calibration:

@@ -63,6 +63,8 @@ class Entry:
     """Of the picture that the shapes were drawn on."""
     tags: list[str] = field(default_factory=list)
     """Labels of the whole picture."""
+    tags_unless_boxes: bool = False
+    """The tags mean nothing if there are boxes anywhere in the data set."""
     split: Split | None = None
     own_file: bool = False
     """The label file is this picture's alone, and so is probably named after it."""

@@ -42,7 +42,10 @@ FORMATS = (*_XML, "YOLO", *_JSON, *_TABLE, "Teachable Machine")
 
 _OTHER_TEXT = {".txt", ".jsonl", ".ndjson", ".manifest", ".yaml", ".yml", ".idl", ".lst", ".dat"}
 _OTHER_BINARY = {".xlsx", ".xls", ".ods", ".mat", ".parquet", ".tfrecord", ".record", ".pkl", ".npy", ".npz"}
-_LABEL_WORD = re.compile(r"label|class|categor|box|region|annotation|polygon|points|objects|shapes|choice|rect", re.I)
+_LABEL_WORD = re.compile(
+    r"(?<![a-z])(label|class|categor|b?box|bndbox|bounding|region|annotation|polygon|points|objects|shapes|choice|rect)",
+    re.I,
+)
 _BOX_NUMBERS = re.compile(r"(?:-?\d{1,6}(?:\.\d{1,20})?[ \t,;]{1,3}){3}-?\d")
 _PICTURE_END = re.compile(rf"{PICTURE_SUFFIX.pattern}\b", re.IGNORECASE)
 _LOOKED_AT = 1 << 20
@@ -81,6 +84,9 @@ def read_label_files(tree: Tree) -> LabelFiles:
     for file in others:
         if file not in found.read:
             _read(file, found, pictures)
+    if any(entry.shapes for _, entry in found.entries):
+        for _, entry in found.entries:
+            entry.tags = [] if entry.tags_unless_boxes else entry.tags
     return found
 
 

@@ -73,9 +73,12 @@ class Pictures:
     def candidates(self, source: File, name: str, split: str | None = None, *, own_file: bool = False) -> list[File]:
         """Give the pictures that fit a name in a file best."""
         wanted = PureWindowsPath(name)
+        bare = _stem(wanted.name)
         hint = split or (None if own_file else split_within(source.path.stem))
+        # `1.png.txt` goes with `1.png.jpg`, or else with `1.png`.
+        stems = [plain(wanted.name)] * own_file + [bare, _UPLOAD_PREFIX.sub("", bare)]
         for index in self._indexes(source):
-            for stem in dict.fromkeys([_stem(wanted.name), _UPLOAD_PREFIX.sub("", _stem(wanted.name))]):
+            for stem in dict.fromkeys(stems):
                 if found := self._fitting(index, source, wanted, stem, hint):
                     return found
         return []

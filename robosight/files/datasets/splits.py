@@ -12,7 +12,7 @@ from robosight.files.datasets.matching import Pictures
 from robosight.files.datasets.names import Split, split_folders, split_of, split_within
 from robosight.files.folders import is_picture
 from robosight.files.tree import File, Tree, common_folders
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.datasets import ReadOptions, some_of
 
 
 def held_out(
@@ -24,7 +24,16 @@ def held_out(
     if alone and found and not options.teach_splits:
         dataset.notes.append("All the pictures are in one split, so they are taught, and none is held out to check on.")
     keep = alone or options.teach_splits
-    return [replace(item, check=not keep and split in ("val", "test")) for item, split in found]
+    items = [replace(item, check=not keep and split in ("val", "test")) for item, split in found]
+    taught, checked = (
+        {label for item in items if item.check == check for label in item.labels} for check in (False, True)
+    )
+    if only_checked := sorted(checked - taught):
+        dataset.notes.append(
+            f"These labels are only in a test or validation split: {some_of(only_checked)}. "
+            "Unless the model is taught them, their check pictures must not be named."
+        )
+    return items
 
 
 class Splits:

@@ -39,20 +39,18 @@ def read(content: Any, file: File) -> Iterator[Entry] | None:
     if not isinstance(content, dict) or "version" not in content:
         return None
     if isinstance(boxes := content.get("boundingBoxes"), dict):
-        return _entries([_File(path=name, boundingBoxes=drawn) for name, drawn in boxes.items()], detection=True)
+        return _entries([_File(path=name, boundingBoxes=drawn) for name, drawn in boxes.items()])
     if "files" in content and file.path.suffix.lower() == ".labels":
-        files = _FILES.validate_python(content["files"])
-        return _entries(files, detection=any(item.boundingBoxes for item in files))
+        return _entries(_FILES.validate_python(content["files"]))
     return None
 
 
-def _entries(files: list[_File], *, detection: bool) -> Iterator[Entry]:
+def _entries(files: list[_File]) -> Iterator[Entry]:
     for item in files:
         entry = Entry(item.path, split=split_of(item.category))
         with entry.reading():
             boxes = _BOXES.validate_python(item.boundingBoxes or [])
             entry.shapes = [Shape.box(box.label, box.x, box.y, box.width, box.height) for box in boxes]
-        # In a detection project, a file's own label means nothing.
-        if item.label.type == "label" and not detection:
-            entry.tags = [item.label.label]
+        if item.label.type == "label":  # In a detection project this is only the start of the file's name.
+            entry.tags, entry.tags_unless_boxes = [item.label.label], True
         yield entry

@@ -71,11 +71,22 @@ def read(table: Table | None, file: File) -> Iterator[Entry] | None:
         raise ValueError(f'the column "{unknown[0]}" is not understood. Give boxes as xmin, ymin, xmax and ymax')
     if twice := [key for key in (*columns.values(), *box) if keys.count(key) > 1]:
         raise ValueError(f'it has two columns "{twice[0]}"')
+    if columns["picture"] == "id" and not box and _is_list(table, columns):
+        return None
     if "label" in columns:
         return _labelled(table, columns, box)
     if box:
         raise ValueError('it has boxes, and no column "label" or "class"')
     return _one_hot(table, keys.index(columns["picture"]))
+
+
+def _is_list(table: Table, columns: dict[str, str]) -> bool:
+    """In a list of classes or parts, an `id` is no picture's, and each name comes once."""
+    if "label" not in columns:
+        return False
+    at = table.keys.index(columns["label"])
+    names = [tuple(cells[at : at + 1]) for _, cells in table.rows]
+    return columns["label"] == "name" or len(set(names)) == len(names) > 1
 
 
 def _labelled(table: Table, columns: dict[str, str], box: tuple[str, ...]) -> Iterator[Entry]:

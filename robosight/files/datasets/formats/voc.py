@@ -33,10 +33,12 @@ def _shape(element: Element) -> Shape:
     if 0 < right <= 1 and 0 < bottom <= 1 and (right % 1 or bottom % 1):
         raise ValueError("a <bndbox> is in pixels, not in shares of the picture's size")
     turn = number(element.findtext("attributes/attribute[name='rotation']/value") or "0", "the rotation")
+    if min(abs(right - left), abs(bottom - top)) == 0:  # A click, with no drag.
+        return Shape(label, ((left, top),))
     # VOC counts pixels from 1, and includes the last one.
-    left, top = max(left - 1, 0) if left >= 0 else left, max(top - 1, 0) if top >= 0 else top
-    if max(abs(right - left), abs(bottom - top)) <= 1:  # A click, with no drag.
-        right, bottom = left, top
+    left, right = sorted((left, right)) if left > right + 1 else (left, right)
+    top, bottom = sorted((top, bottom)) if top > bottom + 1 else (top, bottom)
+    left, top = (max(value - 1, 0) if value >= 0 else value for value in (left, top))
     return Shape.box(label, left, top, right - left, bottom - top, turn)
 
 
