@@ -35,7 +35,7 @@ class Questions:
 
     def replies(self, ask: Callable[[Path | None], Reply]) -> Iterator[tuple[Path | None, str, Reply]]:
         """Give each file with its name and its reply."""
-        from robosight.client.images import file_name
+        from robosight.files.tree import file_name
 
         for file in self.files:
             name = file_name(file) if file else str(self._camera)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from robosight.client.images import file_name
 from robosight.client.uploads import Progress, label_folders
 from robosight.errors import BadInput, TooLarge, Unsupported
 from robosight.files.folders import NO_FOLDER, files_in
+from robosight.files.tree import file_name
 from robosight.schemas.base import clean_label
 from robosight.schemas.evaluation import Evaluation, Trial
 from robosight.schemas.teaching import Rejected

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from robosight.client.connection import Connection
-from robosight.client.images import Image, Order, Outgoing, file_name, outgoing
+from robosight.client.images import Image, Order, Outgoing, outgoing
 from robosight.errors import BadInput, RobosightError
 from robosight.files.folders import files_in, folder_labels
+from robosight.files.tree import file_name
 from robosight.schemas.base import clean_label
 from robosight.schemas.datasets import reasons
 from robosight.schemas.teaching import Added, Rejected

@@ -25,7 +25,7 @@ from robosight.schemas.report import LabelReport, Report, share
 from robosight.service.store import Store
 from robosight.service.store.catalogue import find_model
 from robosight.service.store.versions import find_version, load_version, predictor_of, renamed_labels
-from robosight.service.training.gate import RIGHT, UNNAMED, WRONG, Outcome, clearly_worse
+from robosight.service.training.gate import CONFUSED, RIGHT, UNNAMED, WRONG, Outcome, clearly_worse
 from robosight.service.training.snapshot import Snapshot
 
 _MOST_CHANGED = 500
@@ -58,11 +58,13 @@ class Contender:
     def classify(self, sample: Sample, box: Rectangle | None, truth: str | None, wanted: bool) -> Outcome:
         """A picture that is `wanted` should be named, even if this version was not taught its object."""
         try:
-            label = self.predictor.classify(sample, ClassifyOptions(box=box, top=1)).label
+            answer = self.predictor.classify(sample, ClassifyOptions(box=box, top=1))
+            label, first = answer.label, self.name(answer.candidates[0].label)
         except BadInput:  # Its crop or its preset does not suit this picture, so a robot would get no name either.
-            label = None
+            label = first = None
         if label is None:
-            return Outcome(None, UNNAMED if wanted or truth in self.labels else RIGHT)
+            missed = UNNAMED if first == truth else CONFUSED
+            return Outcome(None, missed if wanted or truth in self.labels else RIGHT)
         return Outcome(self.name(label), RIGHT if self.name(label) == truth else WRONG)
 
     def detect(self, picture: Picture) -> list[LabelledBox]:
@@ -81,8 +83,13 @@ class _Row(NamedTuple):
     after: Outcome
 
     @property
-    def rise(self) -> int:
+    def rise(self) -> float:
         return self.after.cost - self.before.cost
+
+    @property
+    def change(self) -> float:
+        """The rise, if a robot would notice it."""
+        return self.rise if self.before.label != self.after.label else 0
 
 
 def compare(before: Contender, after: Contender, snapshot: Snapshot, context: TrainingContext) -> Comparison:
@@ -95,7 +102,7 @@ def compare(before: Contender, after: Contender, snapshot: Snapshot, context: Tr
         by_label[row.truth if row.truth in before.labels | after.labels else None].append(row)
     labels = [_label(label, own) for label, own in by_label.items()]
     labels.sort(key=lambda one: (not one.damaged, one.gains - one.losses, one.label or ""))
-    changed = sorted((row for row in rows if row.rise), key=lambda row: -row.rise)
+    changed = sorted((row for row in rows if row.change), key=lambda row: -row.rise)
     worse = any(one.damaged for one in labels) or clearly_worse([row.rise for row in rows])
     return Comparison(
         before=before.predictor.version,
@@ -150,9 +157,9 @@ def _label(label: str | None, rows: Sequence[_Row]) -> LabelComparison:
         pictures=len(rows),
         before=share([row.before.cost == RIGHT for row in rows]),
         after=share([row.after.cost == RIGHT for row in rows]),
-        gains=sum(row.rise < 0 for row in rows),
-        losses=sum(row.rise > 0 for row in rows),
-        damaged=clearly_worse([row.rise for row in rows]),
+        gains=sum(row.change < 0 for row in rows),
+        losses=sum(row.change > 0 for row in rows),
+        damaged=clearly_worse([row.rise for row in rows], one_label=True),
     )
 
 
