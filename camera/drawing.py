@@ -7,15 +7,18 @@ import unicodedata
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ImageFont
 
 from robosight.camera.picture import Picture, Pixels
 from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
+from robosight.schemas.inspection import Verdict
 
 Colour = tuple[int, int, int]
 
@@ -24,6 +27,8 @@ _PALETTE: tuple[Colour, ...] = (
     *[(29, 78, 216), (190, 24, 93), (21, 128, 61), (194, 65, 12)],
     *[(109, 40, 217), (14, 116, 144), (185, 28, 28), (133, 100, 4)],
 )
+_FAILED = (185, 28, 28)
+_WARM_FROM = 0.25
 _WHITE = (255, 255, 255)
 _LONGEST_CAPTION = 40
 _SMALLEST_TEXT = 9
@@ -63,6 +68,22 @@ class Drawing:
             left, top, _ = self._outline(found.box, colour)
             tag = _tag(f"{number}{_short(found.label)} {found.score:.2f}", self._text_size, colour)
             self._paste(tag, left, top - len(tag))
+
+    def heat(self, anomalies: NDArray[np.floating[Any]], to_source: NDArray[np.floating[Any]]) -> None:
+        """Tint by a map in [0, 1]: yellow towards the cut at 0.5, and red beyond. `to_source` is (2, 3)."""
+        placed = cv2.warpAffine(anomalies, to_source * self._scale, self.pixels.shape[1::-1])
+        warm = placed > _WARM_FROM
+        heat = placed[warm][:, None]
+        colour = np.clip([255, 640, 0] - heat * [0, 800, 0], 0, 255)
+        share = np.minimum(1.6 * (heat - _WARM_FROM), 0.55)
+        self.pixels[warm] = (1 - share) * self.pixels[warm] + share * colour
+
+    def verdict(self, verdict: Verdict, box: Rectangle | None = None) -> None:
+        """Draw a part's defects, and its verdict at its box or in the corner."""
+        for defect in verdict.defects:
+            self._outline(defect.box, _FAILED)
+        colour = _STATUS["match"] if verdict.status == "pass" else _FAILED
+        self._region(box, [f"{verdict.status} {verdict.anomaly:.2f}"], colour)
 
     def regions(self, regions: Mapping[str, Rectangle]) -> None:
         for name, box in regions.items():

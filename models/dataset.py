@@ -50,3 +50,5 @@ class Dataset:
 
     One with no label, or with a label that is not taught, must not be named.
     """
+    bad: Sequence[Example] = ()
+    """Defective parts of a label, which only inspection learns from. A small box marks the defect."""

@@ -7,17 +7,20 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from robosight.camera.picture import Picture
-from robosight.errors import BadInput
+from robosight.errors import BadInput, Conflict
 from robosight.models.classifier import Prediction
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
 from robosight.models.detection.base import ACCEPT
 from robosight.models.detection.homography import on_table
 from robosight.models.features.extractor import Preprocessed
+from robosight.models.inspection.request import InspectRequest
 from robosight.models.trained_model import TrainedModel
 from robosight.schemas.answers import Answer, ClassifyOptions, Explanation
+from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.detection import Detections, DetectOptions, TableFit
+from robosight.schemas.inspection import Inspection, InspectOptions
 from robosight.schemas.thresholds import Limits, Thresholds
 
 _NEAREST = 5
@@ -118,6 +121,30 @@ class Predictor:
         if table:
             objects = [o.model_copy(update={"table": on_table(table, o.center, o.angle)}) for o in objects]
         return Detections(objects=objects, **self.outcome(started, frame))
+
+    def inspect(
+        self,
+        picture: Picture,
+        options: InspectOptions,
+        frame: FrameInfo | None = None,
+        regions: Mapping[str, Rectangle] | None = None,
+    ) -> Inspection:
+        """Hold a part, each object or each of the `regions` against the good parts that were taught."""
+        started, model, classifier = time.perf_counter(), self.model, self.model.classifier
+        if model.inspector is None:
+            raise Conflict('This model cannot inspect. Train it with {"inspect": true}.', code="cannot_inspect")
+        picture, settings = picture.read_as(model.decoding), classifier.settings
+        request = InspectRequest(
+            model.inspector,
+            picture,
+            options,
+            classifier.labels,
+            options.false_reject_rate or self.thresholds.false_reject_rate or settings.false_reject_rate,
+            region=options.box or (classifier.features.crop(picture, None) if settings.crop else None),
+            classify=lambda box: self.classify(picture, ClassifyOptions(box=box, top=1)),
+            detect=lambda: self.detect(picture, DetectOptions(box=options.box)).objects,
+        )
+        return Inspection(**request.answer(regions or {}), **self.outcome(started, frame))
 
     def pair(self, label: str, request: Limits) -> Pair:
         """Give a label's accept and reject: the request wins, then the user's, then calibration's."""

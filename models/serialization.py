@@ -20,6 +20,7 @@ from robosight.models.features.background.cropping import Backgrounds
 from robosight.models.features.extractor import Extractor
 from robosight.models.features.metric import Projection, Whitening
 from robosight.models.features.specs import DETECTOR_SPECS, SPECS, DetectorSpec, FeatureSpec
+from robosight.models.inspection.inspector import Inspector, StoredInspector
 from robosight.models.maths.arrays import State, section, sections
 from robosight.models.methods.registry import method_of
 from robosight.models.neighbours import Entry, Neighbours
@@ -51,6 +52,7 @@ class _Header(_StoredScale):
     features: FeatureSpec
     recognizer: str
     detector: DetectorSpec | None
+    inspector: StoredInspector | None = None
     settings: StoredSettings
     decoding: Decoding
     weights: dict[str, str]
@@ -70,6 +72,7 @@ def to_bytes(model: TrainedModel) -> bytes:
         features=classifier.features.spec,
         recognizer=classifier.recognizer_kind,
         detector=model.detector.spec if model.detector else None,
+        inspector=model.inspector.stored if model.inspector else None,
         settings=classifier.settings,
         decoding=model.decoding,
         weights=classifier.features.weights,
@@ -90,6 +93,8 @@ def to_bytes(model: TrainedModel) -> bytes:
     }
     if model.detector:
         parts["detector"] = model.detector.state()
+    if model.inspector:
+        parts["inspector"] = model.inspector.state()
     if classifier.metric:
         parts |= {"projection": asdict(classifier.metric[0]), "whitening": asdict(classifier.metric[1])}
     if second:
@@ -163,7 +168,8 @@ def _read(arrays: _Arrays, networks: NetworkConfig) -> TrainedModel:
         neighbours=Neighbours(header.examples, arrays["examples/points"], header.step),
     )
     detector = Detector.restore(part("detector"), classifier, header.detector) if header.detector else None
-    return TrainedModel(classifier, detector, decoding=header.decoding)
+    inspector = Inspector.restore(header.inspector, part("inspector"), networks) if header.inspector else None
+    return TrainedModel(classifier, detector, inspector, decoding=header.decoding)
 
 
 def _header(arrays: _Arrays) -> _Header:

@@ -11,6 +11,7 @@ from robosight.models.dataset import Dataset, Example
 from robosight.models.detection.fit import fit_detector
 from robosight.models.features.extractor import Extractor
 from robosight.models.features.specs import resolve
+from robosight.models.inspection.fit import fit_inspector
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.background.fitting import background_advice, fit_backgrounds
 from robosight.models.training.context import TrainingContext
@@ -38,9 +39,11 @@ def train(dataset: Dataset, settings: TrainSettings, context: TrainingContext) -
         if decoding.bit_depth:
             report = report.model_copy(update={"chosen": report.chosen | {"bit_depth": decoding.bit_depth}})
         detector, detection = fit_detector(classifier, dataset, rows, context)
+        inspector, inspection = fit_inspector(classifier, dataset, context)
+    report = report.model_copy(update={"inspection": inspection})
     chosen = report.chosen | ({"fixed_backgrounds": len(backgrounds.places)} if backgrounds.places else {})
     update = {"detection": detection, "chosen": chosen, "advice": [*report.advice, *background_advice(backgrounds)]}
-    return TrainedModel(classifier, detector, decoding=decoding), report.model_copy(update=update)
+    return TrainedModel(classifier, detector, inspector, decoding=decoding), report.model_copy(update=update)
 
 
 def _suited(settings: TrainSettings, examples: Sequence[Example]) -> TrainSettings:

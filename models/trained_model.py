@@ -8,6 +8,7 @@ from robosight.errors import Conflict
 from robosight.models.classifier import Classifier
 from robosight.models.detection.base import ACCEPT
 from robosight.models.detection.detector import Detector
+from robosight.models.inspection.inspector import Inspector
 from robosight.schemas.detection import DetectedObject, DetectOptions
 from robosight.schemas.training import TrainSettings
 
@@ -18,6 +19,7 @@ class TrainedModel:
 
     classifier: Classifier
     detector: Detector | None = None
+    inspector: Inspector | None = None
     decoding: Decoding = field(default_factory=Decoding, kw_only=True)
     """How every picture is read, for the classifier and for each head."""
 

@@ -20,6 +20,7 @@ from robosight.models.predictor import Predictor
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import describe
 from robosight.schemas.detection import Detections, DetectOptions
+from robosight.schemas.inspection import Inspection, InspectOptions
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.teaching import Vectors
 
@@ -66,6 +67,12 @@ class LocalModel:
         if checked.table:
             raise BadInput("Table points belong to a service's cameras, and are not part of an exported model.")
         return self._predictor.detect(_picture(image, order), checked)
+
+    def inspect(
+        self, image: Image, *, order: Order | None = None, box: Box | None = None, **options: Any
+    ) -> Inspection:
+        """Pass or fail the part in an image. The options are those of /v1/inspect."""
+        return self._predictor.inspect(_picture(image, order), _checked(InspectOptions, box=box, **options))
 
 
 def load(path: str | os.PathLike[str], **networks: Any) -> LocalModel:

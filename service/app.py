@@ -22,6 +22,7 @@ from robosight.service.http.routes import (
     drift,
     health,
     images,
+    inspect,
     models,
     review,
     stream,
@@ -37,7 +38,7 @@ from robosight.service.processes.owner import Owner
 from robosight.service.processes.worker import Worker
 from robosight.version import __version__
 
-ANSWERING = (classify.router, detect.router, stream.router, health.probes)
+ANSWERING = (classify.router, detect.router, inspect.router, stream.router, health.probes)
 """Served by every worker."""
 OWNED = (
     teach.router,

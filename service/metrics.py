@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 
 from robosight.schemas.answers import Answer
 from robosight.schemas.detection import Detections
+from robosight.schemas.inspection import Inspection
 
 _SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 10, 60)
@@ -31,6 +32,7 @@ class Metrics:
         )
         searches = Counter("robosight_detections", "Answers of detect.", ["model", "found"], registry=own)
         second = Counter("robosight_second_looks", "Answers that took both networks.", ["model"], registry=own)
+        inspections = Counter("robosight_inspections", "Answers of inspect.", ["model", "status"], registry=own)
         # `labels` takes a lock and checks its arguments each time.
         self.requests = cache(requests.labels)
         self.seconds = cache(seconds.labels)
@@ -40,6 +42,7 @@ class Metrics:
             cache(searches.labels),
         )
         self._second_looks = cache(second.labels)
+        self._inspections = cache(inspections.labels)
         self.trainings = cache(trainings.labels)
 
     def count_answer(self, answer: Answer) -> None:
@@ -47,6 +50,10 @@ class Metrics:
         if answer.second_look:
             self._second_looks(answer.model).inc()
         self._scores(answer.model, "classify").observe(answer.score)
+
+    def count_inspection(self, inspection: Inspection) -> None:
+        self._inspections(inspection.model, inspection.status).inc()
+        self._scores(inspection.model, "inspect").observe(inspection.anomaly)
 
     def count_detections(self, found: Detections) -> None:
         self._searches(found.model, "something" if found.objects else "nothing").inc()

@@ -39,6 +39,7 @@ def read_as(decoding: Decoding, dataset: Dataset, context: TrainingContext) -> t
         examples=[reading(example) for example in dataset.examples],
         scenes=[reading(scene) for scene in dataset.scenes],
         calibration=[reading(example) for example in dataset.calibration],
+        bad=[reading(example) for example in dataset.bad],
     )
     return read, replace(context, cache=_CacheOf(decoding, context.cache))
 

@@ -1,4 +1,4 @@
-"""What `classify` and `detect` share: asking about each picture in turn, past those that cannot be used."""
+"""What `classify`, `detect` and `inspect` share: asking about each picture in turn, past those that cannot be used."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -29,7 +29,7 @@ class Questions:
             raise BadInput(f"There are no pictures in {', '.join(map(str, paths or ()))}.", code="no_pictures")
         self.rows: list[Row] = []
         """For the CSV file."""
-        self._camera, self._csv = camera, csv
+        self.camera, self._csv = camera, csv
         self._failed = False
         self._last: Outcome | None = None
 
@@ -38,7 +38,7 @@ class Questions:
         from robosight.files.tree import file_name
 
         for file in self.files:
-            name = file_name(file) if file else str(self._camera)
+            name = file_name(file) if file else str(self.camera)
             try:
                 self._last = reply = ask(file)
             except (BadInput, TooLarge, Unsupported) as error:

@@ -38,8 +38,7 @@ def detect(
 ) -> None:
     """Find every taught object in each picture, with its box, centre and angle."""
     questions = Questions(paths, camera, csv)
-    sources = [file or Path(str(camera)) for file in questions.files]
-    targets = dict(zip(questions.files, _targets(sources, save), strict=True)) if save else {}
+    targets = annotated_files(questions, save, "detected")
     with connect(url, model) as client:
         ask = partial(
             client.detect,
@@ -63,7 +62,13 @@ def detect(
     questions.finish(_COLUMNS)
 
 
-def _targets(sources: list[Path], save: Path) -> list[Path]:
+def annotated_files(questions: Questions, save: Path | None, word: str) -> dict[Path | None, Path]:
+    """Give the file that --save writes for each picture. `word` goes into its name."""
+    sources = [file or Path(str(questions.camera)) for file in questions.files]
+    return dict(zip(questions.files, _targets(sources, save, word), strict=True)) if save else {}
+
+
+def _targets(sources: list[Path], save: Path, word: str) -> list[Path]:
     """Name each annotated picture, so that none overwrites another or a picture that is being searched."""
     taken = {source.resolve() for source in sources}
     if save.suffix and not save.is_dir():
@@ -72,9 +77,9 @@ def _targets(sources: list[Path], save: Path) -> list[Path]:
         return [save]
     targets = []
     for source in sources:
-        target, number = save / f"{source.stem}.detected.jpg", 1
+        target, number = save / f"{source.stem}.{word}.jpg", 1
         while target.resolve() in taken:
-            target = save / f"{source.stem}.detected-{(number := number + 1)}.jpg"
+            target = save / f"{source.stem}.{word}-{(number := number + 1)}.jpg"
         taken.add(target.resolve())
         targets.append(target)
     return targets

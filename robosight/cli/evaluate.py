@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from robosight.cli.evaluate_inspection import holds_parts, say_parts, tried_on_parts
 from robosight.cli.experiment import prepare_plots
 from robosight.cli.options import (
     FAILED,
@@ -60,6 +61,8 @@ def evaluate(
     min_named_right: Annotated[float | None, _limit("fewer taught objects get their name")] = None,
     max_named_wrong: Annotated[float | None, _limit("more get another's")] = None,
     max_untaught_named: Annotated[float | None, _limit("more untaught objects get a name")] = None,
+    max_good_refused: Annotated[float | None, _limit("more good parts fail inspection")] = None,
+    max_bad_passed: Annotated[float | None, _limit("more bad parts pass it")] = None,
     version: Version = None,
     url: Url = URL,
     model: Model = MODEL,
@@ -69,6 +72,7 @@ def evaluate(
 
     The model is tried on FOLDER, in which a label that it was not taught must not be named. If FOLDER holds teach/
     and test/, and perhaps untaught/, a passing model is taught the first and tried on the others instead.
+    Folders good/ and bad/ measure inspection, unless the model was taught those as two labels.
     """
     suite = (folder / "teach").is_dir() and (folder / "test").is_dir()
     others = [*(untaught or ()), *([folder / "untaught"] if suite and (folder / "untaught").is_dir() else ())]
@@ -82,6 +86,13 @@ def evaluate(
         raise typer.BadParameter("limits are for new pictures, and do not go with --cross-validate")
     if version and (suite or cross_validate):
         raise typer.BadParameter("--version needs a folder of label folders, and no --cross-validate")
+    part_limits = {"good_refused": max_good_refused, "bad_passed": max_bad_passed}
+    if not cross_validate and _for_inspection(folder, suite, url, model):
+        if plots or untaught or any(limit is not None for limit in limits.values()):
+            raise typer.BadParameter("good/ and bad/ take no --plots or --untaught, and have limits of their own")
+        return _evaluate_parts(folder, suite, setting or [], part_limits, url, model, version, as_json)
+    if any(limit is not None for limit in part_limits.values()):
+        raise typer.BadParameter("--max-good-refused and --max-bad-passed need the folders good/ and bad/")
     if plots:
         prepare_plots(plots)
     result: Report | Evaluation
@@ -103,9 +114,43 @@ def evaluate(
     _hold_to(limits, result)
     if unusable:
         raise typer.Exit(FAILED)
+    return None
 
 
-def _hold_to(limits: dict[str, float | None], result: "Report | Evaluation") -> None:
+def _for_inspection(folder: Path, suite: bool, url: str, model: str) -> bool:
+    if suite:
+        return holds_parts(folder / "test") and not (folder / "teach" / "bad").exists()
+    if not holds_parts(folder):
+        return False
+    with connect(url, model) as client:
+        return all(one.label != "bad" for one in client.manage.labels().labels)
+
+
+def _evaluate_parts(
+    folder: Path,
+    suite: bool,
+    settings: list[str],
+    limits: dict[str, float | None],
+    url: str,
+    model: str,
+    version: int | None,
+    as_json: bool,
+) -> None:
+    unusable: list[Rejected] = []
+    with _passing_model(url) if suite else connect(url, model) as client:
+        if suite:
+            unusable += teach_labelled(client, [folder / "teach"]).rejected
+            train_with_progress(client, **{"detect": False, "inspect": True, **dict(map(parse_setting, settings))})
+        result = tried_on_parts(client, folder / "test" if suite else folder, version)
+    for item in (unusable := unusable + result.unusable):
+        warn(f"Left out: {item.name}: {item.reason}")
+    (say_json if as_json else say_parts)(result)
+    _hold_to(limits, result)
+    if unusable:
+        raise typer.Exit(FAILED)
+
+
+def _hold_to(limits: dict[str, float | None], result: object) -> None:
     """A limit on a figure that no picture could measure is not met."""
     failed = False
     for name, limit in limits.items():

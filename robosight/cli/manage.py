@@ -88,16 +88,18 @@ def thresholds(
     accept: Annotated[float | None, typer.Option(help="A score at or above this is a match.")] = None,
     reject: Annotated[float | None, typer.Option(help="A score below this is unknown.")] = None,
     label: Annotated[str | None, typer.Option("--label", "-l", help="Set them for this label only.")] = None,
+    false_reject_rate: Annotated[float | None, typer.Option(help="The share of good parts that may fail.")] = None,
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the calibrated thresholds.")] = False,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
 ) -> None:
     """Show or set a model's thresholds. No training is needed."""
-    given = {name: value for name, value in (("accept", accept), ("reject", reject)) if value is not None}
+    named = {"accept": accept, "reject": reject, "false_reject_rate": false_reject_rate}
+    given = {name: value for name, value in named.items() if value is not None}
     with connect(url, model) as client:
         if reset and label is None:
-            now = client.manage.set_thresholds(accept, reject)
+            now = client.manage.set_thresholds(accept, reject, false_reject_rate=false_reject_rate)
         elif given or reset:
             now = client.manage.change_thresholds(label, **dict.fromkeys(("accept", "reject") if reset else ()) | given)
         else:
@@ -110,6 +112,8 @@ def thresholds(
         ["label", "accept", "reject"],
         [[name, *("" if value is None else f"{value:.3f}" for value in pair)] for name, *pair in pairs],
     )
+    if now.false_reject_rate:
+        say(f"Inspection may refuse {100 * now.false_reject_rate:g}% of good parts.")
 
 
 def _yes(value: bool) -> str:

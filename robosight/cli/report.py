@@ -1,6 +1,7 @@
 """Printing a training's report, and an evaluation, for a person."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from robosight.cli.options import say, say_table
@@ -40,7 +41,11 @@ def say_report(report: "Report", *, whole: bool = False) -> None:
         say(f"Mislabelled? {suspect.name} ({suspect.label or 'background'}) looks like {suspect.looks_like}.")
     if report.detection and (tally := report.detection.held_out):
         say(f"Detection on held-out scenes: precision {percent(tally.precision)}, recall {percent(tally.recall)}.")
-    for line in (*report.advice, *(report.detection.advice if report.detection else ())):
+    for one in report.inspection.labels if report.inspection else ():
+        low, high = one.false_rejects_range
+        say(f"Inspection of {one.label}: {one.used} good parts, {one.bad} bad, false rejects {low:.0%} to {high:.0%}.")
+    heads = (head.advice for head in (report.detection, report.inspection) if head)
+    for line in chain(report.advice, *heads):
         say(f"Advice: {line}")
 
 

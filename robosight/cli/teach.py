@@ -42,6 +42,8 @@ _KINDS = {
     "background": "distractor",
     "check": "check picture",
     "calibration": "calibration picture",
+    "bad": "bad part",
+    "bad-check": "bad check part",
 }
 
 
@@ -56,6 +58,7 @@ def teach(
     label: Annotated[str | None, typer.Option("--label", "-l", help="What all the pictures show.")] = None,
     background: Annotated[bool, typer.Option("--background", help="They show things that must not be named.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Never fit them, and try every training on them.")] = False,
+    bad: Annotated[bool, typer.Option("--bad", help="They are defective parts of --label, for `inspect`.")] = False,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Where the object is, with --label.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be taught, and store nothing.")] = False,
     teach_splits: Annotated[
@@ -80,6 +83,7 @@ def teach(
         (bool(paths) == bool(camera), "give either paths or --camera"),
         (label is not None and background, "give either --label or --background"),
         ((camera or box) and not named, "--camera and --box need --label or --background"),
+        (bad and label is None, "--bad needs --label"),
         (camera and dry_run, "--dry-run reads files, not a camera"),
         (check and teach_splits, "give either --check or --teach-splits"),
         (named and empty_scenes, "--empty-scenes is for a data set, which needs no --label or --background"),
@@ -90,7 +94,7 @@ def teach(
         if camera:
             warn(f"Recording {camera} for {seconds:g} s.{'' if background else ' Turn the object slowly.'}")
             added = client.cameras.teach(
-                camera, label, frames=frames, seconds=seconds, box=parse_box(box), check=check or None
+                camera, label, frames=frames, seconds=seconds, box=parse_box(box), check=check or None, bad=bad or None
             )
         else:
             with (
@@ -98,6 +102,7 @@ def teach(
                 if named
                 else _dataset(paths or [], ReadOptions(teach_splits=teach_splits, empty_scenes=empty_scenes), check)
             ) as dataset:
+                dataset.items = [replace(item, bad=bad) for item in dataset.items]
                 if dry_run:
                     _take_frames(dataset, frames)
                     return _report_preview(dataset.preview(), as_json)

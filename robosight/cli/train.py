@@ -31,6 +31,7 @@ def train(
         str | None, typer.Option(help="auto, embedding, embedding-large, luminance or spectrum.")
     ] = None,
     preset: Annotated[str | None, typer.Option(help="paper: the exact pipeline of Maciel and Peters.")] = None,
+    inspect: Annotated[bool | None, typer.Option(help="Take the examples as good parts, for `inspect`.")] = None,
     setting: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other setting. Repeat for more.")
     ] = None,
@@ -44,8 +45,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model, with the given settings of its active version changed and the rest kept."""
-    named = {"method": method, "features": features, "preset": preset}
-    settings = {name: value for name, value in named.items() if value} | dict(map(parse_setting, setting or ()))
+    named = {"method": method, "features": features, "preset": preset, "inspect": inspect}
+    settings = {name: value for name, value in named.items() if value not in (None, "")} | dict(
+        map(parse_setting, setting or ())
+    )
     with connect(url, model) as client:
         trained = train_with_progress(client, replace=replace, reset=reset, activate=activate, **settings)
     if as_json:

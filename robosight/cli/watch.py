@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from robosight.cli.inspect import told
 from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, parse_box, say, say_json
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ def watch(
         str | None, typer.Option(help="A camera of the service. Without it, follow the configured watches.")
     ] = None,
     detect: Annotated[bool, typer.Option("--detect", help="Follow every object, each with an id.")] = False,
+    inspect: Annotated[bool, typer.Option("--inspect", help="Give one verdict for each part that goes by.")] = False,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Watch only this region.")] = None,
     accept: Annotated[float | None, typer.Option(help="A score at or above this is a match.")] = None,
     frames: Annotated[int | None, typer.Option(help="How many frames must agree. 3 by default.")] = None,
@@ -26,12 +28,15 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Print a line each time that something appears, changes or is gone, until Ctrl-C."""
-    options = {"task": "detect" if detect else None, "box": parse_box(box), "accept": accept, "frames": frames}
+    if detect and inspect:
+        raise typer.BadParameter("give either --detect or --inspect")
+    task = "detect" if detect else "inspect" if inspect else None
+    options = {"task": task, "box": parse_box(box), "accept": accept, "frames": frames}
     with connect(url, model) as client:
         if camera:
             events = client.cameras.watch(camera, **options)
         elif any(value is not None for value in options.values()):
-            raise typer.BadParameter("--detect, --box, --accept and --frames go with --camera")
+            raise typer.BadParameter("--detect, --inspect, --box, --accept and --frames go with --camera")
         elif not any(running.name for running in client.cameras.watches()):
             raise typer.BadParameter("the service's configuration has no watches, so give --camera NAME")
         else:
@@ -47,6 +52,8 @@ def _told(event: "Event") -> str:
     state = event.state
     if state.fault:
         return f"fault: {state.fault.detail}"
+    if event.part:
+        return f"part #{event.part.id}: {told(event.part)}"
     if event.drift:
         return f"drift: {event.drift.detail}"
     if event.type == "state":

@@ -22,6 +22,7 @@ from robosight.schemas.answers import Answer, Batch
 from robosight.schemas.base import DEFAULT_MODEL, LabelledBox
 from robosight.schemas.datasets import ReadOptions
 from robosight.schemas.detection import Detections
+from robosight.schemas.inspection import Inspection
 from robosight.schemas.teaching import Added
 from robosight.schemas.versions import Job, Trained
 
@@ -75,15 +76,16 @@ class Client:
         background: bool = False,
         calibration: bool = False,
         check: bool = False,
+        bad: bool = False,
         progress: Progress = lambda files: None,
     ) -> Added:
         """Add pictures of one object. With no label: distractors if `background`, or a ZIP of a data set.
 
-        With `check` they are check pictures, which are never fitted.
+        With `check` they are check pictures, which are never fitted. With `bad` they are defective parts.
         Files that cannot be used are listed in the result's `rejected`. If none can, that is an error.
         """
         query = {"model": self.model, "label": label, "box": box_text(box), "background": background}
-        query |= {"calibration": calibration, "check": check or None}
+        query |= {"calibration": calibration, "check": check or None, "bad": bad or None}
         return something(upload(self.connection, images, order, query, progress))
 
     def teach_folder(
@@ -224,6 +226,13 @@ class Client:
         """Find every taught object in an image, or with `camera=NAME`. The options are those of /v1/detect."""
         query, data = self._question(image, order, box, options)
         return self.connection.ask(Detections, "/v1/detect", query, content=data)
+
+    def inspect(
+        self, image: "Image | None" = None, *, order: Order | None = None, box: Box | None = None, **options: Any
+    ) -> Inspection:
+        """Pass or fail the part in an image, or with `camera=NAME`. The options are those of /v1/inspect."""
+        query, data = self._question(image, order, box, options | {"annotate": options.get("annotate") and "base64"})
+        return self.connection.ask(Inspection, "/v1/inspect", query, content=data)
 
     def stream(self, *, order: Order | None = None, **options: Any) -> Stream:
         """Open the WebSocket, for a `with` block. The options are those of /v1/stream."""

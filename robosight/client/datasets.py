@@ -60,6 +60,7 @@ def _send(connection: Connection, model: str, batch: list[Item]) -> Added:
             added = post(connection, "/v1/scenes", query, files=files, data={"boxes": _SCENES.dump_json(scenes)})
         else:
             query |= {"label": first.label, "box": box_text(first.box), "calibration": first.calibration}
+            query |= {"bad": first.bad or None}
             query["background"] = first.label is None and not first.calibration
             added = post(connection, "/v1/images", query, files=files)
     except TooLarge as error:

@@ -69,13 +69,14 @@ class Management:
         reject: float | None = None,
         labels: Mapping[str, Mapping[str, float]] | None = None,
         *,
+        false_reject_rate: float | None = None,
         if_match: str | None = None,
     ) -> ThresholdsInForce:
         """Replace your own thresholds. What is left out goes back to calibration.
 
         With the `etag` that you read as `if_match`, another client's change meanwhile raises `ChangedMeanwhile`.
         """
-        body = {"accept": accept, "reject": reject, "labels": labels or {}}
+        body = {"accept": accept, "reject": reject, "labels": labels or {}, "false_reject_rate": false_reject_rate}
         return self._connection.call(
             ThresholdsInForce, "PUT", "/v1/thresholds", self._model, json=body, if_match=if_match
         )

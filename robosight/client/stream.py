@@ -14,11 +14,13 @@ from robosight.errors import BadInput, RobosightError, TooLarge, Unavailable
 from robosight.schemas.answers import Answer
 from robosight.schemas.detection import Detections
 from robosight.schemas.events import StreamReply
+from robosight.schemas.inspection import Inspection
 
 if TYPE_CHECKING:
     from websockets.sync.client import ClientConnection
 
 _MESSAGE_TOO_BIG = 1009
+_RESULTS: dict[object, type[Answer | Detections | Inspection]] = {"detect": Detections, "inspect": Inspection}
 
 
 class Stream:
@@ -27,7 +29,7 @@ class Stream:
     def __init__(self, connection: Connection, model: str, order: Order | None, options: dict[str, Any]) -> None:
         self._connection, self._order = connection, order
         self._query = {"model": model, **options, "box": box_text(options.get("box"))}
-        self._result = Detections if options.get("task") == "detect" else Answer
+        self._result = _RESULTS.get(options.get("task"), Answer)
         self._timeout = connection.http.timeout.read
         self._closing = ExitStack()
         self._opened = threading.Event()
@@ -41,7 +43,7 @@ class Stream:
     def __exit__(self, *error: object) -> None:
         self._closing.close()
 
-    def ask(self, image: Image) -> Answer | Detections:
+    def ask(self, image: Image) -> Answer | Detections | Inspection:
         """Send a frame and wait for its own answer."""
         sequence = self.send(image)
         while (reply := self.receive()).sequence < sequence:

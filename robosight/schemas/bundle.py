@@ -45,8 +45,8 @@ class PackedImage(Strict):
         if self.kind != "check" and (self.kind == "scene") != scene:
             raise ValueError("scenes, and only scenes, have boxes")
         either_way = self.kind in ("calibration", "check") and not scene
-        if not either_way and (self.kind == "example") != (self.label is not None):
-            raise ValueError("examples have a label, and distractors and scenes have none")
+        if not either_way and (self.kind in ("example", "bad", "bad-check")) != (self.label is not None):
+            raise ValueError("examples and bad parts have a label, and distractors and scenes have none")
         if (self.vector and (self.box or scene)) or (self.box and scene):
             raise ValueError("this kind of image has no box")
         return self

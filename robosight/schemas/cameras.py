@@ -12,7 +12,7 @@ from robosight.schemas.base import DEFAULT_MODEL, Box, Label, Name, Reply, Stric
 from robosight.schemas.thresholds import Limits
 
 Kind = Literal["device", "rtsp", "mjpeg", "files"]
-Task = Literal["classify", "detect"]
+Task = Literal["classify", "detect", "inspect"]
 BitDepth = Literal[8, 10, 12, 14, 16]
 """How many of the low bits of a 16-bit sample are in use."""
 
@@ -130,6 +130,8 @@ class WatchSettings(Limits):
     def _fits_the_task(self) -> Self:
         if self.task == "detect" and self.reject is not None:
             raise ValueError("detect has no reject threshold: use accept alone")
+        if self.task == "inspect" and (self.accept, self.reject) != (None, None):
+            raise ValueError("inspect has no accept or reject: set the model's false_reject_rate")
         return self
 
 

@@ -26,7 +26,7 @@ class ChangedPicture(Reply):
     name: str
     label: str | None = Field(description="What it shows.")
     box: Rectangle | None = None
-    before: str | None = Field(description="The label that it was given.")
+    before: str | None = Field(description="The label that it was given, or `pass` or `fail` in inspection.")
     after: str | None
     better: bool
 

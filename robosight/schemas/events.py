@@ -10,8 +10,9 @@ from robosight.schemas.base import Reply, Strict, optional
 from robosight.schemas.cameras import Fault, FrameInfo, WatchSettings
 from robosight.schemas.detection import DetectedObject, Detections
 from robosight.schemas.drift import Change, Drift
+from robosight.schemas.inspection import Inspection, PartVerdict
 
-EventType = Literal["state", "appeared", "changed", "gone", "fault", "recovered", "drift"]
+EventType = Literal["state", "appeared", "changed", "gone", "fault", "recovered", "drift", "inspected"]
 
 
 class View(Reply):
@@ -37,6 +38,7 @@ class Event(Reply):
     previous: str | None = optional("For `changed`: the label before.")
     score: float | None = None
     object: DetectedObject | None = optional("When detecting: the object, with its id.")
+    part: PartVerdict | None = optional("For `inspected`: the one verdict on a part.")
     drift: Drift | None = optional("For `drift`: what has changed, or that nothing is any longer.")
     version: int | None = None
     frame: FrameInfo | None = optional("The frame that settled the change. Its age is the event's delay.")
@@ -65,7 +67,7 @@ class StreamReply(Reply):
 
     sequence: int = Field(description="Which frame is answered: the first one sent is 1.")
     dropped: int = Field(description="How many frames before this one were passed over for newer ones.")
-    result: Answer | Detections
+    result: Answer | Detections | Inspection
 
 
 class StableOptions(Strict):

@@ -10,6 +10,7 @@ from pydantic import Field
 from robosight.schemas.base import Reply
 from robosight.schemas.detector_training import DetectionReport
 from robosight.schemas.drift import TaughtAppearance
+from robosight.schemas.inspection_training import InspectionReport
 from robosight.schemas.thresholds import Thresholds
 
 _MOST_SCORES = 500
@@ -84,6 +85,7 @@ class Report(Reply):
     )
     advice: list[str]
     detection: DetectionReport | None = None
+    inspection: InspectionReport | None = None
     appearance: TaughtAppearance | None = Field(None, description="Of the taught pictures, to measure drift against.")
 
 

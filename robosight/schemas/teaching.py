@@ -9,7 +9,7 @@ from pydantic import Field
 
 from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict, optional
 
-Kind = Literal["example", "background", "scene", "calibration", "check"]
+Kind = Literal["example", "background", "scene", "calibration", "check", "bad", "bad-check"]
 FeatureVector = Annotated[
     list[Annotated[float, Field(ge=-1e15, le=1e15)] | None], Field(min_length=1, max_length=65536, fail_fast=True)
 ]

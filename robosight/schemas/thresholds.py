@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from robosight.schemas.base import Label, Reply, Score, Strict
+from robosight.schemas.base import Label, Reply, Score, Strict, optional
 from robosight.schemas.etags import etag_of
+from robosight.schemas.inspection_training import FalseRejectRate
 
 
 class Limits(Strict):
@@ -29,7 +30,13 @@ class Limits(Strict):
         return accept, reject
 
 
-class Thresholds(Limits):
+class ModelLimits(Limits):
+    """The limits that only a whole model has."""
+
+    false_reject_rate: FalseRejectRate | None = optional("Moves the cut of inspection from where training set it.")
+
+
+class Thresholds(ModelLimits):
     """Limits for a whole model, and for single labels."""
 
     labels: dict[Label, Limits] = Field({}, examples=[{"mug": {"accept": 0.6}}])
@@ -51,6 +58,7 @@ class ThresholdsInForce(Reply):
     accept: float | None
     reject: float | None
     labels: dict[str, Limits]
+    false_reject_rate: float | None = optional("For inspection, if you have moved its cut.")
     user: Thresholds = Field(description="What you set. It survives training and rollback.")
     calibrated: Thresholds | None = Field(description="What training set for the active version.")
     etag: str = Field("", description="Of `user`, for `If-Match`.")
@@ -65,4 +73,5 @@ class ThresholdsInForce(Reply):
             name: user.for_label(name, *calibrated.for_label(name, 1, 0)) for name in calibrated.labels | user.labels
         }
         labels = {name: Limits(accept=pair[0], reject=pair[1]) for name, pair in pairs.items()}
-        return cls(accept=accept, reject=reject, labels=labels, user=user, calibrated=calibrated, etag=user.etag)
+        in_force = {"accept": accept, "reject": reject, "labels": labels}
+        return cls(**dict(user) | in_force, user=user, calibrated=calibrated, etag=user.etag)

@@ -15,6 +15,7 @@ from pydantic import (
 from robosight.schemas.base import Box, Label
 from robosight.schemas.cameras import BitDepth
 from robosight.schemas.detector_training import DetectionOptions
+from robosight.schemas.inspection_training import InspectionOptions
 from robosight.schemas.methods import CONSTRAINED_FILTERS, MethodOptions
 
 FeatureKind = Literal["auto", "embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
@@ -29,7 +30,7 @@ _USUAL_RATE = 0.05
 _STORED = {"stored": True}
 
 
-class TrainSettings(MethodOptions, DetectionOptions):
+class TrainSettings(MethodOptions, DetectionOptions, InspectionOptions):
     """How to train. Every field has a default that suits most pictures."""
 
     features: FeatureKind = Field(

@@ -20,7 +20,7 @@ STATE_SECONDS = 3
 _RENEW_SECONDS = 1
 _RETRY_SECONDS = 1
 _PLAIN_TOPIC = re.compile(r"[^$+#][^+#]{0,198}")
-_ASKING = ("/request/classify", "/request/detect")
+_ASKING = ("/request/classify", "/request/detect", "/request/inspect")
 _STOPPED = View(status="fault", fault=Fault(code="stopping", detail="The service has stopped."))
 
 _log = logging.getLogger(__name__)

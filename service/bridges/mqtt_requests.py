@@ -1,4 +1,4 @@
-"""Classify and detect, asked in an MQTT message."""
+"""Classify, detect and inspect, asked in an MQTT message."""
 
 import json
 from codecs import BOM_UTF8
@@ -55,7 +55,7 @@ async def reply_to(dispatcher: Dispatcher, task: str, payload: bytes, properties
 
 async def _answer(dispatcher: Dispatcher, task: str, options: dict[str, Any], image: bytes | None) -> BaseModel:
     if task not in _QUERIES:
-        raise NotFound("Requests go to .../request/classify or .../request/detect.", code="no_such_task")
+        raise NotFound("Requests go to .../request/classify, detect or inspect.", code="no_such_task")
     query = validated(_QUERIES[task], options)
     if not image and not query.camera:
         raise BadInput(

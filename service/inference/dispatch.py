@@ -15,18 +15,22 @@ from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Rectangle, VersionChoice
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.detection import Detections, DetectOptions
+from robosight.schemas.inspection import Inspection, InspectOptions
 from robosight.service.config import Config
 from robosight.service.inference.decoder import Decoder
 from robosight.service.inference.model_cache import ModelCache
-from robosight.service.inference.queries import ClassifyQuery, DetectQuery, Source
+from robosight.service.inference.queries import Query, Source
 from robosight.service.inference.sampling import DriftSampler, sample_of
 from robosight.service.inference.scheduler import Finish, Scheduler, overloaded
 from robosight.service.metrics import Metrics
 from robosight.service.store import Store
+from robosight.service.store.regions import regions_for
 from robosight.service.store.review import ReviewStore
 from robosight.service.store.tables import table_for
 
 T = TypeVar("T")
+Options = ClassifyOptions | DetectOptions | InspectOptions
+Result = Answer | Detections | Inspection
 
 _QUICK_PIXELS = 1920 * 1088
 _QUICK_FILE_BYTES = 2 * MB
@@ -57,7 +61,7 @@ class Dispatcher:
         self.review.close()
         self.models.close()
 
-    async def ask(self, query: ClassifyQuery | DetectQuery, image: bytes | None) -> Answer | Detections:
+    async def ask(self, query: Query, image: bytes | None) -> Result:
         """Answer a whole request."""
         predictor = self.models.get(query.model, query.version)
         picture, frame = await self.picture(query, image)
@@ -77,12 +81,12 @@ class Dispatcher:
             return self.decoder.decode(data)
         return await self.scheduler.slow(partial(self.decoder.decode, data))
 
-    async def infer(
-        self, predictor: Predictor, picture: Picture, options: ClassifyOptions | DetectOptions, frame: FrameInfo | None
-    ) -> Answer | Detections:
+    async def infer(self, predictor: Predictor, picture: Picture, options: Options, frame: FrameInfo | None) -> Result:
         """Do the task that the options belong to."""
         if isinstance(options, ClassifyOptions):
             return await self.classify(predictor, picture, options, frame)
+        if isinstance(options, InspectOptions):
+            return await self.inspect(predictor, picture, options, frame)
 
         def detect(frame: FrameInfo | None) -> Detections:
             return predictor.detect(picture, options, frame, table_for(self.store, options, frame, picture.size))
@@ -92,6 +96,20 @@ class Dispatcher:
             self._metrics.count_detections(found)
             await self.watch_drift(picture, options.box, found)
         return found
+
+    async def inspect(
+        self, predictor: Predictor, picture: Picture, options: InspectOptions, frame: FrameInfo | None
+    ) -> Inspection:
+        """Inspect a picture, its objects, or its camera's regions."""
+
+        def work(frame: FrameInfo | None) -> Inspection:
+            regions = regions_for(self.store, frame.camera, picture.size) if frame and options.each == "region" else {}
+            return predictor.inspect(picture, options, frame, regions)
+
+        inspection = await self.run(work, picture, frame)
+        if is_live(options):
+            self._metrics.count_inspection(inspection)
+        return inspection
 
     async def classify(
         self,

@@ -9,6 +9,7 @@ from robosight.camera.picture import Picture
 from robosight.schemas.answers import ClassifyOptions
 from robosight.schemas.base import DEFAULT_MODEL, Name, Strict, VersionChoice
 from robosight.schemas.detection import DetectOptions
+from robosight.schemas.inspection import InspectOptions
 from robosight.service.limits import ServiceLimits
 
 
@@ -51,5 +52,10 @@ class DetectQuery(DetectOptions, Source, VersionChoice):
     """A request to detect."""
 
 
-QUERIES: dict[str, type[ClassifyQuery | DetectQuery]] = {"classify": ClassifyQuery, "detect": DetectQuery}
+class InspectQuery(InspectOptions, Source, VersionChoice):
+    """A request to inspect."""
+
+
+Query = ClassifyQuery | DetectQuery | InspectQuery
+QUERIES: dict[str, type[Query]] = {"classify": ClassifyQuery, "detect": DetectQuery, "inspect": InspectQuery}
 """By the name of their task."""

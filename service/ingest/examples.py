@@ -120,4 +120,4 @@ class _Tally:
                 self._duplicates += 1
             else:
                 self._ids.append(outcome)
-                self._checks += image.annotation.kind == "check"
+                self._checks += image.annotation.kind in ("check", "bad-check")

@@ -9,9 +9,7 @@ from robosight.camera.picture import Pixels
 from robosight.camera.reader import Reader
 from robosight.errors import Unavailable
 from robosight.models.predictor import Predictor
-from robosight.schemas.answers import Answer, ClassifyOptions
-from robosight.schemas.detection import Detections, DetectOptions
-from robosight.service.inference.dispatch import Dispatcher
+from robosight.service.inference.dispatch import Dispatcher, Options, Result
 
 _CHANGED_LEVELS = 8
 _TRUSTED_S = 1.0
@@ -23,21 +21,19 @@ class _Known:
     frame: Frame
     thumbnail: Pixels
     predictor: Predictor
-    result: Answer | Detections
+    result: Result
 
 
 class FrameSampler:
     """Gives a result for each next frame. For a scene that has not changed, that is the last one again."""
 
-    def __init__(
-        self, dispatcher: Dispatcher, reader: Reader, model: str, options: ClassifyOptions | DetectOptions
-    ) -> None:
+    def __init__(self, dispatcher: Dispatcher, reader: Reader, model: str, options: Options) -> None:
         self._dispatcher, self._reader, self._model, self._options = dispatcher, reader, model, options
         self._after = time.monotonic()
         self._known: _Known | None = None
         self.frames = self.skipped = 0
 
-    async def next(self) -> tuple[Frame, Answer | Detections]:
+    async def next(self) -> tuple[Frame, Result]:
         began = time.monotonic()
         while True:
             frame = await self._reader.after(self._after)
@@ -49,7 +45,7 @@ class FrameSampler:
                 if error.code != "overloaded" or time.monotonic() - began > self._dispatcher.config.frame_wait_s:
                     raise
 
-    async def _result(self, frame: Frame) -> Answer | Detections:
+    async def _result(self, frame: Frame) -> Result:
         predictor, picture, known = self._dispatcher.models.get(self._model), frame.shot.picture(), self._known
         small = await self._dispatcher.run(lambda _: thumbnail(picture, self._options.box), picture, slow=False)
         # Compared with the frame that was last read, not the last one seen, so that a slow drift adds up.

@@ -57,6 +57,11 @@ class Tracker:
         """Those that have appeared and are not gone, where they were last seen."""
         return [track.announced for track in self._tracks if track.announced]
 
+    @property
+    def followed(self) -> set[int | None]:
+        """The ids that may yet be seen again."""
+        return {track.id for track in self._tracks}
+
     def update(self, found: Sequence[DetectedObject], moment: float) -> tuple[list[DetectedObject], list[Change]]:
         """Take one frame's objects. Give them back with their ids, and the changes that they settle."""
         pairs = self._pair(found, moment)

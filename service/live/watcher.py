@@ -2,7 +2,9 @@
 
 import asyncio
 import itertools
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from robosight.camera.frame import Frame
@@ -10,15 +12,23 @@ from robosight.camera.reader import Reader
 from robosight.errors import RobosightError
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.cameras import Fault, WatchSettings
-from robosight.schemas.detection import Detections, DetectOptions
+from robosight.schemas.detection import DetectOptions
 from robosight.schemas.events import Event, View, WatchState
-from robosight.service.inference.dispatch import Dispatcher
+from robosight.schemas.inspection import Inspection, InspectOptions
+from robosight.service.inference.dispatch import Dispatcher, Options, Result
 from robosight.service.live.debounce import Debouncer
 from robosight.service.live.drift import DriftMonitor
 from robosight.service.live.event_queue import Listener
 from robosight.service.live.frame_sampler import FrameSampler
 from robosight.service.live.tracking import Tracker
+from robosight.service.live.verdicts import Verdicts
 from robosight.service.problems import problem
+
+_OPTIONS: dict[str, Callable[..., Options]] = {
+    "classify": ClassifyOptions,
+    "detect": DetectOptions,
+    "inspect": partial(InspectOptions, each="object"),
+}
 
 
 class Watcher:
@@ -35,8 +45,7 @@ class Watcher:
         self.name, self.settings = name, settings
         self.listeners: set[Listener] = set()
         self._reader, self._drift = reader, drift
-        asking = ClassifyOptions if settings.task == "classify" else DetectOptions
-        options = asking(**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
+        options = _OPTIONS[settings.task](**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
         self._sampler = FrameSampler(dispatcher, reader, settings.model, options)
         self._ids = itertools.count(1)
         self._sequence = 0
@@ -71,17 +80,22 @@ class Watcher:
     def _forget(self) -> None:
         self._debouncer = Debouncer(self.settings.frames)
         self._tracker = Tracker(self.settings.frames, self._ids)
+        self._verdicts = Verdicts(self.settings.frames, self._ids)
         self._frames_to_settle = self.settings.frames
 
-    def _saw(self, frame: Frame, result: Answer | Detections) -> None:
+    def _saw(self, frame: Frame, result: Result) -> None:
+        parts = self._verdicts.update(result, frame.captured) if isinstance(result, Inspection) else []
         if isinstance(result, Answer):
             changes = self._debouncer.update(result, frame.captured)
+        elif isinstance(result, Inspection):
+            changes = []
         else:
             changes = self._tracker.update(result.objects, frame.captured)[1]
         self._frames_to_settle -= 1
         if self._frames_to_settle > 0:
             return
         news: list[dict[str, Any]] = [vars(change) for change in changes]
+        news += [{"type": "inspected", "label": part.label, "part": part} for part in parts]
         if self._view.status == "fault":
             news.insert(0, {"type": "recovered"})
         elif self._view.status == "starting" and not news:

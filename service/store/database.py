@@ -84,15 +84,16 @@ MIGRATIONS = [
     DROP TRIGGER image_changed;
     DROP TRIGGER image_deleted;
     CREATE TRIGGER image_added AFTER INSERT ON images BEGIN
-        UPDATE models SET edits = edits + 1, revision = revision + (new.kind != 'check') WHERE id = new.model;
+        UPDATE models SET edits = edits + 1, revision = revision + (new.kind NOT LIKE '%check') WHERE id = new.model;
     END;
     CREATE TRIGGER image_changed AFTER UPDATE ON images
     WHEN (old.kind, old.label, old.boxes) IS NOT (new.kind, new.label, new.boxes) BEGIN
-        UPDATE models SET edits = edits + 1, revision = revision + (old.kind != 'check' OR new.kind != 'check')
+        UPDATE models SET edits = edits + 1,
+            revision = revision + (old.kind NOT LIKE '%check' OR new.kind NOT LIKE '%check')
         WHERE id = new.model;
     END;
     CREATE TRIGGER image_deleted AFTER DELETE ON images BEGIN
-        UPDATE models SET edits = edits + 1, revision = revision + (old.kind != 'check') WHERE id = old.model;
+        UPDATE models SET edits = edits + 1, revision = revision + (old.kind NOT LIKE '%check') WHERE id = old.model;
         DELETE FROM files WHERE digest = old.digest
             AND NOT EXISTS (SELECT 1 FROM images WHERE digest = old.digest);
     END;

@@ -20,7 +20,7 @@ from robosight.service.store.thresholds import pass_on
 VECTOR = "vector"
 """The format of a feature vector, whose bytes are little-endian float32 and whose width is its length."""
 BOXES = TypeAdapter(list[LabelledBox])
-_FITTED = ("example", "background", "scene")
+_FITTED = ("example", "background", "scene", "bad")
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,7 @@ class ImageWriter:
         if twin is None:
             return self._insert(image, box, boxes)
         same_label, kinds = twin["label"] == annotation.label, (twin["kind"], annotation.kind)
+        same_label &= kinds[0].startswith("bad") == kinds[1].startswith("bad")
         if same_label and kinds[0] in _FITTED and kinds[1] not in _FITTED:
             return None  # What is fitted proves nothing, as a check or for calibration.
         if same_label and kinds[0] == "calibration" and kinds[1] in _FITTED:
@@ -251,6 +252,6 @@ def _changed(row: Row, change: ImageChange) -> Annotation:
     given = [change.label is not None, change.background, change.boxes is not None]
     if sum(given) != 1 or (row["boxes"] is None) != (change.boxes is None):
         raise BadInput("Give `boxes` for a scene, and either `label` or `background` for any other image.")
-    if kind in ("scene", "calibration", "check"):
+    if kind in ("scene", "calibration", "check") or (kind.startswith("bad") and change.label):
         return Annotation(kind, change.label, boxes=change.boxes)
     return Annotation("background" if change.background else "example", change.label)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import zip_longest
 from sqlite3 import Connection, Row
@@ -20,6 +20,7 @@ from robosight.schemas.answers import ClassifyOptions
 from robosight.schemas.base import LabelledBox, Rectangle
 from robosight.schemas.comparison import ChangedPicture, Comparison, LabelComparison
 from robosight.schemas.detection import DetectOptions
+from robosight.schemas.inspection import InspectOptions
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.report import LabelReport, Report, share
 from robosight.service.store import Store
@@ -67,6 +68,14 @@ class Contender:
             return Outcome(None, missed if wanted or truth in self.labels else RIGHT)
         return Outcome(self.name(label), RIGHT if self.name(label) == truth else WRONG)
 
+    def inspect(self, picture: Picture, box: Rectangle | None, good: bool) -> Outcome:
+        """To pass a bad part is worse than to refuse a good one."""
+        try:
+            status = self.predictor.inspect(picture, InspectOptions(box=box)).status
+        except (BadInput, Conflict):  # It cannot read this picture, or cannot inspect at all.
+            status = "fail"
+        return Outcome(status, RIGHT if (status == "pass") == good else UNNAMED if good else WRONG)
+
     def detect(self, picture: Picture) -> list[LabelledBox]:
         try:
             found = self.predictor.detect(picture, DetectOptions()).objects
@@ -94,9 +103,18 @@ class _Row(NamedTuple):
 
 def compare(before: Contender, after: Contender, snapshot: Snapshot, context: TrainingContext) -> Comparison:
     """Give each label's gains and losses on the check pictures or, with none, what was held out in training."""
-    if not (checks := [*snapshot.examples["check"], *snapshot.scenes["check"]]):
+    checks = [*snapshot.examples["check"], *snapshot.scenes["check"]]
+    parts = []
+    if before.predictor.model.inspector:  # A version that stops inspecting stops passing parts.
+        good = [one for one in snapshot.examples["check"] if one.label in before.labels | after.labels]
+        boxed = any(one.box for one in snapshot.examples["example"]) or snapshot.scenes["scene"]
+        # Where good parts have no box, a bad one's marks its defect.
+        bad = [one if boxed else replace(one, box=None) for one in snapshot.examples["bad-check"]]
+        parts = [*((one, True) for one in good), *((one, False) for one in bad)]
+    if not (checks or parts):
         return _from_reports(before, after)
     rows = [row for some in mapped(partial(_tried, before, after), checks, "check pictures", context) for row in some]
+    rows += mapped(lambda part: _inspected(before, after, *part), parts, "check parts", context)
     by_label: dict[str | None, list[_Row]] = defaultdict(list)
     for row in rows:
         by_label[row.truth if row.truth in before.labels | after.labels else None].append(row)
@@ -134,6 +152,11 @@ def _tried(before: Contender, after: Contender, image: Example | Scene) -> list[
         outcomes = (Outcome(one.label, WRONG) if one else Outcome(None, RIGHT) for one in pair)
         rows.append(_Row(image, None, next((one.box for one in pair[::-1] if one), None), *outcomes))
     return rows
+
+
+def _inspected(before: Contender, after: Contender, image: Example, good: bool) -> _Row:
+    picture = cast("Picture", image.load())
+    return _Row(image, image.label, image.box, *(one.inspect(picture, image.box, good) for one in (before, after)))
 
 
 def _matched(

@@ -32,7 +32,8 @@ class Snapshot:
     @property
     def dataset(self) -> Dataset:
         """All that training may see, which is everything but the check pictures."""
-        return Dataset(self.examples["example"], self.scenes["scene"], self.examples["calibration"])
+        examples = self.examples
+        return Dataset(examples["example"], self.scenes["scene"], examples["calibration"], bad=examples["bad"])
 
     def _read(self, row: Row) -> bytes:
         with self._one_reader:

@@ -12,19 +12,20 @@ _LAYERS = 12
 _TRAINED_GRID = 37
 
 
-def build(graph: Graph, planes: str, side: int) -> dict[str, Layer]:
-    """Add the network on normalised (1, 3, side, side) planes, and give each layer's class token and patches.
+def build(graph: Graph, planes: str, side: int | tuple[int, int]) -> dict[str, Layer]:
+    """Add the network on normalised planes, square or (width, height), and give each layer's class token and patches.
 
     They are `class.N` and `patches.N`, from 0 to 11. The last layer is normalised. `attention` is how much the
     last class token attends to each patch, (1, patches), which is most on the object.
     """
-    tensors, grid = graph.weights, side // PATCH
+    tensors = graph.weights
+    columns, rows = (length // PATCH for length in ((side, side) if isinstance(side, int) else side))
     name = "embeddings.patch_embeddings.projection"
     patches = graph.op("Conv", planes, tensors[f"{name}.weight"], tensors[f"{name}.bias"], strides=[PATCH] * 2)
     patches = graph.op("Transpose", graph.op("Reshape", patches, [_WIDTH, -1]))
     places = tensors["embeddings.position_embeddings"][0]
     trained = places[1:].T.reshape(_WIDTH, _TRAINED_GRID, _TRAINED_GRID)
-    resized = np.array([cv2.resize(plane, (grid, grid), interpolation=cv2.INTER_CUBIC) for plane in trained])
+    resized = np.array([cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_CUBIC) for plane in trained])
     x = graph.op(
         "Concat",
         tensors["embeddings.cls_token"][0] + places[:1],
@@ -35,10 +36,10 @@ def build(graph: Graph, planes: str, side: int) -> dict[str, Layer]:
     for number in range(_LAYERS):
         x, attention = _layer(graph, x, f"encoder.layer.{number}")
         tokens = x if number < _LAYERS - 1 else _normalise(graph, x, "layernorm")
-        patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [1 + grid * grid]))
+        patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [1 + rows * columns]))
         layers[f"class.{number}"] = Layer(graph.op("Slice", tokens, [0], [1]))
-        layers[f"patches.{number}"] = Layer(graph.op("Reshape", patches, [1, -1, grid, grid]), PATCH)
-    to_patches = graph.op("Slice", attention, [0, 1], [1, 1 + grid * grid], [1, 2])
+        layers[f"patches.{number}"] = Layer(graph.op("Reshape", patches, [1, -1, rows, columns]), PATCH)
+    to_patches = graph.op("Slice", attention, [0, 1], [1, 1 + rows * columns], [1, 2])
     return layers | {"attention": Layer(graph.op("ReduceMean", to_patches, [0], keepdims=0), PATCH)}
 
 

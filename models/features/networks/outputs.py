@@ -53,7 +53,14 @@ def maps_graph(weights: Path, backbone: str, wanted: Sequence[str]) -> bytes:
     return graph.serialise([1, "height", "width", 3], [layers[name].value for name in wanted])
 
 
-def _layers(graph: Graph, backbone: str, side: int | None) -> Mapping[str, Layer]:
+def patches_graph(weights: Path, backbone: str, size: tuple[int, int], wanted: Sequence[str]) -> bytes:
+    """Build the same for a transformer, whose width and height are fixed, in 8-bit integers."""
+    graph = Graph(weights, quantised=True)
+    layers = _layers(graph, backbone, size)
+    return graph.serialise([1, size[1], size[0], 3], [layers[name].value for name in wanted])
+
+
+def _layers(graph: Graph, backbone: str, side: int | tuple[int, int] | None) -> Mapping[str, Layer]:
     builder = import_module(f"{__package__}.{BACKBONES[backbone].module}")
     return cast("Mapping[str, Layer]", builder.build(graph, graph.normalised_input(), side))
 

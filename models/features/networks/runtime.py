@@ -61,7 +61,10 @@ def check_provider(config: NetworkConfig) -> None:
 
 
 def built(
-    graph: Literal["pooled_graph", "maps_graph"], backbone: str, config: NetworkConfig, *arguments: object
+    graph: Literal["pooled_graph", "maps_graph", "patches_graph"],
+    backbone: str,
+    config: NetworkConfig,
+    *arguments: object,
 ) -> Network:
     """Give the network that a function of outputs.py makes of a backbone. Models that use the same one share it."""
     with _opening:

@@ -23,6 +23,8 @@ class Item:
     calibration: bool = False
     box: Rectangle | None = None
     """Where the labelled object is."""
+    bad: bool = False
+    """It is a defective part, for inspection."""
 
     @property
     def labels(self) -> set[str]:
@@ -32,6 +34,8 @@ class Item:
     @property
     def kind(self) -> Kind:
         """What it is stored as."""
+        if self.bad:
+            return "bad-check" if self.check else "bad"
         if self.check or self.calibration:
             return "check" if self.check else "calibration"
         return "scene" if self.boxes is not None else "background" if self.label is None else "example"

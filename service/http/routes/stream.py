@@ -15,7 +15,7 @@ from robosight.schemas.detection import Detections
 from robosight.service.http.policy import INFERENCE
 from robosight.service.http.routing import dispatcher_of, parse_query
 from robosight.service.inference.dispatch import Dispatcher
-from robosight.service.inference.queries import QUERIES, ClassifyQuery, DetectQuery
+from robosight.service.inference.queries import QUERIES, Query
 from robosight.service.live.tracking import Tracker
 from robosight.service.problems import problem, problem_response
 
@@ -71,11 +71,11 @@ class Inbox:
 @router.websocket("/stream")
 @INFERENCE
 async def stream(socket: WebSocket) -> None:
-    """Answer frames as /v1/classify or /v1/detect would, with `sequence` and `dropped` added."""
+    """Answer frames as /v1/classify, /v1/detect or /v1/inspect would, with `sequence` and `dropped` added."""
     dispatcher = dispatcher_of(socket)
     try:
         kind = _QUERIES.get(socket.query_params.get("task", ""), _QUERIES["classify"])
-        query = cast("ClassifyQuery | DetectQuery", parse_query(kind, socket))
+        query = cast("Query", parse_query(kind, socket))
         if query.camera:
             raise BadInput("The WebSocket takes frames from you. For a camera of the service, use /v1/watch.")
         dispatcher.models.get(query.model, query.version)
@@ -96,9 +96,7 @@ async def stream(socket: WebSocket) -> None:
     return None
 
 
-async def _reply(
-    dispatcher: Dispatcher, query: ClassifyQuery | DetectQuery, data: bytes | None, tracker: Tracker
-) -> BaseModel:
+async def _reply(dispatcher: Dispatcher, query: Query, data: bytes | None, tracker: Tracker) -> BaseModel:
     """Answer one frame. A bad one gets a problem document, and the connection stays open."""
     moment = time.monotonic()
     try:

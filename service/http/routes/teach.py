@@ -92,6 +92,19 @@ class TeachQuery(UploadQuery):
 
     frames: int = Field(1, ge=1, le=100, description="From a camera: how many different, sharp frames to take.")
     seconds: float | None = Field(None, gt=0, le=120, description="From a camera: over how long.")
+    bad: bool = Field(False, description="They are defective parts of `label`. A small `box` marks the defect.")
+
+    @model_validator(mode="after")
+    def _bad_parts_of_a_label(self) -> Self:
+        if self.bad and (self.label is None or self.calibration):
+            raise ValueError("bad=true needs a label, and does not go with calibration")
+        return self
+
+    def dataset(self, config: ServiceLimits, body: Body, *, dry_run: bool = False) -> Dataset:
+        """Give each file's meaning."""
+        dataset = super().dataset(config, body, dry_run=dry_run)
+        dataset.items = [replace(item, bad=self.bad) for item in dataset.items]
+        return dataset
 
 
 class SceneQuery(Source):

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, TypeAdapter, model_validator
 
 from robosight.schemas.base import Label
-from robosight.schemas.thresholds import Limits, Thresholds, ThresholdsInForce
+from robosight.schemas.thresholds import Limits, ModelLimits, Thresholds, ThresholdsInForce
 from robosight.service.http.policy import FOR_ROBOTS
 from robosight.service.http.routing import UNAMBIGUOUS, IfMatch, TheOwner, WhichModel, tagged
 from robosight.service.inference.queries import ModelQuery
@@ -77,7 +77,11 @@ def set_thresholds(
 
 @router.patch("")
 def change_thresholds(
-    owner: TheOwner, query: Annotated[PatchQuery, Query()], limits: Limits, response: Response, if_match: IfMatch = None
+    owner: TheOwner,
+    query: Annotated[PatchQuery, Query()],
+    limits: ModelLimits,
+    response: Response,
+    if_match: IfMatch = None,
 ) -> ThresholdsInForce:
     """Change the thresholds that the body names, and keep all others. A null goes back to calibration."""
 

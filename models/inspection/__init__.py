@@ -1,0 +1,1 @@
+"""Inspection: a memory of what good parts look like locally, and how far a part is from it."""

@@ -1,0 +1,47 @@
+"""Where good ends and bad begins, from the scores of good parts that were held out."""
+
+import numpy as np
+from scipy.stats import t as student
+
+from robosight.models.maths.arrays import Floats
+
+RATES = np.array([0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])
+"""The false reject rates that a version stores a cut for."""
+OUTLIER = 3.5
+_USUAL_SPREAD = 0.12
+_PRIOR_PICTURES = 3
+_TRUSTED_TAIL = 1.5
+
+
+def level_and_spread(logs: Floats) -> tuple[Floats, Floats]:
+    """Give the median and deviation of each column of (n, k) log distances.
+
+    A few pictures can agree by chance, so the deviation is drawn towards a usual one. A bad part among the good
+    counts only as an `OUTLIER` would.
+    """
+    count, level = len(logs), np.median(logs, axis=0)
+    reach = OUTLIER * np.maximum(1.4826 * np.median(np.abs(logs - level), axis=0), _USUAL_SPREAD)
+    squares = np.clip(logs, level - reach, level + reach).var(axis=0) * count
+    return level, np.sqrt((squares + _PRIOR_PICTURES * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PICTURES))
+
+
+def cuts(good: Floats, bad: Floats, views: int) -> Floats:
+    """Give the cut for each of `RATES`, from scores in deviations and the number of different good pictures.
+
+    It is Student's prediction bound while few pictures would lie beyond it, and their own quantile once many do.
+    Known bad parts draw it down, but never below the good ones' quantile.
+    """
+    tamed = np.minimum(good, np.median(good) + OUTLIER)
+    bound = tamed.mean() + student.isf(RATES, views - 1 + _PRIOR_PICTURES) * np.sqrt(1 + 1 / views)
+    seen = np.quantile(tamed, 1 - RATES, method="weibull")
+    trust = (views * RATES) ** 2 / ((views * RATES) ** 2 + _TRUSTED_TAIL**2)
+    found = trust * seen + (1 - trust) * bound
+    for row, floor in enumerate(seen):
+        if len(passing := bad[(bad > floor) & (bad < found[row] + 1)]):
+            found[row] = min(found[row], (floor + passing.min()) / 2)
+    return np.minimum.accumulate(found)
+
+
+def anomaly(excess: Floats | float) -> Floats:
+    """Bring deviations above the cut into (0, 1). The tails are long, so that order is kept at both ends."""
+    return np.asarray(0.5 + np.arctan(np.divide(excess, 2)) / np.pi)

@@ -1,0 +1,112 @@
+"""Learning from good pictures whether there is one part to follow, and how it moves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robosight.camera.picture import Size
+from robosight.models.inspection.framing import Following, Framing, main_blob, pose_of, wrapped
+from robosight.models.inspection.silhouette import ANGLES, RINGS, Blob, Survey, likeness_by_turn
+from robosight.models.maths.arrays import Features
+
+_LEVELS = (10, 15, 22, 33, 50)
+_MOST = 0.85
+"""The share of the pictures in which something must hold."""
+_SAME_SIZE = 0.12
+_MARGIN = 0.07
+_ELONGATED = 1.6
+_GRIDS = ((18, 18), (21, 15), (25, 13), (30, 11), (40, 8))
+"""Each needs a graph of its own, so there are few. All have about as many patches."""
+
+_Found = list[tuple[Survey, Blob]]
+
+
+def fit_framing(surveys: Sequence[Survey]) -> Framing:
+    """Follow the part if each picture has one that stands clear of a plain backdrop. Else take all there is."""
+    if chosen := _parts(surveys):
+        return _following(*chosen)
+    grid = _grid(float(np.median([survey.box.width / survey.box.height for survey in surveys])))
+    return Framing(grid, None, np.zeros((ANGLES, RINGS, 3), np.float32), np.ones(grid[::-1], np.uint8))
+
+
+def _parts(surveys: Sequence[Survey]) -> tuple[float, _Found] | None:
+    """Choose the level at which the part is whole, alone and most alike from picture to picture."""
+    options: list[tuple[float, float, _Found]] = []
+    for level in _LEVELS:
+        blobs = [survey.blobs(level) for survey in surveys]
+        parts = [main_blob(some) for some in blobs]
+        found = [(s, part) for s, part in zip(surveys, parts, strict=True) if part and not part.at_edge]
+        if len(found) < _MOST * len(surveys):
+            continue
+        if options and _area(found) < 0.6 * _area(options[0][2]):
+            break  # The fainter pieces of the part are being lost.
+        if not options and sum(map(_has_company, blobs, parts)) > len(surveys) / 2:
+            return None  # Several pieces, each of which may go missing.
+        options.append((float(np.std(np.log([blob.axis[1] for _, blob in found]))), level, found))
+    if not options:
+        return None
+    steadiest = min(spread for spread, _, _ in options)
+    _, chosen, found = next(option for option in options if option[0] <= 1.3 * steadiest + 0.005)
+    # Where much else differs from the backdrop, that is the product, and the blob one of its features.
+    rest = [np.mean(survey.contrast > chosen) - blob.area / survey.contrast.size for survey, blob in found]
+    boxed = all(survey.box != survey.region for survey, _ in found)
+    return (chosen, found) if np.median(rest) < (0.3 if boxed else 0.12) else None
+
+
+def _area(found: _Found) -> float:
+    return float(np.median([blob.area / survey.contrast.size for survey, blob in found]))
+
+
+def _has_company(blobs: list[Blob], part: Blob | None) -> bool:
+    return part is not None and any(b is not part and not b.at_edge and b.area > 0.03 * part.area for b in blobs)
+
+
+def _following(level: float, found: _Found) -> Framing:
+    radii = np.log([blob.radius / survey.units for survey, blob in found])
+    usual = np.median(radii, axis=0)
+    steady = np.quantile(np.abs(radii - usual), _MOST, axis=0) < _SAME_SIZE
+    colours = np.array([survey.colour for survey, _ in found])
+    elongated = bool(np.quantile([blob.axis[1] for _, blob in found], 1 - _MOST) > _ELONGATED)
+    reference, rings, reach = _turns(found, elongated)
+    following = Following(
+        level=level,
+        radii=tuple(float(np.exp(radius)) if kept else None for radius, kept in zip(usual, steady, strict=True)),
+        reach=reach,
+        direction=reference.axis[0] if elongated else 0,
+        elongated=elongated,
+        window=(0, 0, 1, 1),
+        backdrop=np.median(colours, axis=0).tolist(),
+        backdrop_spread=float(np.abs(colours - np.median(colours, axis=0)).max()),
+    )
+    outlines = [pose_of(survey, blob, following, rings).own(blob) for survey, blob in found]
+    low = np.quantile([outline.min(axis=0) for outline in outlines], 0.1, axis=0)
+    high = np.quantile([outline.max(axis=0) for outline in outlines], 0.9, axis=0)
+    extent = high - low + 2 * _MARGIN * np.sqrt((high - low).prod()) + 0.04 * (high - low).max()
+    grid = _grid(extent[0] / extent[1])
+    extent = np.array(grid) * (extent / grid).max()
+    window = (*((low + high - extent) / 2).tolist(), *extent.tolist())
+    framing = Framing(grid, following.model_copy(update={"window": window}), rings, np.zeros(0, np.uint8))
+    return replace(framing, footprint=framing.covered([framing.in_view(outline) for outline in outlines]))
+
+
+def _turns(found: _Found, elongated: bool) -> tuple[Blob, Features, float]:
+    """Give the most typical part, its rings, and how far good parts are seen to turn from it.
+
+    No more is undone than that, or a part that is fitted the wrong way round would pass.
+    """
+    rings = [survey.rings(blob) for survey, blob in found]
+    likeness = np.array([[likeness_by_turn(one, other) for one in rings] for other in rings[:12]])
+    best = int((likeness.max(axis=2) + 0.2 * likeness[..., 0]).sum(axis=1).argmax())
+    angles = wrapped(np.arange(ANGLES) * 2 * np.pi / ANGLES)
+    # Of the turns that fit a symmetric part about equally, the least counts.
+    turns = np.abs(angles[(likeness[best] - 0.01 * np.abs(angles)).argmax(axis=1)])
+    reach = 1.5 * float(turns.max()) + np.radians(8)
+    rigid = elongated or np.median(likeness[best].max(axis=1)) > 0.75
+    return found[best][1], rings[best], 0 if not rigid else np.pi if reach > np.pi / 2 else reach
+
+
+def _grid(aspect: float) -> Size:
+    """Give the columns and rows that are nearest to this shape."""
+    grids = [*_GRIDS, *((rows, columns) for columns, rows in _GRIDS)]
+    return min(grids, key=lambda grid: abs(np.log(grid[0] / grid[1] / aspect)))

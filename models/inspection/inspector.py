@@ -1,0 +1,101 @@
+"""The head that inspects: one standard for each label."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from robosight.camera.picture import ArrayPicture, Picture
+from robosight.errors import BadInput
+from robosight.models.inspection.cut import anomaly
+from robosight.models.inspection.framing import part_sizes
+from robosight.models.inspection.patches import PatchSpec, patch_blocks
+from robosight.models.inspection.silhouette import Survey
+from robosight.models.inspection.standard import Heat, Standard, StoredStandard
+from robosight.models.maths.arrays import State, section, sections
+from robosight.models.maths.boxes import as_array, covered, rounded
+from robosight.schemas.base import Label, Rectangle, Strict
+from robosight.schemas.inspection import Verdict
+from robosight.schemas.networks import NetworkConfig
+
+FEWEST_GOOD = 3
+_NO_STANDARD = 20.0
+"""In deviations above the cut: how bad a part is taken to be that has nothing to be held against."""
+_STRAY_SIZES = (0.35, 2.5)
+
+
+class StoredInspector(Strict):
+    """The part of an `Inspector` that is no array."""
+
+    spec: PatchSpec
+    standards: dict[Label, StoredStandard]
+
+
+class Finding(NamedTuple):
+    """A verdict, and the heat map behind it."""
+
+    verdict: Verdict
+    heat: Heat | None = None
+
+
+def refusal(label: str | None, reason: str) -> Finding:
+    """Fail a part that could not be inspected."""
+    return Finding(Verdict(status="fail", label=label, anomaly=float(anomaly(_NO_STANDARD)), defects=[], reason=reason))
+
+
+@dataclass(frozen=True, eq=False)
+class Inspector:
+    """It never changes, and any thread may use it."""
+
+    spec: PatchSpec
+    standards: Mapping[str, Standard]
+    networks: NetworkConfig
+
+    def inspect(self, picture: Picture, box: Rectangle | None, label: str, false_reject_rate: float) -> Finding:
+        """Hold a picture, or a box in it, against one label's good parts."""
+        if (standard := self.standards.get(label)) is None:
+            return refusal(label, f'"{label}" was taught fewer than {FEWEST_GOOD} good parts.')
+        view = standard.framing.view(picture, box)
+        heat = standard.heat(view, patch_blocks(self.spec, self.networks, view.pixels), false_reject_rate)
+        status = "fail" if heat.excess > 0 else "pass"
+        defects = heat.defects(picture.size)
+        return Finding(Verdict(status=status, label=label, anomaly=float(anomaly(heat.excess)), defects=defects), heat)
+
+    def strays(self, picture: Picture, box: Rectangle | None, found: Sequence[Rectangle]) -> list[Rectangle]:
+        """Box what has about a part's size and was not found: a part may be too broken for a detector to know."""
+        followings = [one.framing.following for one in self.standards.values() if one.framing.following]
+        if not followings:
+            return []
+        survey = Survey(picture, box)
+        sizes = [size for following in followings for size in part_sizes(survey, following)]
+        strays = []
+        for blob in survey.blobs(float(np.median([following.level for following in followings]))):
+            if not blob.at_edge and any(_STRAY_SIZES[0] < blob.radius / size < _STRAY_SIZES[1] for size in sizes):
+                points = survey.to_source(blob.outline[:, 0].astype(float))
+                stray = np.concatenate([points.min(axis=0) - survey.step, np.ptp(points, axis=0) + 2 * survey.step])
+                pair = stray[None], as_array(found)
+                if max(covered(*pair).max(initial=0), covered(*pair[::-1]).max(initial=0)) < 0.5:
+                    strays.append(rounded(stray, picture.size))
+        return strays
+
+    @property
+    def stored(self) -> StoredInspector:
+        return StoredInspector(spec=self.spec, standards={label: one.stored for label, one in self.standards.items()})
+
+    def state(self) -> State:
+        """Give the arrays to save."""
+        return sections({str(number): one.state() for number, one in enumerate(self.standards.values())})
+
+    @classmethod
+    def restore(cls, stored: StoredInspector, state: State, networks: NetworkConfig) -> Self:
+        """Undo `stored` and `state`. Each standard is tried once, which checks its arrays and warms its networks."""
+        standards = {
+            label: Standard.restore(one, section(state, str(number)))
+            for number, (label, one) in enumerate(stored.standards.items())
+        }
+        inspector, card = cls(stored.spec, standards, networks), ArrayPicture(np.tri(64, dtype=np.uint8) * 255)
+        for label in standards:
+            if not np.isfinite(inspector.inspect(card, None, label, 0.5).verdict.anomaly):
+                raise BadInput(f'The standard of "{label}" is damaged. Export or train it again.', code="damaged_model")
+        return inspector

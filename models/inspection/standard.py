@@ -1,0 +1,132 @@
+"""What one label's parts are held against."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from robosight.camera.picture import Size
+from robosight.models.inspection.cut import anomaly
+from robosight.models.inspection.framing import CELL, Following, Framing, View
+from robosight.models.inspection.memory import Memory
+from robosight.models.inspection.patches import PatchProjection
+from robosight.models.maths.arrays import Features, Floats, State, section, sections
+from robosight.models.maths.boxes import rounded
+from robosight.schemas.base import Strict
+from robosight.schemas.inspection import Defect
+
+_FINER = 4
+
+
+class StoredStandard(Strict):
+    """The part of a `Standard` that is no array."""
+
+    grid: tuple[int, int]
+    following: Following | None
+    worst: int = Field(ge=1)
+    whole_frames: bool
+
+
+class Heat(NamedTuple):
+    """How unusual a view is, in deviations of good parts above the cut."""
+
+    excess: float
+    cells: Floats
+    """(rows, columns)."""
+    to_source: Floats
+    """(2, 3), as a `View`'s."""
+
+    def defects(self, size: Size) -> list[Defect]:
+        """Box each region of a failed part that lies above the cut, worst first, in a picture of this size."""
+        if self.excess <= 0:
+            return []
+        worst = float(self.cells.max())
+        # Only what stands out as well is boxed, or a gross defect's box would take in the whole part.
+        above = (self.cells >= worst / 3).astype(np.uint8)
+        count, regions = cv2.connectedComponents(above)
+        found = []
+        for region in range(1, count):
+            peak = float(self.cells[regions == region].max())
+            cells = np.argwhere((regions == region) & (self.cells >= peak / 2))[:, ::-1]
+            corners = (cells[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]).reshape(-1, 2) * CELL - 0.5
+            points = corners @ self.to_source[:, :2].T + self.to_source[:, 2] + 0.5
+            box = rounded(np.concatenate([points.min(axis=0), np.ptp(points, axis=0)]), size)
+            found.append(Defect(box=box, anomaly=float(anomaly(self.excess * peak / worst))))
+        return sorted(found, key=lambda defect: -defect.anomaly)
+
+    def anomalies(self) -> tuple[Floats, Floats]:
+        """Give a smooth map in [0, 1], and the (2, 3) matrix from its pixels to the picture's."""
+        # One patch may lie above the cut in a part that passes, which is judged by several.
+        cells = anomaly(self.cells if self.excess > 0 else self.cells - self.cells.max() + self.excess)
+        fine = cv2.resize(cells.astype(np.float32), None, fx=_FINER, fy=_FINER, interpolation=cv2.INTER_LINEAR)
+        step = CELL / _FINER
+        to_view = np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2], [0, 0, 1]])
+        return np.asarray(fine, np.float32), self.to_source @ to_view
+
+
+def worst_mean(distances: Floats, count: int) -> Floats:
+    """(..., places) -> (...): the mean of the `count` largest."""
+    return np.asarray(np.sort(distances, axis=-1)[..., -count:].mean(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Standard:
+    """A memory of good parts, and the scale on which distances from it are read."""
+
+    framing: Framing
+    projection: PatchProjection
+    memory: Memory
+    worst: int
+    whole_frames: bool
+    """Whether it was taught whole frames and follows no part in them, so that a box means nothing to it."""
+    tolerance: Floats
+    """(2, places), at least 1: how much more than elsewhere good parts differ at each place."""
+    scale: Floats
+    """(2, 2): the level, then the spread, of each kind of log distance."""
+    cuts: Floats
+    """(2, n): rising false reject rates, and the cut for each."""
+
+    def cut(self, false_reject_rate: float) -> float:
+        """Give the score, in deviations, that this share of good parts is expected to exceed."""
+        return float(np.interp(np.log(false_reject_rate), np.log(self.cuts[0]), self.cuts[1]))
+
+    def heat(self, view: View, blocks: list[Features], false_reject_rate: float) -> Heat:
+        """Judge a view by its `patch_blocks`."""
+        distances = self.memory.distances(self.projection(blocks)) / self.tolerance
+        distances = np.where(view.on_part.ravel(), distances, 1e-9)
+        cut = self.cut(false_reject_rate)
+        level, spread = self.scale[..., None]
+        cells = ((np.log(distances) - level) / spread).max(axis=0) - cut
+        excess = ((np.log(worst_mean(distances, self.worst))[:, None] - level) / spread).max() - cut
+        return Heat(float(excess), cells.reshape(view.on_part.shape), view.to_source)
+
+    @property
+    def stored(self) -> StoredStandard:
+        return StoredStandard(
+            grid=self.framing.grid, following=self.framing.following, worst=self.worst, whole_frames=self.whole_frames
+        )
+
+    def state(self) -> State:
+        """Give the arrays to save."""
+        return sections(
+            {
+                "framing": {"rings": self.framing.rings, "footprint": self.framing.footprint},
+                "projection": vars(self.projection),
+                "memory": {"good": self.memory.good, "bad": self.memory.bad},
+                "reading": {"tolerance": self.tolerance, "scale": self.scale, "cuts": self.cuts},
+            }
+        )
+
+    @classmethod
+    def restore(cls, stored: StoredStandard, state: State) -> Self:
+        """Undo `stored` and `state`."""
+        return cls(
+            Framing(stored.grid, stored.following, **section(state, "framing")),
+            PatchProjection(**section(state, "projection")),
+            Memory(stored.grid, **section(state, "memory")),
+            stored.worst,
+            stored.whole_frames,
+            **section(state, "reading"),
+        )

@@ -1,0 +1,159 @@
+"""Learning one label's standard from its good parts, and from any bad ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from robosight.camera.picture import Picture, Pixels
+from robosight.models.inspection import cut
+from robosight.models.inspection.framing import CELL, Framing, View
+from robosight.models.inspection.framing_fit import fit_framing
+from robosight.models.inspection.memory import Memory, farthest_first
+from robosight.models.inspection.patches import PATCH_SPEC, PatchProjection, patch_blocks
+from robosight.models.inspection.silhouette import Survey
+from robosight.models.inspection.standard import Standard, worst_mean
+from robosight.models.maths.arrays import Features, Floats, Indices
+from robosight.models.maths.sampling import spaced
+from robosight.models.training.context import TrainingContext
+from robosight.models.training.parallel import mapped
+from robosight.schemas.base import Rectangle
+
+_SLOTS = 32
+_SURVEYED = 40
+_PROJECTED = 16
+_NUDGES = ((5, 5), (-5, -5))
+"""In pixels of a view. With few pictures, these show how an edge looks when it falls elsewhere in its patch."""
+_REPEAT = 0.08
+_DEFECT_PATCHES = 4
+_TOLERANT = 0.8
+
+
+@dataclass(frozen=True)
+class Part:
+    """One taught part."""
+
+    id: int
+    name: str
+    digest: str
+    load: Callable[[], Picture]
+    box: Rectangle | None
+    scene: bool = False
+    defect: Rectangle | None = None
+
+
+class Fitted(NamedTuple):
+    """A standard, and what it made of its own parts. Scores are in deviations."""
+
+    standard: Standard
+    views: int
+    good: Floats
+    """Each with its near-duplicates held out."""
+    bad: Floats
+
+
+class _Seen(NamedTuple):
+    patches: Features
+    """(variants, places, d). The first is the view itself."""
+    on_part: NDArray[np.bool_]
+    marked: NDArray[np.bool_]
+
+
+def fit_standard(good: Sequence[Part], bad: Sequence[Part], context: TrainingContext) -> Fitted:
+    """Take at least three good parts."""
+
+    def some(most: int) -> list[Part]:
+        return [good[row] for row in spaced(np.arange(len(good)), most)]
+
+    def blocks(pixels: Pixels) -> list[Features]:
+        return patch_blocks(PATCH_SPEC, context.networks, pixels)
+
+    def first_look(part: Part) -> list[Features]:
+        return blocks(framing.view(part.load(), part.box).pixels)
+
+    def look(part: Part) -> _Seen:
+        view = framing.view(part.load(), part.box)
+        nudges = _NUDGES[: max(_SLOTS // len(good) - 1, 0)] if part in good else ()
+        variants = [early.get(part) or blocks(view.pixels), *(blocks(_nudged(view.pixels, *by)) for by in nudges)]
+        return _Seen(np.array([*map(projection, variants)]), view.on_part.ravel(), _marked(view, part.defect))
+
+    framing = fit_framing([Survey(part.load(), part.box) for part in some(_SURVEYED)])
+    early = dict(zip(some(_PROJECTED), mapped(first_look, some(_PROJECTED), "good parts", context), strict=True))
+    projection = PatchProjection.fit(list(early.values()))
+    seen = list(mapped(look, [*good, *bad], "inspection", context))
+    whole_frames = framing.following is None and 2 * sum(part.box is None for part in good) > len(good)
+    return _fitted(framing, projection, whole_frames, seen[: len(good)], seen[len(good) :])
+
+
+def _fitted(
+    framing: Framing, projection: PatchProjection, whole_frames: bool, good: list[_Seen], bad: list[_Seen]
+) -> Fitted:
+    groups = _groups(np.array([one.patches[0].ravel() for one in good]))
+    patches = np.concatenate([one.patches for one in good])
+    kept = farthest_first(patches, _SLOTS)
+    owners = groups[kept // len(good[0].patches)]
+    centres = patches[kept, np.arange(len(kept))[:, None]].astype(np.float16)
+    memory = Memory(framing.grid, centres, centres[0, :0])
+    if bad:
+        memory = replace(memory, bad=np.concatenate([_defect_patches(memory, one) for one in bad]).astype(np.float16))
+    held_out = np.array(
+        [memory.distances(one.patches[0], owners == own) for one, own in zip(good, groups, strict=True)]
+    )
+    tolerance = _tolerance(held_out, framing)
+
+    def logs(distances: Floats, one: _Seen) -> Floats:
+        return np.log(worst_mean(distances / tolerance * one.on_part, PATCH_SPEC.worst))
+
+    good_logs = np.array([*map(logs, held_out, good)])
+    bad_logs = np.array([logs(memory.distances(one.patches[0]), one) for one in bad]).reshape(-1, 2)
+    level, spread = cut.level_and_spread(good_logs)
+    good_scores, bad_scores = (((some - level) / spread).max(axis=1) for some in (good_logs, bad_logs))
+    views = int(groups.max()) + 1
+    cuts = np.array([cut.RATES, cut.cuts(good_scores, bad_scores, views)])
+    standard = Standard(
+        framing, projection, memory, PATCH_SPEC.worst, whole_frames, tolerance, np.array([level, spread]), cuts
+    )
+    return Fitted(standard, views, good_scores, bad_scores)
+
+
+def _groups(rows: Features) -> Indices:
+    """Number the pictures so that repeats of one share a number. Held out alone, a repeat would look too easy."""
+    products = rows @ rows.T
+    squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+    count, groups = connected_components(squares < _REPEAT * np.median(squares[np.triu_indices(len(rows), 1)]))
+    return np.asarray(groups if count >= 3 else np.arange(len(rows)), np.intp)
+
+
+def _tolerance(held_out: Floats, framing: Framing) -> Floats:
+    """Find the places where most good parts differ much, such as a changing background or a serial number."""
+    usual = np.median(held_out, axis=0)
+    smooth = np.array([cv2.blur(one.reshape(framing.footprint.shape), (3, 3)).ravel() for one in usual])
+    limit = np.quantile(smooth[:, framing.footprint.ravel() > 0], _TOLERANT, axis=1, keepdims=True)
+    return np.asarray(np.maximum(smooth / limit, 1))
+
+
+def _defect_patches(memory: Memory, bad: _Seen) -> Features:
+    """Give the patches of a bad part that are least like good ones, from its marked region."""
+    places = np.flatnonzero(bad.marked)
+    distances = memory.distances(bad.patches[0])[1, places]
+    return np.asarray(bad.patches[0, places[np.argsort(-distances)[:_DEFECT_PATCHES]]])
+
+
+def _marked(view: View, box: Rectangle | None) -> NDArray[np.bool_]:
+    """(places,): the patches that touch a box in the picture. With none, those on the part."""
+    if box is None:
+        return view.on_part.ravel()
+    cells = np.argwhere(np.ones_like(view.on_part))[:, ::-1]
+    centres = ((cells + 0.5) * CELL - 0.5) @ view.to_source[:, :2].T + view.to_source[:, 2]
+    reach = np.divide(box[2:], 2) + CELL / 2 * np.linalg.norm(view.to_source[:, :2], axis=1)
+    touching = (np.abs(centres - box[:2] - np.divide(box[2:], 2)) <= reach).all(axis=1)
+    return np.asarray(touching if touching.any() else view.on_part.ravel())
+
+
+def _nudged(pixels: Pixels, right: int, down: int) -> Pixels:
+    padded = np.pad(pixels, ((CELL, CELL), (CELL, CELL), (0, 0)), mode="reflect")
+    return padded[CELL - down :, CELL - right :][: pixels.shape[0], : pixels.shape[1]]

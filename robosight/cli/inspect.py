@@ -1,0 +1,104 @@
+"""`robosight inspect`."""
+
+import base64
+import json
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from robosight.cli.asking import Questions
+from robosight.cli.classify import NO_MATCH
+from robosight.cli.detect import annotated_files
+from robosight.cli.options import (
+    MODEL,
+    URL,
+    Json,
+    Model,
+    Url,
+    Version,
+    connect,
+    parse_box,
+    say,
+    writing,
+)
+from robosight.cli.sheets import Csv
+
+if TYPE_CHECKING:
+    from robosight.schemas.inspection import Inspection, PartVerdict, Verdict
+
+_BOX = ("x", "y", "width", "height")
+_COLUMNS = ("part", "status", "label", "anomaly", "defects", *_BOX, "reason", "model", "version")
+
+
+def inspect(
+    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")] = None,
+    camera: Annotated[str | None, typer.Option(help="Inspect a frame of this camera of the service instead.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Write heat maps: to a .jpg file for one picture, or else into a folder.")
+    ] = None,
+    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look only at this region.")] = None,
+    each: Annotated[
+        str | None, typer.Option(metavar="object|region", help="Each object that is found, or each saved region.")
+    ] = None,
+    label: Annotated[str | None, typer.Option("--label", "-l", help="Hold every part against this label.")] = None,
+    false_reject_rate: Annotated[float | None, typer.Option(help="The share of good parts that may fail.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help=f"Exit with {NO_MATCH} unless all pass.")] = False,
+    version: Version = None,
+    csv: Csv = None,
+    url: Url = URL,
+    model: Model = MODEL,
+    as_json: Json = False,
+) -> None:
+    """Pass or fail each part, and say where it is wrong."""
+    questions, passed = Questions(paths, camera, csv), True
+    targets = annotated_files(questions, save, "inspected")
+    options: dict[str, Any] = {"camera": camera, "each": each, "label": label, "false_reject_rate": false_reject_rate}
+    with connect(url, model) as client:
+        ask = partial(client.inspect, box=parse_box(box), version=version, annotate=save and "base64", **options)
+        for file, name, inspection in questions.replies(ask):
+            passed &= inspection.status == "pass"
+            if as_json:
+                typer.echo(json.dumps({"name": name, **inspection.model_dump(mode="json", exclude={"picture"})}))
+            else:
+                say_inspection(name, inspection)
+            for cells in [{"part": _named(one), **_cells(one)} for one in inspection.parts or ()] or [
+                _cells(inspection)
+            ]:
+                questions.rows.append({"name": name, "model": inspection.model, "version": inspection.version, **cells})
+            if inspection.picture:
+                with writing(targets[file]):
+                    targets[file].write_bytes(base64.b64decode(inspection.picture))
+    questions.finish(_COLUMNS)
+    if strict and not passed:
+        raise typer.Exit(NO_MATCH)
+
+
+def say_inspection(name: str, inspection: "Inspection") -> None:
+    """Print an inspection for a person."""
+    say(f"{name}: {inspection.status if inspection.parts else told(inspection)}")
+    for part in inspection.parts or ():
+        say(f"  {_named(part)}: {told(part)}")
+
+
+def told(verdict: "Verdict") -> str:
+    """Put a verdict into one line."""
+    line = f"{verdict.status}, {verdict.label or 'no label'} (anomaly {verdict.anomaly:.2f})"
+    if verdict.defects:
+        more = len(verdict.defects) - 1
+        line += f", at {verdict.defects[0].box}{f' and {more} more' * (more > 0)}"
+    return f"{line}. {verdict.reason}" if verdict.reason else line
+
+
+def _named(part: "PartVerdict") -> str:
+    return part.name or str(part.box)
+
+
+def _cells(verdict: "Verdict") -> dict[str, Any]:
+    """The box is the worst defect's."""
+    box = dict(zip(_BOX, verdict.defects[0].box, strict=True)) if verdict.defects else {}
+    return verdict.model_dump(include={"status", "label", "anomaly", "reason"}) | {
+        "defects": len(verdict.defects),
+        **box,
+    }
