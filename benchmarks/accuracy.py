@@ -4,13 +4,14 @@
 
 Studies: `suites` as they are; `merged`, with several items under each label; `few`, with 1 to 3 objects taught;
 `calibrated`, with half of the tried pictures given as calibration pictures; `imbalance`, with 200 pictures of one
-object against 3 of another; `rotation`, with the tried pictures turned to any angle.
+object against 3 of another; `rotation`, with the tried pictures turned to any angle; `splits`, with each third of the
+labels untaught in turn; `light`, with the tried pictures in other light; `stability`, with other things taught beside.
 """
 
 import argparse
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,11 +20,21 @@ import numpy as np
 from benchmarks.accuracy_suites import Judge, Shot, Suite, nameless, ours, theirs
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.models.features.augment import varied, warped
+from robosight.models.maths.sampling import spaced
 from robosight.schemas.evaluation import Evaluation
 from robosight.schemas.training import TrainSettings
 
-HEADS = ("error", "right@5", "named right", "named wrong", "untaught named", "strangers named")
+HEADS = ("error", "right@5", "named right", "named wrong", "untaught named", "strangers named", "second looks")
 CHOICES = 20
+RELIT = 40
+LIGHTS = {
+    "as it is": lambda rgb: rgb,
+    "half gain": lambda rgb: rgb / 2,
+    "double gain": lambda rgb: rgb * 2.0,
+    "warm cast": lambda rgb: rgb * [1.2, 1, 0.75],
+    "half in shadow": lambda rgb: rgb * np.where(np.arange(rgb.shape[1]) < rgb.shape[1] / 2, 0.5, 1)[:, None],
+    "noise of 10": lambda rgb: np.random.default_rng(0).normal(rgb, 10),
+}
 
 Row = tuple[str, Sequence[float]]
 
@@ -38,6 +49,34 @@ class Studies:
         yield "robosight", self._figures(suite, ours(suite.teach, self._settings))
         for name, large in (("peer", False), ("large peer", True)) if self._peers else ():
             yield name, self._figures(suite, theirs(suite.teach, large=large))
+
+    def splits(self, suite: Suite) -> Iterator[Row]:
+        order, rows = np.random.default_rng(1).permutation(suite.labels).tolist(), []
+        for third in (order[start::3] for start in range(3)):
+            part = suite.relabelled({label: label for label in order if label not in third})
+            part = replace(part, untaught=[*suite.untaught, *(shot for shot in suite.test if shot[0] in third)])
+            rows.append(self._figures(part, ours(part.teach, self._settings)))
+        yield "a third untaught", np.mean(rows, axis=0)
+
+    def light(self, suite: Suite) -> Iterator[Row]:
+        """Of each suite, some test pictures and half as many untaught ones are tried."""
+        judge = ours(suite.teach, self._settings)
+        for name, change in LIGHTS.items():
+            test, untaught = _relit(suite.test, change, RELIT), _relit(suite.untaught, change, RELIT // 2)
+            yield name, self._figures(replace(suite, test=test, untaught=untaught), judge)
+
+    def stability(self, suite: Suite) -> Iterator[Row]:
+        """The figures are those of all labels but the first, half of whose pictures are then mislabelled."""
+        first, added = suite.labels[0], sorted({str(label) for label, _ in suite.untaught})[:5]
+        test, untaught = [s for s in suite.test if s[0] != first], [s for s in suite.untaught if s[0] not in added]
+        more = [shot for label in added for shot in [s for s in suite.untaught if s[0] == label][:10]]
+        slipped = [(f"{k}_z" if k == first and n % 2 else k, data) for n, (k, data) in enumerate(suite.teach)]
+        for name, taught in (
+            ("as it is", suite.teach),
+            ("5 more objects", [*suite.teach, *more]),
+            ("mislabelled", slipped),
+        ):
+            yield name, self._figures(replace(suite, test=test, untaught=untaught), ours(taught, self._settings))
 
     def merged(self, suite: Suite) -> Iterator[Row]:
         """Merge by the words in the labels if they tell juice from dairy, and else deal the labels out to four."""
@@ -82,15 +121,23 @@ class Studies:
                 yield label, encode(warped(picture.rgb(), picture.size, degrees, width / height))
 
         spun = replace(suite, test=list(turned(suite.test)), untaught=list(turned(suite.untaught)))
-        for wanted in (False, True):
+        for wanted in (None, False, True):
             judge = ours(suite.teach, self._settings.model_copy(update={"any_rotation": wanted}))
             yield f"any_rotation={wanted}", self._figures(spun, judge)
 
     def _figures(self, suite: Suite, judge: Judge) -> list[float]:
-        result = Evaluation.of(judge([*suite.test, *((None, data) for _, data in suite.untaught)]))
-        strangers = Evaluation.of(judge(self._strangers)).untaught_named
+        trials, again = judge([*suite.test, *((None, data) for _, data in suite.untaught)])
+        result, strangers = Evaluation.of(trials), Evaluation.of(judge(self._strangers)[0]).untaught_named
         shares = (result.error, result.right_at_5, result.named_right, result.named_wrong, result.untaught_named)
-        return [np.nan if share is None else 100 * share for share in (*shares, strangers)]
+        return [
+            np.nan if share is None else 100 * share
+            for share in (*shares, strangers, np.mean(again[: len(suite.test)]))
+        ]
+
+
+def _relit(shots: Sequence[Shot], change: Callable[[np.ndarray], np.ndarray], most: int) -> list[Shot]:
+    some = (shots[row] for row in spaced(np.arange(len(shots)), most))
+    return [(k, encode(change(EncodedPicture(data).rgb()).clip(0, 255).astype(np.uint8), "PNG")) for k, data in some]
 
 
 def _say(suite: str, row: Row) -> None:

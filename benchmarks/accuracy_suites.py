@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.peers import Peer
 from robosight.camera.decode import EncodedPicture
 from robosight.files.folders import files_in
-from robosight.models.classifier import Classifier
+from robosight.models.classifier import Classifier, Prediction
 from robosight.models.dataset import Dataset, Example
 from robosight.models.decision import decide, thresholds_in_force
 from robosight.models.train import train
@@ -27,7 +27,9 @@ from robosight.service.config import load_config
 
 Shot = tuple[str | None, bytes]
 """An image file and its label, which is None for something untaught."""
-Judge = Callable[[Sequence[Shot]], list[Trial]]
+Judged = tuple[list[Trial], list[bool]]
+"""The answer to each picture, and whether it took a second look."""
+Judge = Callable[[Sequence[Shot]], Judged]
 
 
 @dataclass(frozen=True)
@@ -82,16 +84,20 @@ def ours(taught: Sequence[Shot], settings: TrainSettings, calibration: Sequence[
     classifier = train(dataset, settings.model_copy(update={"detect": False}), shared_context())[0].classifier
     source = FeatureSource(classifier.features, shared_context())
 
-    def judge(shots: Sequence[Shot]) -> list[Trial]:
-        rows = source.each(examples(shots), 0, "features")
-        return [_trial(classifier, label, features[0]) for (label, _), features in zip(shots, rows, strict=True)]
+    def judge(shots: Sequence[Shot]) -> Judged:
+        predictions = [_predicted(classifier, rows[0]) for rows in source.each(examples(shots), 0, "features")]
+        trials = [_trial(classifier, label, one) for (label, _), one in zip(shots, predictions, strict=True)]
+        return trials, [one.second_look for one in predictions]
 
     return judge
 
 
-def _trial(classifier: Classifier, truth: str | None, features: np.ndarray) -> Trial:
+def _predicted(classifier: Classifier, features: np.ndarray) -> Prediction:
     first, added = np.split(features, [classifier.length])
-    prediction = classifier.reconsider(classifier.predict_features(first[None], [None])[0], added)
+    return classifier.reconsider(classifier.predict_features(first[None], [None])[0], added)
+
+
+def _trial(classifier: Classifier, truth: str | None, prediction: Prediction) -> Trial:
     best = classifier.labels[prediction.ranking[0]]
     decision = decide(prediction, classifier.labels, thresholds_in_force(classifier.thresholds, Thresholds(), best), {})
     return Trial(truth, best, float(prediction.scores.max()), decision.status == "match")
@@ -109,10 +115,10 @@ def theirs(taught: Sequence[Shot], *, large: bool) -> Judge:
     peer = _remembering(large)
     peer.fit({name: [data for label, data in taught if label == name] for name in sorted({str(k) for k, _ in taught})})
 
-    def judge(shots: Sequence[Shot]) -> list[Trial]:
+    def judge(shots: Sequence[Shot]) -> Judged:
         scores = [peer.scores(data) for _, data in shots]
         return [
             Trial(k, peer.labels[p.argmax()], float(p.max()), True) for (k, _), p in zip(shots, scores, strict=True)
-        ]
+        ], [False] * len(shots)
 
     return judge

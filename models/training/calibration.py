@@ -2,7 +2,7 @@
 
 The level that becomes a score of 0.5 is the highest of several estimates, for the rate is an upper bound:
 
-- a level that follows from what the label's own held-out views reach;
+- a level that follows from what held-out views of taught objects reach;
 - what taught objects reach when they are left out of the fit, and so stand in for untaught ones;
 - what distractors, stock pictures and blank frames reach.
 
@@ -17,7 +17,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from robosight.models.features.specs import FeatureSpec, Prior
+from robosight.models.features.extractor import Extractor
+from robosight.models.features.specs import Prior
 from robosight.models.maths.arrays import Floats
 from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.scale import MIDDLE_RATE, Scale
@@ -27,12 +28,13 @@ from robosight.schemas.thresholds import Limits, Thresholds
 from robosight.schemas.training import TrainSettings
 
 _REJECT = 0.2
-_LEVEL = 0.24
-_OWN_SHARE = 0.25
-"""An untaught object is taken to reach `_LEVEL`, and this share of what the median label's held-out views do."""
-_UNTRIED = 0.45
-"""What those are taken to reach when none could be held out."""
-_TWIN_SHARE = 0.8
+_OWN_LEVELS = (0, 0.63, 0.7)
+FIRST_LEVELS = (0.275, 0.4, 0.47)
+SECOND_LEVELS = (0.275, 0.4, 0.43)
+"""What untaught objects reach in each look, where the median label's held-out views reach `_OWN_LEVELS`."""
+_UNTRIED = 0.2
+"""What new views are taken to reach when none could be held out. Before a fixed camera they are taken to match."""
+_TWIN_SHARE = 0.7
 """A taught twin raises a label's level no further than this share of its own, or the label would never be named."""
 _PRIOR_OBJECTS = 20
 """From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
@@ -48,17 +50,19 @@ _TIE = 1e-3
 """The paper has no margin, but nor can it choose between equal outputs."""
 
 
-def fit_scale(results: HeldOutResults, scale: Scale, settings: TrainSettings, spec: FeatureSpec) -> Scale:
-    """Give the scale with its middles, spread and margin."""
+def fit_scale(
+    results: HeldOutResults, scale: Scale, settings: TrainSettings, features: Extractor, levels: Sequence[float]
+) -> Scale:
+    """Give the scale with its middles, spread and margin. `levels` is FIRST_LEVELS or SECOND_LEVELS."""
     if settings.preset:
         return replace(scale, margin=_TIE)
     untaught = _untaught(results)
     if _site_decides(results):
         middles = np.full(len(scale.family), _level(untaught, MIDDLE_RATE))
     elif settings.default_recognition:
-        middles = _local_levels(results, scale)
+        middles = _local_levels(results, scale, levels, 1 if features.backgrounds.places else _UNTRIED)
     else:
-        middles = np.maximum(_prior(results, scale, spec.prior), _level(untaught, MIDDLE_RATE))
+        middles = np.maximum(_prior(results, scale, features.spec.prior), _level(untaught, MIDDLE_RATE))
     middles = np.maximum(middles, _floors(results, len(middles)))
     usual = next((np.median(part.evidence) for part in (*untaught, results.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
@@ -156,7 +160,9 @@ def _own_levels(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
     return np.asarray((views * own + _OWN_VIEWS * usual) / (views + _OWN_VIEWS))
 
 
-def _local_levels(results: HeldOutResults, scale: Scale) -> NDArray[np.float64]:
+def _local_levels(
+    results: HeldOutResults, scale: Scale, levels: Sequence[float], untried: float
+) -> NDArray[np.float64]:
     """(labels,): levels that depend on a label's own views, and on whatever was taken for that label."""
     labels = len(scale.family)
 
@@ -164,9 +170,12 @@ def _local_levels(results: HeldOutResults, scale: Scale) -> NDArray[np.float64]:
         return np.array([_level([sample[sample.best == label]], MIDDLE_RATE) for label in range(labels)])
 
     own = _own_levels(results, labels)
-    usual = _UNTRIED if np.isnan(own).all() else float(np.nanmedian(own))
-    assumed = np.full(labels, _LEVEL + _OWN_SHARE * usual + _NO_RIVAL * (scale.family.max() == 0))
-    twins = np.minimum(reached(_unseen(results)), _TWIN_SHARE * np.nan_to_num(own, nan=usual))
+    usual = untried if np.isnan(own).all() else float(np.nanmedian(own))
+    assumed = np.full(labels, np.interp(usual, _OWN_LEVELS, levels) + _NO_RIVAL * (scale.family.max() == 0))
+    unseen, twins = _unseen(results), np.zeros(labels)
+    for label in np.unique(unseen.best):
+        twins[label] = np.quantile(unseen.evidence[unseen.best == label], 1 - MIDDLE_RATE)
+    twins = np.minimum(twins, _TWIN_SHARE * np.nan_to_num(own, nan=usual))
     shown = map(reached, (results.distractors, results.site[results.site.truth == DISTRACTOR]))
     return np.asarray(np.max([assumed, twins, *shown], axis=0))
 

@@ -10,10 +10,10 @@ from robosight.models.training.held_out import HeldOutResults
 from robosight.models.training.look import Look
 
 _CLEAR_LEAD = 0.25
-_KEPT_LEAD = 0.7
-_USUAL_WEIGHT = 0.75
+_KEPT_LEAD = 0.6
+_USUAL_WEIGHT = 0.85
 _LEAST_WEIGHT = 0.3
-_WEIGHT_PER_RECALL = 3
+_WEIGHT_PER_RECALL = 2
 _FALSE_ACCEPT_RATES = np.linspace(0.01, 0.2, 10)
 
 

@@ -14,7 +14,7 @@ from robosight.models.scale import Scale
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.cross_validation import CrossValidation
 from robosight.models.training.fitting import Learned, even_heights, learn
-from robosight.models.training.held_out import CalibrationSet, HeldOutOutputs, run_trials
+from robosight.models.training.held_out import CalibrationSet, HeldOutOutputs, HeldOutResults, run_trials
 from robosight.schemas.training import TrainSettings
 
 
@@ -85,3 +85,7 @@ class Look:
         return run_trials(
             self.data, self.learned, self.folds, self.held_out, scale, self.queries, self.stock, self.site
         )
+
+    def results(self, outputs: HeldOutOutputs, scale: Scale) -> HeldOutResults:
+        """Sum up the outputs of its trials."""
+        return outputs.results(self.data.y[self.data.original][: len(self.queries)], self.site, scale)

@@ -36,10 +36,11 @@ _MANY_OWN_MISSES = 0.5
 class Findings(NamedTuple):
     """What training found out on the way."""
 
-    chosen: Mapping[str, float] = {}
-    turned_pair: tuple[int, int] | None = None
+    chosen: Mapping[str, float]
+    suspects: list[Suspect]
+    turned_pair: tuple[int, int] | None
     """Two labels that only their angle tells apart."""
-    second_looks: float | None = None
+    second_looks: float | None
 
 
 def write_report(
@@ -49,7 +50,6 @@ def write_report(
     thresholds: Thresholds,
     settings: TrainSettings,
     found: Findings,
-    suspects: list[Suspect],
 ) -> Report:
     """Give the figures at the calibrated thresholds."""
     accept = np.array([thresholds.for_label(label, 1, 0)[0] for label in rows.labels])
@@ -96,7 +96,7 @@ def write_report(
         scores=HeldOutScores(
             right=sample(expected[expected.right]), wrong=sample(expected[~expected.right]), untaught=sample(*untaught)
         ),
-        suspects=suspects,
+        suspects=found.suspects,
         chosen=dict(found.chosen),
         advice=[],
     )

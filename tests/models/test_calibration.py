@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from robosight.camera.picture import ArrayPicture
 from robosight.models.features.augment import varied, warped
+from robosight.models.predictor import Predictor
+from robosight.models.trained_model import TrainedModel
+from robosight.schemas.answers import ClassifyOptions
+from robosight.schemas.thresholds import Thresholds
 from tests.models.datasets import (
     TAUGHT,
     UNTAUGHT,
@@ -105,6 +111,24 @@ def test_grouped_twins_reach_accept_and_stay_rivals():
     assert set(grouped.predict(middle).ranking[:2]) == {0, 1}
 
 
+def test_a_mislabelled_batch_leaves_the_other_labels_levels_as_they_were():
+    slipped = shots(TAUGHT, range(5))
+    slipped[:2] = [replace(one, label="ball_z") for one in slipped[:2]]
+    before, (after, _) = usual()[0], taught(slipped)
+    assert after.labels[2:] == TAUGHT[1:]
+    for ours, theirs in ((before.scale, after.scale), (before.second.scale, after.second.scale)):
+        assert theirs.middles[2:] == pytest.approx(ours.middles[1:], abs=0.03)
+    assert [named(after, picture(name, 20)) for name in TAUGHT[1:]] == list(TAUGHT[1:])
+
+
+def test_twins_that_cannot_be_told_apart_answer_with_their_group():
+    twins = [replace(one, label=f"can {n % 2}") for n, one in enumerate(shots(["can"], range(10)))]
+    classifier, _ = taught([*twins, *shots(["gear", "mug"], range(5))], groups={"can": ["can 0", "can 1"]})
+    predictor = Predictor("test", 1, TrainedModel(classifier), Thresholds())
+    groups = [predictor.classify(picture(name, 20), ClassifyOptions()).group for name in ("can", *UNTAUGHT)]
+    assert groups == ["can", *[None] * len(UNTAUGHT)]
+
+
 def test_thresholds_for_each_label_name_more_of_the_labels_that_vary_much():
     x = np.concatenate([clusters(1, 6, 12, 0.1)[:3], clusters(1, 6, 12, 0.45)[3:]])
     plain, tuned = (taught(vector_examples(x), per_label_thresholds=wanted)[0] for wanted in (False, True))
@@ -117,7 +141,7 @@ def test_thresholds_for_each_label_name_more_of_the_labels_that_vary_much():
 def test_a_label_with_three_pictures_keeps_its_recall_beside_a_large_one():
     random = np.random.default_rng(0)
     many = [example(varied(pixels("ball", n % 5), (96, 72), random), "ball") for n in range(40)]
-    classifier, _ = taught([*many, *shots(["gear"], range(3))])
+    classifier, _ = taught([*many, *shots(["gear"], range(3))], features="embedding", any_rotation=False)
     assert [named(classifier, picture(name, seed)) for name in ("gear", "ball") for seed in (20, 21, 22)] == [
         *["gear"] * 3,
         *["ball"] * 3,
@@ -130,9 +154,7 @@ def test_any_rotation_names_parts_however_they_lie(features):
     tried = [(name, warped(pixels(name, 1), (160, 120), turn, 4 / 3)) for name in parts for turn in (75, 135, 240)]
 
     def right(any_rotation):
-        classifier, _ = taught(
-            shots(parts, range(3)), features=features, any_rotation=any_rotation, crop=[0, 0, 160, 120]
-        )
+        classifier, _ = taught(shots(parts, range(3)), features=features, any_rotation=any_rotation)
         return sum(named(classifier, ArrayPicture(rgb)) == name for name, rgb in tried)
 
     assert right(True) >= 8

@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
+from robosight.schemas.report import interval
 from tests.models.datasets import (
     TAUGHT,
     clusters,
@@ -84,3 +86,18 @@ def test_labels_that_cannot_be_told_apart_are_listed_as_confused():
     _, report = taught(vector_examples(x))
     assert {(cell.label, cell.taken_for) for cell in report.confused} == {("000", "001"), ("001", "000")}
     assert any("one group" in line for line in report.advice)
+
+
+def test_the_labels_that_are_missed_most_are_listed_and_advised_on():
+    x = clusters(1, 4, 12, 0.1)
+    x[2] = clusters(1, 4, 12, 2)[2]
+    _, report = taught(vector_examples(x))
+    assert report.most_missed[0] == "002"
+    assert any(line.startswith("Missed most often: 002") for line in report.advice)
+    assert report.misses_range[0] < report.misses < report.misses_range[1]
+
+
+@pytest.mark.parametrize(("hits", "trials"), [(0, 2), (0, 50), (3, 10), (7, 7)])
+def test_a_range_is_wilsons(hits, trials):
+    wanted = binomtest(hits, trials).proportion_ci(0.9, "wilson")
+    assert interval(hits / trials, trials) == pytest.approx(tuple(wanted), abs=1e-4)
