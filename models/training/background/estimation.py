@@ -32,6 +32,7 @@ _MUCH = 0.4
 _SMALL_THING = 0.15
 """The most of the frame that a thing on a plain ground covers to be taken for the object, and not for its tray."""
 _ABOVE_NOISE = 2
+_CLIPPED = 230
 _STEADY_CELLS = 0.5
 _NO_BOXES = np.empty((0, 4))
 
@@ -83,11 +84,8 @@ def median(pictures: Sequence[Pixels]) -> Pixels:
 
 def islands(pixels: Pixels) -> list[Box]:
     """Give the things that a plain ground surrounds."""
-    return [box for box in major(on_plain_ground(pixels)) if _is_inner(box, pixels)]
-
-
-def _is_inner(box: Box, pixels: Pixels) -> bool:
-    return bool((box[:2] > 0).all() and (box[2:] < pixels.shape[1::-1]).all())
+    size = pixels.shape[1::-1]
+    return [box for box in major(on_plain_ground(pixels)) if (box[:2] > 0).all() and (box[2:] < size).all()]
 
 
 def is_steady(pixels: Pixels, pictures: Sequence[Pixels], ignored: Sequence[Box] = ()) -> bool:
@@ -192,7 +190,8 @@ def _whole_object(view: _OwnView, pictures: Sequence[Pixels]) -> list[Box]:
         return []  # It moves about.
     inner = islands(pixels)
     if not (varying := varying or _trembling(pixels, pictures)):
-        return inner if len(inner) == 1 and _area(inner[0]) < _SMALL_THING * pixels[..., 0].size else []
+        lone = len(inner) == len(major(on_plain_ground(pixels))) == 1
+        return inner if lone and _area(inner[0]) < _SMALL_THING * pixels[..., 0].size else []
     things = np.reshape([*inner, *major(within_plain_rim(pixels))], (-1, 4))
     part = union(varying)
     whole = union([part, *things[touching(things, part)]])
@@ -211,9 +210,10 @@ def within_plain_rim(pixels: Pixels) -> list[Blob]:
 def _trembling(pixels: Pixels, pictures: Sequence[Pixels]) -> list[Box]:
     """Give the one region that varies faintly, but far more than its noise: a round object that was turned, say."""
     spread = np.abs(np.array(pictures, np.float32) - pixels).mean(axis=(0, 3))
+    spread[pixels.max(axis=2) > _CLIPPED] = 0  # These do not follow the exposure, and so vary once that is evened out.
     edges = contrast(pixels).mean(axis=2)
     # A camera that trembles moves every edge.
     shaking = np.median((spread / (edges + 1))[edges >= np.quantile(edges, 0.9)])
     found = major(blobs(spread / (_ABOVE_NOISE * (max(float(np.median(spread)), 0.5) + shaking * edges))))
-    # One that reaches the border is a long edge that flickers, unless a close-up fills the frame.
-    return found if len(found) == 1 and (_is_inner(found[0], pixels) or within_plain_rim(pixels)) else []
+    # A large one is rather a long edge that flickers.
+    return found if len(found) == 1 and longest(found[0]) < min(pixels.shape[:2]) / 2 else []

@@ -118,6 +118,12 @@ def test_when_nothing_moves_any_change_is_looked_at():
     assert "Nothing moves" in background_advice(found)[0]
 
 
+def test_a_highlight_is_not_taken_for_a_still_object():
+    pixels = cv2.circle(frame("red"), (40, 40), 25, (255, 255, 255), cv2.FILLED)
+    found = fitted(taught_as("red", [pixels * gain for gain in (0.96, 1, 1.04, 1.08, 1.12)]))
+    assert found.crop(shot(pixels, 9)) == WHOLE
+
+
 def test_a_picture_of_the_empty_place_reveals_a_still_object():
     assert frames_it(fitted(still("red") + taught_as(None, [frame()])).crop(shot(frame("red"))), HOME)
 
