@@ -86,9 +86,9 @@ def alternate(rounds: int, measures: dict[str, Callable[[], object]]) -> dict[st
     return results
 
 
-def say_ratio(what: str, ours: Sequence[float], theirs: Sequence[float], unit: str, target: str) -> None:
+def say_ratio(what: str, ours: Sequence[float], theirs: Sequence[float], unit: str) -> None:
     """Print a table row: the medians, and the median, least and greatest of the rounds' ratios."""
     ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
     figures = f"{statistics.median(ours):.4g} against {statistics.median(theirs):.4g} {unit}"
     spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    print(f"| {what} | {figures} | {spread} | {target} |", flush=True)
+    print(f"| {what} | {figures} | {spread} |", flush=True)

@@ -1,4 +1,4 @@
-"""What a user would serve instead of robosight: `python -m benchmarks.peer_servers peer|plain FOLDER PORT`."""
+"""What a user would serve instead of robosight: `python -m benchmarks.peer_servers peer|large|plain FOLDER PORT`."""
 
 import sys
 from pathlib import Path
@@ -18,14 +18,14 @@ def read_lesson(folder: Path) -> dict[str, list[bytes]]:
 
 
 class PeerApi(litserve.LitAPI):
-    """MobileNetV3-Large at 224 px and logistic regression, with multipart uploads."""
+    """MobileNetV3-Large or DINOv2-Small at 224 px and logistic regression, with multipart uploads."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, large: bool) -> None:
         super().__init__()
-        self.folder = folder
+        self.folder, self.large = folder, large
 
     def setup(self, device):
-        self.peer = Peer()
+        self.peer = Peer(large=self.large)
         self.peer.fit(read_lesson(self.folder))
 
     def decode_request(self, request):
@@ -65,5 +65,5 @@ if __name__ == "__main__":
     if kind == "plain":
         uvicorn.run(plain_app(folder), host="127.0.0.1", port=port, log_level="warning")
     else:
-        server = litserve.LitServer(PeerApi(folder), accelerator="cpu")
+        server = litserve.LitServer(PeerApi(folder, kind == "large"), accelerator="cpu")
         server.run(host="127.0.0.1", port=port, log_level="warning", generate_client_file=False)

@@ -51,7 +51,7 @@ DEFAULTS = {name: Config.model_fields[name].default for name in ("training_nice"
 
 
 class Bench:
-    """One service on one core, with a default model, and the comparisons that are made with it."""
+    """One service on one core, with a model on `embedding`, and the comparisons that are made with it."""
 
     def __init__(self, folder: Path, work: workload.Workload, rounds: int, seconds: int, stack: ExitStack) -> None:
         self.folder, self.work, self.rounds, self.seconds = folder, work, rounds, seconds
@@ -59,7 +59,7 @@ class Bench:
         self.raw = Wrk(folder / "raw", work.questions)
         self.form = Wrk(folder / "form", work.questions, multipart=True)
         self.service = stack.enter_context(Service(folder / "one", prefix=ON_SERVER_CORE, **DEFAULTS))
-        self.url = self.model("default")
+        self.url = self.model("default", features="embedding")
 
     def model(
         self, name: str, service: Service | None = None, work: workload.Workload | None = None, **settings
@@ -88,7 +88,7 @@ class Bench:
             return sum(pool.map(count, askers)) / (time.perf_counter() - started)
 
     @contextmanager
-    def peer_server(self, kind: str) -> Iterator[Callable[[int], Run]]:
+    def peer_server(self, kind: str) -> Iterator[Callable[..., Run]]:
         """Give a function that loads the peer from so many connections. In between it is stopped, for it polls."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
@@ -140,14 +140,46 @@ class Bench:
                     "peer alone": partial(load_peer, 1),
                 },
             )
-        say_ratio("default classify, to the peer", runs["ours"], runs["peer"], "/s", "at least 2.6")
-        say_ratio("default classify, to its limit", runs["ours"], runs["limit"], "/s", "at least 0.8")
-        say_ratio("default classify, to its features alone", runs["ours"], runs["features"], "/s", "at least 0.8")
+        say_ratio("`embedding`, to the peer", runs["ours"], runs["peer"], "/s")
+        say_ratio("`embedding`, to its limit", runs["ours"], runs["limit"], "/s")
+        say_ratio("`embedding`, to its features alone", runs["ours"], runs["features"], "/s")
         for figure in ("median", "p99"):
             ours, theirs = ([getattr(run, f"{figure}_ms") for run in runs[f"{who} alone"]] for who in ("ours", "peer"))
-            say_ratio(f"{figure} latency of one client, to the peer's", ours, theirs, "ms", "at most 0.4")
+            say_ratio(f"{figure} latency of one client, to the peer's", ours, theirs, "ms")
+        self._say_memory("embedding")
+
+    def auto(self) -> None:
+        """Frames that the first look settles, those that take both, and the first kind beside the second."""
+        url, client = self.model("auto"), self.service.client("auto")
+        frames = [*self.work.questions, *(files[0] for files in self.work.lesson.values())]
+        doubted = [data for data in frames if client.classify(data).second_look]
+        if not 0 < len(doubted) < len(frames):
+            raise SystemExit("The first look settles all of these frames, or none. Name another --suite.")
+        settled = Wrk(self.folder / "settled", [data for data in frames if data not in doubted])
+        both = Wrk(self.folder / "both", doubted)
+
+        def beside_second_looks() -> Run:
+            with ThreadPoolExecutor(1) as pool:
+                other = pool.submit(both, url, 2, self.seconds)
+                run = settled(url, 1, self.seconds)
+                other.result()
+            return run
+
+        with self.peer_server("peer") as peer, self.peer_server("large") as large:
+            rates = {"settled": self.rate(url, settled), "both": self.rate(url, both)}
+            rates |= {"peer": lambda: peer(CONNECTIONS).rate, "large": lambda: large(2).rate}
+            latencies = {"idle": partial(settled, url, 1, self.seconds), "busy": beside_second_looks}
+            runs = alternate(self.rounds, rates | latencies)
+        say_ratio("`auto` with one look, to the peer", runs["settled"], runs["peer"], "/s")
+        say_ratio("`auto` with both looks, to the large peer", runs["both"], runs["large"], "/s")
+        for figure in ("median", "p99"):
+            busy, idle = ([getattr(run, f"{figure}_ms") for run in runs[state]] for state in ("busy", "idle"))
+            say_ratio(f"{figure} of a quick answer beside second looks, to idle", busy, idle, "ms")
+        self._say_memory("auto")
+
+    def _say_memory(self, features: str) -> None:
         resident = psutil.Process(self.service.process.pid).memory_info().rss / 1e6
-        print(f"| resident memory | {resident:.0f} MB | | at most 250 |")
+        print(f"| resident memory with `{features}` | {resident:.0f} MB | |")
 
     def luminance(self) -> None:
         def limit(data: bytes) -> None:
@@ -162,10 +194,8 @@ class Bench:
             others = {"plain": lambda: load_peer(CONNECTIONS).rate, "limit": partial(self.loop, SERVER_CORE, limit)}
             runs = alternate(self.rounds, ours | others)
         for method in ours:
-            say_ratio(
-                f"luminance {method.upper()}, to the plain peer", runs[method], runs["plain"], "/s", "at least 5.5"
-            )
-            say_ratio(f"luminance {method.upper()}, to its limit", runs[method], runs["limit"], "/s", "at least 0.7")
+            say_ratio(f"luminance {method.upper()}, to the plain peer", runs[method], runs["plain"], "/s")
+            say_ratio(f"luminance {method.upper()}, to its limit", runs[method], runs["limit"], "/s")
 
     def interfaces(self) -> None:
         clients = [self.service.client("default") for _ in range(CONNECTIONS)]
@@ -183,14 +213,15 @@ class Bench:
             raw = {"raw": self.rate(self.url), "raw alone": lambda: self.raw(self.url, 1, self.seconds).rate}
             runs = alternate(self.rounds, raw | ways | alone)
         for way in ways | alone:
-            say_ratio(
-                f"{way}, to the raw body", runs[way], runs["raw" if way in ways else "raw alone"], "/s", "at least 0.85"
-            )
+            say_ratio(f"{way}, to the raw body", runs[way], runs["raw" if way in ways else "raw alone"], "/s")
 
     def workers(self) -> None:
         with Service(self.folder / "two", "--workers", "2", prefix=ON_BOTH_CORES, **DEFAULTS) as two:
-            runs = alternate(self.rounds, {"two": self.rate(self.model("default", two)), "one": self.rate(self.url)})
-        say_ratio("two workers on two cores, to one", runs["two"], runs["one"], "/s", "at least 1.6")
+            runs = alternate(
+                self.rounds,
+                {"two": self.rate(self.model("default", two, features="embedding")), "one": self.rate(self.url)},
+            )
+        say_ratio("two workers on two cores, to one", runs["two"], runs["one"], "/s")
 
     def training(self) -> None:
         self.work.teach(trainee := self.service.client("trainee"))
@@ -209,7 +240,7 @@ class Bench:
             self.rounds, {"busy": during_training, "idle": lambda: self.raw(self.url, 1, self.seconds).p99_ms}
         )
         trainee.manage.delete_model()
-        say_ratio("p99 while training on the same core, to idle", runs["busy"], runs["idle"], "ms", "at most 2")
+        say_ratio("p99 while training on the same core, to idle", runs["busy"], runs["idle"], "ms")
 
     def overload(self) -> None:
         capacity, seconds = self.rate(self.url)(), 10
@@ -218,18 +249,18 @@ class Bench:
         for status, found in sorted(delays.items()):
             median, p99 = np.percentile(found, [50, 99])
             figures = f"{len(found) / seconds:.0f} /s, in a median {median:.3g} ms and a p99 of {p99:.0f} ms"
-            print(f"| replies of {status} under {2 * capacity:.0f} requests a second | {figures} | | |")
+            print(f"| replies of {status} under {2 * capacity:.0f} requests a second | {figures} | |")
 
     def large(self) -> None:
         work = workload.rendered(500, 20, (192, 144))
         with Service(self.folder / "large", prefix=ON_BOTH_CORES, **DEFAULTS) as teacher:
-            self.model("large", teacher, work)
+            self.model("large", teacher, work, features="embedding")
             exported = teacher.http.get("/v1/export?model=large").raise_for_status().content
         self.service.http.post("/v1/import?model=large", content=exported).raise_for_status()
         urls = {"large": f"{self.service.url}/v1/classify?model=large", "small": self.url}
         runs = alternate(self.rounds, {name: partial(self.raw, url, 1, self.seconds) for name, url in urls.items()})
         large, small = ([run.median_ms for run in runs[name]] for name in urls)
-        say_ratio("latency with 500 objects x 20 pictures, to 15 x 10", large, small, "ms", "at most 1.3")
+        say_ratio("latency with 500 objects x 20 pictures, to 15 x 10", large, small, "ms")
 
     def teaching(self) -> None:
         folders = (self.folder / f"fresh{n}" for n in itertools.count())
@@ -247,10 +278,10 @@ class Bench:
                 return time.perf_counter() - started
 
         runs = alternate(self.rounds, {"ours": ours, "peer": peer})
-        say_ratio("teach and train on two cores, to the peer on one", runs["ours"], runs["peer"], "s", "at most 2.5")
+        say_ratio("teach and train on two cores, to the peer on one", runs["ours"], runs["peer"], "s")
 
 
-PARTS = ("peer", "luminance", "interfaces", "workers", "training", "teaching", "overload", "large")
+PARTS = ("peer", "auto", "luminance", "interfaces", "workers", "training", "teaching", "overload", "large")
 
 
 def main() -> None:
@@ -262,7 +293,7 @@ def main() -> None:
     options = parser.parse_args()
     work = workload.photographed(options.suite) if options.suite else workload.rendered()
     print(f"The {len(work.questions)} frames weigh {np.mean([*map(len, work.questions)]) / 1000:.0f} kB on average.\n")
-    print("| What | Medians | Ratio (least to greatest) | Target |\n|---|---|---|---|")
+    print("| What | Medians | Ratio (least to greatest) |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack, threadpool_limits(1):
         bench = Bench(Path(folder), work, options.rounds, options.seconds, stack)
         for part in options.only.split(","):
