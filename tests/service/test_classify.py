@@ -35,7 +35,8 @@ def test_unseen_views_are_recognised_and_a_blank_is_not(service, settings):
 
 def test_an_answer_follows_the_contract(post, trained):
     answer = post(content=photo("mug", 0), query={"top": 2}).json()
-    assert set(answer) == {"status", "label", "score", "candidates", "model", "version", "stale", "elapsed_ms"}
+    verdict = {"status", "label", "score", "candidates", "second_look"}
+    assert set(answer) == verdict | {"model", "version", "stale", "elapsed_ms"}
     assert (answer["status"], answer["label"], answer["model"], answer["version"]) == ("match", "mug", trained.model, 1)
     first, second = answer["candidates"]
     assert 1 >= answer["score"] == first["score"] >= second["score"] >= 0
