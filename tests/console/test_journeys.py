@@ -159,7 +159,8 @@ def test_thousands_of_pictures_are_browsed_moved_deleted_and_left_untrained_by_k
         for number in range(5000):
             packing.writestr(f"{number}.jpg", tiny + str(number).encode())
     client.teach("mug", archive.getvalue())
-    tab = visit(service, f"#/{model}/teach")
+    # A thumbnail may still be on its way when its picture is deleted.
+    tab = visit(service, f"#/{model}/teach", refusals=[404])
     keyboard = tab.page.keyboard
     expect(tab.page.get_by_role("option", name="4999.jpg")).to_be_visible()
     tab.page.get_by_role("listbox", name="Pictures").focus()

@@ -1,10 +1,9 @@
 // The advanced settings. Their choices and defaults come from the service's own description of its API.
 
 import { get, Problem } from "../api.js";
-import { state } from "../state.js";
+import { ofModel, state } from "../state.js";
 import { h } from "../ui/dom.js";
 import { field, loader } from "../ui/parts.js";
-import { activeVersion } from "./job.js";
 
 const CHOICES = {
   method: ["Method", "rbfn suits most tasks. sdfn and hybrid work on luminance."],
@@ -25,8 +24,9 @@ export function advancedSettings() {
   let read = null;
 
   async function load() {
-    const [api, active] = await Promise.all([get("openapi.json"), state.model.version && activeVersion()]);
-    const form = settingsForm(api.components.schemas.TrainSettings.properties, active?.settings ?? {});
+    const current = state.model.version ? get("v1/settings", ofModel()) : {};
+    const [api, settings] = await Promise.all([get("openapi.json"), current]);
+    const form = settingsForm(api.components.schemas.TrainSettings.properties, settings);
     read = form.read;
     return form.content;
   }
