@@ -20,7 +20,7 @@ class Block(Strict):
     layer: str
     statistic: Literal["value", "mean", "deviation", "covariance"]
     channels: int = Field(ge=1, description="How many of the layer's channels are used, from the first.")
-    share: float = Field(1, description="Its part in the distance between two pictures, against the other blocks'.")
+    share: float = Field(1.0, description="Its part in the distance between two pictures, against the other blocks'.")
     level: bool = Field(False, description="Whether its channels are on unlike scales, and are partly evened out.")
 
     @property

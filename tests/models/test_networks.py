@@ -13,7 +13,7 @@ from robosight.models.features.networks import dinov2, mobilenet
 from robosight.models.features.networks.backbones import BACKBONES
 from robosight.models.features.networks.graph import INPUT, Graph
 from robosight.models.features.networks.runtime import Network, built
-from robosight.models.features.specs import SPECS
+from robosight.models.features.specs import SPECS, FeatureSpec
 from robosight.models.training.context import TrainingContext
 from robosight.schemas.networks import NetworkConfig
 from tests.models.datasets import NETWORKS, loaded, named, picture, pixels, saved, shots, taught, usual
@@ -173,3 +173,10 @@ def test_a_users_network_that_is_unset_or_unreadable_is_named(tmp_path):
     (tmp_path / "notes.onnx").write_text("not a network")
     with pytest.raises(Unavailable, match=r"notes\.onnx"):
         embedding.CustomEmbedding(NetworkConfig(embedding=tmp_path / "notes.onnx"))
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_a_stored_spec_names_the_same_graphs_that_training_built(name):
+    assert repr(FeatureSpec.model_validate_json(SPECS[name].model_dump_json()).all_streams) == repr(
+        SPECS[name].all_streams
+    )
