@@ -1,13 +1,13 @@
 """A small writer of ONNX graphs, in which a value is its name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 INPUT = "pixels"
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
@@ -25,13 +25,32 @@ class Layer(NamedTuple):
     stride: int = 1
 
 
+class _Tensors(Mapping[str, NDArray[Any]]):
+    """A file's tensors, each read when it is asked for. Read all at once, they leave a process larger for good."""
+
+    def __init__(self, path: Path) -> None:
+        self._file: Any = safe_open(path, "numpy")
+        self._names = dict.fromkeys(self._file.keys())
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._names:
+            raise KeyError(name)
+        return np.asarray(self._file.get_tensor(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 class Graph:
     """Collects the nodes and constants of one network."""
 
     def __init__(self, weights: Path, *, quantised: bool = False) -> None:
         self.quantised = quantised
         """Whether a builder is to use `quantised_product` for its large matrices."""
-        self.weights: Mapping[str, NDArray[Any]] = load_file(weights)
+        self.weights: Mapping[str, NDArray[Any]] = _Tensors(weights)
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 

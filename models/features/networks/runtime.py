@@ -85,7 +85,8 @@ def _built(graph: str, backbone: str, config: NetworkConfig, arguments: tuple[ob
     build = getattr(import_module(f"{__package__}.outputs"), graph)  # It loads `onnx`, which serving does not need.
     model = build(source or locate(weights, config), backbone, *arguments)
     with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
-        write_whole(folder / _file_name(key, model), model)
+        write_whole(path := folder / _file_name(key, model), model)
+        model = path
         for old in sorted(folder.glob("*.onnx"), key=lambda path: path.stat().st_mtime)[:-_KEPT_GRAPHS]:
             old.unlink()
     return Network(model, config)
