@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 import shutil
@@ -131,6 +132,20 @@ def test_on_a_read_only_folder_classify_goes_on_and_writes_say_why_not(data, clo
             with pytest.raises(StorageFault, match="read-only"):
                 write()
         assert client.classify(photo("mug", 0)).label == "mug"
+
+
+def test_a_read_only_folder_of_the_first_release_answers_though_it_cannot_be_migrated(tmp_path):
+    release = Path(__file__).parents[1] / "fixtures" / "0.1.0"
+    folder = shlex.quote(str(shutil.copytree(release / "data", tmp_path / "data")))
+    with Service(tmp_path, prefix=after_mounting(f"mount --bind -o ro {folder} {folder}")) as service:
+        client = service.client("default")
+        versions = client.manage.versions()
+        answers = json.loads((release / "expected.json").read_text())["answers"]
+        assert {str(one.version) for one in versions} == set(answers)
+        for version, expected in answers.items():
+            assert client.classify(release / "probe.png", version=int(version)).label == expected["label"]
+        for path in ("models", "labels", "images", "thresholds", "versions/1", "settings", "drift", "follow", "export"):
+            assert service.http.get(f"/v1/{path}").status_code == 200, path
 
 
 @pytest.mark.parametrize(
