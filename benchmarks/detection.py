@@ -1,16 +1,15 @@
-"""How well detection does, and what it costs in classify calls.
+"""How well detection does, and what it costs.
 
-    python -m benchmarks.detection scenes DATA/nuts DATA/cards --strangers DATA/strangers
-    python -m benchmarks.detection close-ups DATA/coil --backgrounds DATA/strangers --objects 15
+    python -m benchmarks.detection suites DATA/nuts DATA/ycb_closeups --strangers DATA/strangers
     python -m benchmarks.detection angles
 
-Everything runs in this process, on one thread, from encoded files. Costs are ratios of CPU time within one run.
+Everything runs in this process, on one thread, from encoded files. Costs are CPU time.
 """
 
 import argparse
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.detection_scenes import PARTS, cut_out, parts_close_up, parts_scene, pasted
+from benchmarks.detection_scenes import PARTS, parts_close_up, parts_scene
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.client.annotations import read_annotations
 from robosight.models.dataset import Dataset, Example, Scene
@@ -28,7 +27,7 @@ from robosight.models.train import train
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.detection import SMALLEST_SIZE, DetectedObject, DetectOptions
+from robosight.schemas.detection import DetectedObject, DetectOptions
 from robosight.schemas.training import TrainSettings
 
 Labelled = tuple[bytes, Sequence[LabelledBox]]
@@ -74,23 +73,15 @@ def accuracy(model: TrainedModel, tests: Sequence[Labelled]) -> str:
 
 def costs(model: TrainedModel, files: Sequence[bytes], training_s: float) -> str:
     """Alternate the calls, so that a busy machine slows them alike. A call here has no HTTP in it."""
-    calls = {
-        "classify": lambda file: model.classifier.predict(EncodedPicture(file)),
-        "detect": partial(detect, model),
-        "widest": partial(detect, model, ask=DetectOptions(min_size=SMALLEST_SIZE, max_size=1)),
-    }
-    seconds = dict.fromkeys(calls, 0.0)
+    asks = {"detect": USUAL, "with unknown things": DetectOptions(unknown=True)}
+    seconds = dict.fromkeys(asks, 0.0)
     for file in files:
-        for name, call in calls.items():
-            call(file)
+        for name, ask in asks.items():
             started = time.process_time()
-            call(file)
+            detect(model, file, ask)
             seconds[name] += (time.process_time() - started) / len(files)
-    boxes = np.mean([len(model.detect(EncodedPicture(file), USUAL, lambda _: 0)) for file in files])
-    unit = seconds["classify"]
-    return (
-        f"in classify calls of {1000 * unit:.1f} ms: detect {seconds['detect'] / unit:.1f} with {boxes:.1f} "
-        f"objects and rejected boxes, widest search {seconds['widest'] / unit:.0f}, training {training_s / unit:.0f}"
+    return ", ".join(
+        [*(f"{name} {1000 * spent:.0f} ms" for name, spent in seconds.items()), f"training {training_s:.1f} s"]
     )
 
 
@@ -112,35 +103,18 @@ def measure(
     return model
 
 
-def from_scenes(options: argparse.Namespace) -> None:
+def taught(folder: Path) -> Dataset:
+    """Read labelled scenes, or else a folder of close-ups for each label."""
+    if read_annotations(folder):
+        return Dataset([], [scene(n, *one) for n, one in enumerate(annotated(folder))])
+    return Dataset(
+        [example(n, path.read_bytes(), path.parent.name) for n, path in enumerate(sorted(folder.glob("*/*")))]
+    )
+
+
+def suites(options: argparse.Namespace) -> None:
     for suite in options.suites:
-        dataset = Dataset([], [scene(n, *one) for n, one in enumerate(annotated(suite / "teach"))])
-        measure(dataset, {"test": annotated(suite / "test")}, options, suite.name)
-
-
-def from_close_ups(options: argparse.Namespace) -> None:
-    """The suite's objects stand on black. Its test views are pasted onto the backgrounds, three to a scene."""
-    random = np.random.default_rng(options.seed)
-    labels = random.permutation(sorted(path.name for path in (options.suite / "teach").iterdir()))[: options.objects]
-
-    def views(part: str, wanted: Sequence[str]) -> list[tuple[bytes, str]]:
-        return [(p.read_bytes(), name) for name in wanted for p in sorted((options.suite / part / name).iterdir())]
-
-    def scenes(folder: Path, count: int, *sources: list[tuple[bytes, str]]) -> Iterator[Labelled]:
-        for path in np.resize(random.permutation(np.array(sorted(folder.iterdir()))), count):
-            chosen = [source[random.integers(len(source))] for source in sources]
-            background = EncodedPicture(path.read_bytes()).rgb((640, 480))
-            pixels, boxes = pasted(background, [(cut_out(file), label) for file, label in chosen], random)
-            yield encode(pixels), boxes
-
-    taught, tests = (views(part, labels.tolist()) for part in ("teach", "test"))
-    untaught = views("untaught", sorted(path.name for path in (options.suite / "untaught").iterdir()))
-    suites = {path.name: list(scenes(path, options.scenes, *[tests] * 3, untaught)) for path in options.backgrounds}
-    dataset = Dataset([example(n, *one) for n, one in enumerate(taught)])
-    if options.boxed:
-        boxed = scenes(options.backgrounds[0], options.boxed, *[taught] * 4)
-        dataset = Dataset([], [scene(n, *one) for n, one in enumerate(boxed)])
-    measure(dataset, suites, options, f"{len(labels)} objects")
+        measure(taught(suite / "teach"), {"test": annotated(suite / "test")}, options, suite.name)
 
 
 def angles(options: argparse.Namespace) -> None:
@@ -174,16 +148,9 @@ def main() -> None:
     shared.add_argument("--costs", action="store_true", help="also time it")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("scenes", parents=[shared], help="folders with labelled scenes in teach/ and test/")
+    command = commands.add_parser("suites", parents=[shared], help="folders with teach/, and labelled scenes in test/")
     command.add_argument("suites", nargs="+", type=Path)
-    command.set_defaults(run=from_scenes)
-    command = commands.add_parser("close-ups", parents=[shared], help="label folders in teach/, test/ and untaught/")
-    command.add_argument("suite", type=Path)
-    command.add_argument("--backgrounds", nargs="+", type=Path, required=True)
-    for name, default in {"--objects": 15, "--scenes": 50, "--seed": 1}.items():
-        command.add_argument(name, type=int, default=default)
-    command.add_argument("--boxed", type=int, help="teach this many pasted scenes in place of the close-ups")
-    command.set_defaults(run=from_close_ups)
+    command.set_defaults(run=suites)
     commands.add_parser("angles", parents=[shared], help="rendered bars and clips").set_defaults(run=angles)
     options = parser.parse_args()
     cv2.setNumThreads(1)

@@ -1,15 +1,10 @@
-"""Scenes whose truth is known exactly: photographed objects pasted onto backgrounds, and drawn bars and clips."""
-
-from collections.abc import Sequence
+"""Scenes whose truth is known exactly: drawn bars and clips."""
 
 import cv2
 import numpy as np
-from numpy.random import Generator
 
 from robosight.camera import rendered
-from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import Pixels, scaled
-from robosight.models.maths.boxes import as_array, intersections
 from robosight.models.synthetic.tabletop import paste
 from robosight.schemas.base import LabelledBox, Rectangle
 
@@ -18,33 +13,6 @@ Pose = tuple[float, float, float]
 """x, y, and degrees anticlockwise."""
 
 _FINE = 4
-
-
-def cut_out(file: bytes) -> Pixels:
-    """Give an object that stands on black as tightly cropped RGBA."""
-    rgb = EncodedPicture(file).rgb()
-    mask = cv2.morphologyEx((rgb.max(axis=2) > 45).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
-    contour = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
-    x, y, width, height = cv2.boundingRect(contour)
-    alpha = cv2.drawContours(np.zeros_like(mask), [contour], 0, (255,), cv2.FILLED)
-    return np.dstack([rgb, alpha])[y : y + height, x : x + width]
-
-
-def pasted(
-    background: Pixels, sprites: Sequence[tuple[Pixels, str]], random: Generator
-) -> tuple[Pixels, list[LabelledBox]]:
-    """Paste objects apart, each from a twentieth to a half of the frame's width along its longer side."""
-    pixels, objects = background.copy(), list[LabelledBox]()
-    frame = np.array(pixels.shape[1::-1])
-    sides = frame[0] / 20 * 10 ** random.random(len(sprites))
-    for index in np.argsort(-sides):
-        sprite, label = sprites[index]
-        size = np.rint(np.array(sprite.shape[1::-1]) * sides[index] / max(sprite.shape)).astype(int)
-        places = np.c_[random.integers(frame - size, size=(100, 2)), [size] * 100]
-        for place in places[~intersections(places, as_array(one.box for one in objects)).any(axis=1)][:1]:
-            objects.append(LabelledBox(label=label, box=Rectangle(*place.tolist())))
-            paste(pixels, scaled(sprite, objects[-1].box[2:]), objects[-1].box)
-    return pixels, objects
 
 
 def parts_scene(seed: int) -> tuple[Pixels, list[LabelledBox], list[Pose]]:

@@ -53,9 +53,12 @@ class Drawing:
         self._region(box, [_short(name), caption] if name else [caption], _STATUS[answer.status])
 
     def objects(self, objects: Iterable[DetectedObject]) -> None:
-        """Draw each object's box, centre and long axis."""
+        """Draw each object's box, outline, centre and long axis."""
         for found in objects:
-            colour = _PALETTE[zlib.crc32(found.label.encode()) % len(_PALETTE)]
+            colour = _PALETTE[zlib.crc32(found.label.encode()) % len(_PALETTE)] if found.label else _STATUS["unknown"]
+            if found.outline:
+                corners = np.array([self._point(*corner) for corner in found.outline], np.int32)
+                cv2.polylines(self.pixels, [corners], True, colour, max(1, self._line // 2), cv2.LINE_AA)
             centre = self._point(*found.center)
             if found.angle is not None:
                 reach, turn = 0.4 * max(found.box[2:]), math.radians(found.angle)
@@ -66,7 +69,7 @@ class Drawing:
             cv2.circle(self.pixels, centre, 2 * self._line, colour, -1, cv2.LINE_AA)
             number = "" if found.id is None else f"#{found.id} "
             left, top, _ = self._outline(found.box, colour)
-            tag = _tag(f"{number}{_short(found.label)} {found.score:.2f}", self._text_size, colour)
+            tag = _tag(f"{number}{_short(found.label or 'unknown')} {found.score:.2f}", self._text_size, colour)
             self._paste(tag, left, top - len(tag))
 
     def heat(self, anomalies: NDArray[np.floating[Any]], to_source: NDArray[np.floating[Any]]) -> None:

@@ -12,7 +12,7 @@ from robosight.models.classifier import Prediction
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
 from robosight.models.detection.base import ACCEPT
-from robosight.models.detection.homography import on_table
+from robosight.models.detection.homography import placed
 from robosight.models.features.extractor import Preprocessed
 from robosight.models.inspection.request import InspectRequest
 from robosight.models.trained_model import TrainedModel
@@ -119,8 +119,10 @@ class Predictor:
         if picture.warning:  # No objects would say that there are none.
             raise BadInput(picture.warning, code="unknown_depth")
         if table:
-            objects = [o.model_copy(update={"table": on_table(table, o.center, o.angle)}) for o in objects]
-        return Detections(objects=objects, **self.outcome(started, frame))
+            objects = [placed(table, one) for one in objects]
+        count = sum(one.label is None or one.score >= accept(one.label) for one in objects)
+        uncertain = objects[count:] if options.uncertain else None
+        return Detections(objects=objects[:count], uncertain=uncertain, **self.outcome(started, frame))
 
     def inspect(
         self,

@@ -13,17 +13,22 @@ from robosight.models.classifier import Classifier
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import Outline
 from robosight.models.maths.arrays import Floats, State
-from robosight.models.maths.boxes import as_array, intersections
+from robosight.models.maths.boxes import intersections
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import SMALLEST_SIZE
+from robosight.schemas.detection import MOST_OBJECTS, SMALLEST_SIZE
 
 ACCEPT = 0.5
 """Scores are scaled so that the calibrated threshold lies here, in every model."""
+UNKNOWN = -1
+"""The label of a thing that was not taught."""
+MOST_PROPOSALS = 3 * MOST_OBJECTS
 ANY_SIZE: Sizes = (0.05, 1.0)
 """What is searched when the teaching does not show how large things look in a scene."""
 
 _STEEPNESS = math.log2(9)
 _WITHIN = 0.7
+_APART = 0.3
+_UNLIKE = 2
 _EVIDENCE = np.linspace(0.05, 2, 196)
 
 
@@ -37,6 +42,8 @@ class Detection:
     """(4,) in source pixels."""
     outline: Outline | None = None
     """Given if it was needed for the check."""
+    odd: bool = False
+    """Whether it looks less like its label than taught objects do, and so may be one of their untaught kin."""
 
 
 class DetectorHead(Protocol):
@@ -94,12 +101,25 @@ def recognised(classifier: Classifier, views: Sequence[Pixels]) -> tuple[int, fl
     return label, float(evidence[label] / np.interp(accept, classifier.scale.score(_EVIDENCE, label), _EVIDENCE))
 
 
-def whole_things(found: Sequence[Detection]) -> list[Detection]:
-    """Of two boxes of which one lies within the other, keep the better: a can's logo is no second can."""
+def whole_things(found: Sequence[Detection], by_outline: bool = False) -> list[Detection]:
+    """Of two boxes of which one lies within the other, keep the better: a can's logo is no second can.
+
+    `by_outline` keeps both if they lie side by side in one box.
+    """
     kept: list[Detection] = []
+    boxes = np.empty((0, 4))
     for one in sorted(found, key=lambda one: -one.score):
-        boxes = as_array(better.box for better in kept)
         smaller = np.minimum(one.box[2:].prod(), boxes[:, 2:].prod(axis=1))
-        if (intersections(one.box[None], boxes) < _WITHIN * smaller).all():
+        within = np.flatnonzero(intersections(one.box[None], boxes) >= _WITHIN * smaller)
+        if all(by_outline and side_by_side(one, kept[row]) for row in within):
             kept.append(one)
+            boxes = np.r_[boxes, one.box[None]]
     return kept
+
+
+def side_by_side(a: Detection, b: Detection) -> bool:
+    """Tell whether two outlines show two objects, whatever their boxes share: they are alike in size, and apart."""
+    if not (a.outline and b.outline and a.outline.contrast and b.outline.contrast):
+        return False
+    alike = 1 / _UNLIKE < a.outline.area / b.outline.area < _UNLIKE or a.label != b.label
+    return alike and a.outline.shared(b.outline) < _APART * min(a.outline.area, b.outline.area)

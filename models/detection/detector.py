@@ -1,63 +1,135 @@
 """A version's detector: its ways of finding objects, and how their boxes become one answer."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from robosight.camera.picture import Picture
+from robosight.errors import Conflict, TooLarge
 from robosight.models.classifier import Classifier
-from robosight.models.detection.base import Detection, DetectorHead
+from robosight.models.detection.base import UNKNOWN, Detection, DetectorHead, side_by_side
 from robosight.models.detection.from_boxes.head import BoxHead
 from robosight.models.detection.from_close_ups.head import CloseUpHead
+from robosight.models.detection.outlines.matting import by_colour, completed, solid
+from robosight.models.detection.outlines.polygon import Polygon, clearances, extents
+from robosight.models.detection.outlines.references import References
+from robosight.models.detection.patches.head import PatchHead
 from robosight.models.detection.proposals.feature_grid import Sizes
-from robosight.models.detection.segmentation import outline
+from robosight.models.detection.segmentation import Outline, outline
 from robosight.models.detection.sliding.head import SlidingHead
+from robosight.models.detection.unknown import ThingFinder
 from robosight.models.features.specs import DetectorSpec
 from robosight.models.maths.arrays import State, section, sections
 from robosight.models.maths.boxes import as_array, covered, iou, rounded
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject, DetectOptions
+from robosight.schemas.detection import MOST_OBJECTS, DetectedObject, DetectOptions
 
 _HEADS: dict[str, Callable[[State, Classifier, DetectorSpec], DetectorHead]] = {
     "boxes": BoxHead.restore,
     "close-ups": CloseUpHead.restore,
+    "patches": PatchHead.restore,
     "filters": SlidingHead.restore,
 }
 _SAME_OBJECT = 0.5
 _NESTED = 0.8
 _SLACK = 1.15
+_UNCERTAIN = 0.4
+"""An object with this share of its threshold is uncertain."""
+_SMALL_THING = 0.04
 
 
 @dataclass(frozen=True)
 class Detector:
-    """A model that was taught some labels by scenes and others by close-ups has a head for each."""
+    """Without the large network, close-ups and boxes have a head each."""
 
     spec: DetectorSpec
     heads: Mapping[str, DetectorHead]
+    references: References | None = None
+    things: ThingFinder | None = None
 
     def detect(
         self, classifier: Classifier, picture: Picture, options: DetectOptions, accept: Callable[[str], float]
     ) -> list[DetectedObject]:
-        """Search with every head, and give each object once."""
+        """Search with every head, and give each object once. Uncertain ones come last, if they are asked for."""
         region = picture.inside(options.box) if options.box else Rectangle(0, 0, *picture.size)
-        found = [
-            one
-            for head in self.heads.values()
-            for one in head.find(classifier, picture, region, _sizes(head.sizes, options))
-        ]
         least, most = (options.min_size or 0) / _SLACK, (options.max_size or 1) * _SLACK
-        return [
-            _described(one, classifier.labels[one.label], picture)
-            for one in once_each(found)
-            if one.score >= accept(classifier.labels[one.label])
-            and least <= max(one.box[2:]) / max(picture.size) <= most
-        ]
+
+        def sized(some: Iterable[Detection]) -> list[Detection]:
+            return [one for one in some if least <= max(one.box[2:]) / max(picture.size) <= most]
+
+        def reaches(one: Detection, share: float) -> bool:
+            return one.score >= share * accept(classifier.labels[one.label])
+
+        searches = (head.find(classifier, picture, region, _sizes(head.sizes, options)) for head in self.heads.values())
+        found = sized(once_each(chain.from_iterable(searches), "patches" in self.heads))
+        objects = [one for one in found if reaches(one, 1)]
+        if options.unknown:
+            objects += sized(self._unknown(picture, region, options, objects))
+            # Whoever asks for these has a reject gate, where a doubt must not pass.
+            objects = [replace(one, label=UNKNOWN) if one.odd else one for one in objects]
+            objects.sort(key=lambda one: (one.label == UNKNOWN, -one.score))
+        if len(objects) > MOST_OBJECTS:
+            raise TooLarge(
+                f"The picture holds more than {MOST_OBJECTS} objects. Search it in parts, with box=.",
+                code="too_many_objects",
+            )
+        doubted = [one for one in found if options.uncertain and reaches(one, _UNCERTAIN) and not reaches(one, 1)]
+        return self._described(objects, classifier, picture) + self._described(doubted, classifier, picture)
+
+    def _unknown(
+        self, picture: Picture, region: Rectangle, options: DetectOptions, known: Sequence[Detection]
+    ) -> list[Detection]:
+        if self.things is None:
+            raise Conflict(
+                'This version cannot find unknown things. Train it again, with {"features": "auto"} or "embedding".',
+                code="cannot_detect",
+            )
+        least, most = zip(*(head.sizes for head in self.heads.values()), strict=True)
+        sizes = min(min(least), max(min(least) / 2, _SMALL_THING)), min(2 * max(most), 1)
+        return self.things.find(picture, region, _sizes(sizes, options), known)
+
+    def _described(self, found: Sequence[Detection], classifier: Classifier, picture: Picture) -> list[DetectedObject]:
+        shapes = [self._shape(one, picture) for one in found]
+        polygons = [Polygon.of(shape, picture) for shape in shapes]
+        objects = []
+        for one, shape, polygon, gap in zip(found, shapes, polygons, clearances(polygons, picture.size), strict=True):
+            box = rounded(one.box, picture.size)
+            center, angle = polygon.pose() if self.spec.refined else shape.pose()
+            if not shape.contrast:
+                center, angle = (box.x + box.width / 2, box.y + box.height / 2), None
+            length, width = extents(polygon.points, angle and -angle)
+            taught = one.label != UNKNOWN
+            references = self.references if taught and shape.contrast else None
+            objects.append(
+                DetectedObject(
+                    label=classifier.labels[one.label] if taught else None,
+                    score=one.score,
+                    box=box,
+                    center=polygon.held(center) if self.spec.refined else center,
+                    angle=angle,
+                    heading=references.heading(one.label, picture, polygon) if references else None,
+                    length=round(length, 2),
+                    width=round(width, 2),
+                    clearance=gap,
+                    outline=polygon.corners(),
+                )
+            )
+        return objects
+
+    def _shape(self, found: Detection, picture: Picture) -> Outline:
+        if self.spec.refined and not (found.outline and "patches" in self.heads):
+            return completed(picture, by_colour(picture, found.box))
+        shape = found.outline or outline(picture, found.box) or solid(found.box, picture)
+        return completed(picture, shape) if self.spec.refined else shape
 
     def state(self) -> State:
         """Give the arrays to save."""
-        return sections({kind: head.state() for kind, head in self.heads.items()})
+        parts = {kind: head.state() for kind, head in self.heads.items()}
+        parts |= {"references": self.references.state()} if self.references else {}
+        return sections(parts | ({"things": self.things.state()} if self.things else {}))
 
     @classmethod
     def restore(cls, state: State, classifier: Classifier, spec: DetectorSpec) -> Self:
@@ -65,35 +137,43 @@ class Detector:
         # A single number may be a limit that is switched off.
         if not all(np.abs(a, dtype=np.float64).max(initial=0) < 1e9 or a.tolist() == np.inf for a in state.values()):
             raise ValueError("the detector holds a number that is out of range")
-        parts = {kind: part for kind in _HEADS if (part := section(state, kind))}
-        return cls(spec, {kind: _HEADS[kind](part, classifier, spec) for kind, part in parts.items()})
+        heads = {kind: _HEADS[kind](part, classifier, spec) for kind in _HEADS if (part := section(state, kind))}
+        references, things = section(state, "references"), section(state, "things")
+        return cls(
+            spec,
+            heads,
+            References.restore(references, len(classifier.labels)) if references else None,
+            ThingFinder.restore(things, spec, classifier.networks) if things else None,
+        )
 
 
-def once_each(found: Iterable[Detection]) -> list[Detection]:
+def once_each(found: Iterable[Detection], by_outline: bool = False) -> list[Detection]:
     """Keep the best box of each object, best first.
 
     Two boxes show one object if they overlap much. So do two of one label if one lies within the other and over its
-    middle, as when two scales each find the object.
+    middle, as when two scales each find the object. `by_outline` lets outlines overrule boxes, either way.
     """
     ranked = sorted(found, key=lambda one: -one.score)
     boxes, labels = as_array(one.box for one in ranked), np.array([one.label for one in ranked])
     off_middle = np.abs((middles := boxes[:, :2] + boxes[:, 2:] / 2)[:, None] - middles)
     nested = (covered(boxes, boxes) >= _NESTED) & (off_middle <= boxes[:, None, 2:] / 2).all(axis=2)
     same = (iou(boxes, boxes) >= _SAME_OBJECT) | ((nested | nested.T) & np.equal.outer(labels, labels))
-    kept: list[int] = []
+    touching, kept = iou(boxes, boxes) > 0, list[int]()
     for row in range(len(ranked)):
-        if not same[row, kept].any():
+        near = np.array(kept, np.intp)[touching[row, kept]]
+        if not any(_one(ranked[row], ranked[i], same[row, i]) if by_outline else same[row, i] for i in near):
             kept.append(row)
     return [ranked[row] for row in kept]
+
+
+def _one(a: Detection, b: Detection, by_boxes: bool) -> bool:
+    if by_boxes:
+        return not side_by_side(a, b)
+    if not (a.label == b.label and a.outline and b.outline and a.outline.contrast and b.outline.contrast):
+        return False
+    return a.outline.shared(b.outline) > _NESTED * min(a.outline.area, b.outline.area)
 
 
 def _sizes(taught: Sizes, options: DetectOptions) -> Sizes:
     least = options.min_size or min(taught[0], options.max_size or 1)
     return least, options.max_size or max(taught[1], least)
-
-
-def _described(found: Detection, label: str, picture: Picture) -> DetectedObject:
-    shape = found.outline or outline(picture, found.box)
-    box = rounded(found.box, picture.size)
-    center, angle = shape.pose() if shape else ((box.x + box.width / 2, box.y + box.height / 2), None)
-    return DetectedObject(label=label, score=found.score, box=box, center=center, angle=angle)

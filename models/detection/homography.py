@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from robosight.camera.picture import Size
 from robosight.errors import BadInput
-from robosight.schemas.detection import Point, TableFit, TablePoints, TablePose
+from robosight.models.detection.outlines.polygon import extents
+from robosight.schemas.detection import DetectedObject, Point, TableFit, TablePoints, TablePose
 
 Points = NDArray[np.float64]
 
@@ -47,6 +48,15 @@ def on_table(fit: TableFit, center: Point, angle: float | None) -> TablePose | N
         dx, dy, deeper = matrix @ (math.cos(math.radians(angle)), -math.sin(math.radians(angle)), 0)
         angle = round(math.degrees(math.atan2(dy * depth - y * deeper, dx * depth - x * deeper)), 2) % 180
     return TablePose(x=x / depth, y=y / depth, angle=angle, units=fit.units)
+
+
+def placed(fit: TableFit, found: DetectedObject) -> DetectedObject:
+    """Give an object with its place, and its size, on the table."""
+    pose, matrix, corners = on_table(fit, found.center, found.angle), np.array(fit.matrix), np.array(found.outline)
+    if pose and len(corners) and (corners @ matrix[2, :2] + matrix[2, 2] > 0).all():
+        length, width = extents(_apply(matrix, corners), pose.angle)
+        pose = pose.model_copy(update={"length": length, "width": width})
+    return found.model_copy(update={"table": pose})
 
 
 def _normaliser(points: Points) -> Points:

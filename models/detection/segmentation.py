@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Picture, Pixels, Size
+from robosight.models.maths.affine import onto, turning
 from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.boxes import iou, rounded
 from robosight.schemas.base import Rectangle
@@ -32,42 +33,63 @@ class Outline:
     """A silhouette, at low resolution."""
 
     mask: Pixels
-    """(side, side): 1 on the object, holes included."""
+    """(rows, columns): 1 on the object, holes included."""
     window: Rectangle
     """The part of the picture that the mask covers."""
     contrast: float
     """From 0, if the object has the colours of its surroundings, to 1 if it shares none."""
+    coloured: Pixels | None = None
+    """The part of the mask that has the object's own colours, in which narrow gaps show."""
 
     @property
-    def _step(self) -> Floats:
-        return np.array(self.window[2:], np.float64) / np.float64(MASK_SIDE)
+    def step(self) -> Floats:
+        """(2,): source pixels to one of the mask's, across and down."""
+        return np.asarray(np.divide(self.window[2:], self.mask.shape[::-1]))
 
     @cached_property
     def box(self) -> Floats:
         """(4,): the tight box in source pixels."""
         x, y, width, height = cv2.boundingRect(self.mask)
-        return np.concatenate([self.window[:2] + self._step * (x, y), self._step * (width, height)])
+        return np.concatenate([self.window[:2] + self.step * (x, y), self.step * (width, height)])
+
+    @cached_property
+    def area(self) -> float:
+        """In source pixels."""
+        return float(self.mask.sum() * self.step.prod())
+
+    def on(self, other: "Outline") -> Features:
+        """Give the mask, from 0 to 1, at the pixels of another's."""
+        size = (other.mask.shape[1], len(other.mask))
+        return self.cover(onto(turning(0), np.array(other.window, np.float64), size), size)
+
+    def shared(self, other: "Outline") -> float:
+        """Give the area that lies in both."""
+        return float((other.on(self) * self.mask).sum() * self.step.prod())
 
     def cover(self, move: Floats, size: Size) -> Features:
         """Give the mask, from 0 to 1, in the view of `size` to which the (2, 3) `move` takes the picture."""
-        linear = move[:, :2] * self._step
+        linear = move[:, :2] * self.step
         offset = move @ (self.window.x, self.window.y, 1) + linear.sum(axis=1) / 2 - 0.5
         return cast("Features", cv2.warpAffine(self.mask.astype(np.float32), np.c_[linear, offset], size))
 
     def pose(self) -> tuple[Point, float | None]:
-        """Give the centroid, and the principal axis θ = ½ atan2(2 μ11, μ20 - μ02), anticlockwise as seen."""
+        """Give the centroid and the principal axis."""
         # Closing makes a body of a thing that is made of wire.
         room = np.pad(self.mask, 4)
-        body = _filled(cast("Pixels", cv2.morphologyEx(room, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))))
+        body = filled(cast("Pixels", cv2.morphologyEx(room, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))))
         moments = cv2.moments(body[4:-4, 4:-4], binaryImage=True)
-        across, down = self._step
+        across, down = self.step
         x = self.window.x + across * (moments["m10"] / moments["m00"] + 0.5)
         y = self.window.y + down * (moments["m01"] / moments["m00"] + 0.5)
         xx, yy, xy = moments["mu20"] * across**2, moments["mu02"] * down**2, moments["mu11"] * across * down
-        gap = math.hypot(xx - yy, 2 * xy)
-        has_axis = xx + yy + gap > _ROUND**2 * (xx + yy - gap)
-        angle = round(math.degrees(math.atan2(-2 * xy, xx - yy)) / 2 % 180, 2) % 180
-        return (round(float(x), 2), round(float(y), 2)), angle if has_axis else None
+        return (round(float(x), 2), round(float(y), 2)), principal_axis(xx, yy, xy)
+
+
+def principal_axis(xx: float, yy: float, xy: float) -> float | None:
+    """From central moments, give θ = ½ atan2(2 μ11, μ20 - μ02), anticlockwise as seen. None for a round shape."""
+    gap = math.hypot(xx - yy, 2 * xy)
+    has_axis = xx + yy + gap > _ROUND**2 * (xx + yy - gap)
+    return round(math.degrees(math.atan2(-2 * xy, xx - yy)) / 2 % 180, 2) % 180 if has_axis else None
 
 
 def outline(picture: Picture, box: Floats) -> Outline | None:
@@ -94,8 +116,7 @@ def segment(picture: Picture, box: Floats) -> Outline | None:
     middle, sides = box[:2] + box[2:] / 2, box[2:]
     span = 1.6 * (sides + (sides.max() - sides) / 4)
     window = rounded(np.concatenate([middle - span / 2, span]), picture.size)
-    binned = cv2.LUT(cv2.cvtColor(picture.rgb((MASK_SIDE, MASK_SIDE), window), cv2.COLOR_RGB2YCrCb), _BIN_OF)
-    colour: Any = (binned[..., 0].astype(np.intp) * _BINS + binned[..., 1]) * _BINS + binned[..., 2]
+    colour = colour_bins(picture.rgb((MASK_SIDE, MASK_SIDE), window))
     steps = (np.arange(MASK_SIDE) + 0.5) / MASK_SIDE
     x, y = ((window[i] + steps * window[i + 2] - middle[i]) * 2 / sides[i] for i in (0, 1))
     radius = np.sqrt(np.sqrt(np.add.outer(y**4, x**4, dtype=np.float32)))
@@ -104,10 +125,10 @@ def segment(picture: Picture, box: Floats) -> Outline | None:
     # A thin object's box is mostly background, so at first a colour must be likelier inside to count.
     for trust in (0.42, 0.65):
         prior = trust * np.clip((1.6 - radius) * 1.3, 0, 1)
-        on, off = _histogram(colour, inside), _histogram(colour, outside)
-        off = off + (_SHADE @ off.reshape(_BINS, -1)).ravel()
+        on, off = histogram(colour, inside), histogram(colour, outside)
+        off = off + shadows(off)
         odds = (on / off).astype(np.float32)[colour] * prior
-        mask = _filled((cv2.GaussianBlur(odds / (odds + 1 - prior), (5, 5), 0.8) > 0.5).astype(np.uint8))
+        mask = filled((cv2.GaussianBlur(odds / (odds + 1 - prior), (5, 5), 0.8) > 0.5).astype(np.uint8))
         if not mask.any() or mask.all():
             return None
         inside, outside = mask, 1 - mask
@@ -116,13 +137,25 @@ def segment(picture: Picture, box: Floats) -> Outline | None:
     return Outline(mask, window, contrast) if contrast > 0.2 else None
 
 
-def _histogram(colour: Any, weights: Any) -> Floats:
+def colour_bins(rgb: Pixels) -> Any:
+    """(h, w, 3) -> (h, w): each pixel's place in a `histogram`."""
+    binned = cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb), _BIN_OF)
+    return (binned[..., 0].astype(np.intp) * _BINS + binned[..., 1]) * _BINS + binned[..., 2]
+
+
+def shadows(colours: Floats) -> Floats:
+    """Give what a `histogram`'s colours become in a shadow."""
+    return np.asarray((_SHADE @ colours.reshape(_BINS, -1)).ravel())
+
+
+def histogram(colour: Any, weights: Any) -> Floats:
+    """Give the smoothed share of the weight that each bin has."""
     counts = np.bincount(colour.ravel(), weights.ravel(), _BINS**3).astype(np.float32).reshape((_BINS,) * 3)
     smooth = (_SMOOTH @ (_SMOOTH @ counts @ _SMOOTH).reshape(_BINS, -1)).ravel()
     return np.asarray(smooth / (smooth.sum() + 1e-9) + 1e-5)
 
 
-def _filled(mask: Pixels) -> Pixels:
+def filled(mask: Pixels) -> Pixels:
     """Fill holes, and drop specks."""
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     sizes = [cv2.contourArea(contour) + len(contour) / 2 for contour in contours]

@@ -85,12 +85,24 @@ class FeatureSpec(Strict):
         return self.model_copy(update={"side": side, "cost_ms": self.cost_ms * (side / self.side) ** 2})
 
 
+class PatchSpec(Strict):
+    """The network whose patches a detector reads, in 8-bit integers."""
+
+    backbone: str
+    layers: tuple[str, ...] = Field(min_length=2, max_length=12)
+    whole: str = Field(description="The layer that describes a whole view.")
+    side: Side = Field(description="Of the view in which one object is read.")
+    least_size: float = Field(ge=0.02, description="Of the objects that a frame's map is made for, unless asked.")
+
+
 class DetectorSpec(Strict):
-    """The networks of a detector. They are the same whatever the classifier's features."""
+    """The networks of a detector."""
 
     backbone: str
     layers: tuple[str, ...] = Field(description="For the feature grid: one of stride 8, some of 16, and one of 32.")
     box_features: FeatureSpec = Field(description="For the box classifier.")
+    patches: PatchSpec | None = Field(None, description="Left out for features that do without its network.")
+    refined: bool = Field(False, description="Whether centres and angles come from outlines that are fitted to edges.")
 
 
 # Middle layers and colour tell an object from its twin. The last layers know kinds of thing.
@@ -168,10 +180,15 @@ SPECS = {
         kind="vector", duplicate_radius=0.01, prior=Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
     ),
 }
+PATCHES = PatchSpec(
+    backbone="dinov2", layers=("patches.5", "patches.8", "patches.11"), whole="class.11", side=126, least_size=0.05
+)
+_DETECTOR = DetectorSpec(
+    backbone="mobilenet", layers=("blocks.2", "blocks.3", "blocks.4", "blocks.5"), box_features=_EMBEDDING
+)
 DETECTOR_SPECS = {
-    "detector/1": DetectorSpec(
-        backbone="mobilenet", layers=("blocks.2", "blocks.3", "blocks.4", "blocks.5"), box_features=_EMBEDDING
-    )
+    "detector/1": _DETECTOR,
+    "detector/2": _DETECTOR.model_copy(update={"patches": PATCHES, "refined": True}),
 }
 
 ALIASES = {
@@ -182,7 +199,7 @@ ALIASES = {
     "luminance": "luminance/1",
     "spectrum": "spectrum/1",
     "vector": "vector/1",
-    "detector": "detector/1",
+    "detector": "detector/2",
 }
 """The row that training takes for each public name. Nothing else reads this."""
 

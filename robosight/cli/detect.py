@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from robosight.schemas.detection import DetectedObject, Detections
 
 _PLACE = ("x", "y", "width", "height", "center_x", "center_y")
-_COLUMNS = ("label", "score", *_PLACE, "angle", "table_x", "table_y", "table_angle", "table_units", "model", "version")
+_TABLE = ("table_x", "table_y", "table_angle", "table_units")
+_COLUMNS = (
+    *("label", "score", *_PLACE, "angle", *_TABLE, "model", "version"),
+    *("heading", "outline_length", "outline_width", "clearance", "table_length", "table_width"),
+)
 
 
 def detect(
@@ -31,12 +35,13 @@ def detect(
     max_size: Annotated[float | None, typer.Option(help="The largest. Both default to what was taught.")] = None,
     table: Annotated[str | None, typer.Option(help="Use this camera's table points for the pictures.")] = None,
     version: Version = None,
+    unknown: Annotated[bool, typer.Option("--unknown", help="Also report things that were not taught.")] = False,
     csv: Csv = None,
     url: Url = URL,
     model: Model = MODEL,
     as_json: Json = False,
 ) -> None:
-    """Find every taught object in each picture, with its box, centre and angle."""
+    """Find every taught object in each picture, with its outline, centre and angle."""
     questions = Questions(paths, camera, csv)
     targets = annotated_files(questions, save, "detected")
     with connect(url, model) as client:
@@ -49,6 +54,7 @@ def detect(
             min_size=min_size,
             max_size=max_size,
             table=table,
+            unknown=unknown or None,
             annotate=save and "base64",
         )
         for file, name, found in questions.replies(ask):
@@ -88,7 +94,13 @@ def _targets(sources: list[Path], save: Path, word: str) -> list[Path]:
 def _cells(one: "DetectedObject") -> Row:
     place = dict(zip(_PLACE, (*one.box, *one.center), strict=True))
     on_table = {f"table_{name}": value for name, value in one.table or ()}
-    return {"label": one.label, "score": one.score, **place, "angle": one.angle, **on_table}
+    shape = {
+        "heading": one.heading,
+        "outline_length": one.length,
+        "outline_width": one.width,
+        "clearance": one.clearance,
+    }
+    return {"label": one.label, "score": one.score, **place, "angle": one.angle, **shape, **on_table}
 
 
 def _say_found(name: str, found: "Detections", as_json: bool) -> None:
@@ -105,9 +117,12 @@ def _told(one: "DetectedObject") -> str:
     def turned(angle: float | None) -> str:
         return "" if angle is None else f", {angle:.0f} degrees"
 
-    line = (
-        f"{one.label} ({one.score:.2f}) in {one.box}, centre {one.center[0]:.1f},{one.center[1]:.1f}{turned(one.angle)}"
-    )
+    name = one.label or "unknown thing"
+    line = f"{name} ({one.score:.2f}) in {one.box}, centre {one.center[0]:.1f},{one.center[1]:.1f}{turned(one.angle)}"
+    if one.heading is not None:
+        line += f", heading {one.heading:.0f}"
+    if one.length and one.width:
+        line += f", {one.length:.0f}x{one.width:.0f} pixels"
     if one.table:
         line += f"; on the table {one.table.x:.6g},{one.table.y:.6g} {one.table.units}{turned(one.table.angle)}"
     return line

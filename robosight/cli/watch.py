@@ -19,6 +19,7 @@ def watch(
     ] = None,
     detect: Annotated[bool, typer.Option("--detect", help="Follow every object, each with an id.")] = False,
     inspect: Annotated[bool, typer.Option("--inspect", help="Give one verdict for each part that goes by.")] = False,
+    unknown: Annotated[bool, typer.Option("--unknown", help="With --detect, follow untaught things too.")] = False,
     box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Watch only this region.")] = None,
     accept: Annotated[float | None, typer.Option(help="A score at or above this is a match.")] = None,
     frames: Annotated[int | None, typer.Option(help="How many frames must agree. 3 by default.")] = None,
@@ -32,11 +33,12 @@ def watch(
         raise typer.BadParameter("give either --detect or --inspect")
     task = "detect" if detect else "inspect" if inspect else None
     options = {"task": task, "box": parse_box(box), "accept": accept, "frames": frames}
+    options |= {"unknown": unknown or None}
     with connect(url, model) as client:
         if camera:
             events = client.cameras.watch(camera, **options)
         elif any(value is not None for value in options.values()):
-            raise typer.BadParameter("--detect, --inspect, --box, --accept and --frames go with --camera")
+            raise typer.BadParameter("--detect, --inspect, --unknown, --box, --accept and --frames go with --camera")
         elif not any(running.name for running in client.cameras.watches()):
             raise typer.BadParameter("the service's configuration has no watches, so give --camera NAME")
         else:
@@ -67,4 +69,4 @@ def _told(event: "Event") -> str:
 
 
 def _named(found: "DetectedObject") -> str:
-    return f"{found.label} #{found.id} at {found.center[0]:.0f},{found.center[1]:.0f}"
+    return f"{found.label or 'unknown thing'} #{found.id} at {found.center[0]:.0f},{found.center[1]:.0f}"

@@ -125,6 +125,7 @@ class WatchSettings(Limits):
     task: Task = "classify"
     box: Box | None = Field(None, description="Only this part of the frame is watched.")
     frames: int = Field(3, ge=1, le=100, description="So many frames in a row must agree on a change.")
+    unknown: bool = Field(False, description="When detecting, also follow things that are no taught object.")
 
     @model_validator(mode="after")
     def _fits_the_task(self) -> Self:
@@ -132,6 +133,8 @@ class WatchSettings(Limits):
             raise ValueError("detect has no reject threshold: use accept alone")
         if self.task == "inspect" and (self.accept, self.reject) != (None, None):
             raise ValueError("inspect has no accept or reject: set the model's false_reject_rate")
+        if self.task != "detect" and self.unknown:
+            raise ValueError("unknown goes with task=detect")
         return self
 
 

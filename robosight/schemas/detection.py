@@ -8,6 +8,8 @@ from robosight.schemas.answers import Outcome
 from robosight.schemas.base import Box, Name, Rectangle, Reply, Score, Strict, optional
 
 SMALLEST_SIZE = 0.02
+MOST_OBJECTS = 1000
+"""A picture that holds more is refused."""
 
 Share = Annotated[float, Field(ge=SMALLEST_SIZE, le=1)]
 """An object's longer side, as a share of the frame's longer side."""
@@ -24,6 +26,8 @@ class DetectOptions(Strict):
     )
     max_size: Share | None = Field(None, description="The largest. Both default to what was taught.")
     table: Name | None = Field(None, description="Use this camera's table points for an uploaded picture.")
+    unknown: bool = Field(False, description="Also report things that are no taught object, with `label` null.")
+    uncertain: bool = Field(False, description="Also list, apart, what falls a little short of its threshold.")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -66,20 +70,31 @@ class TablePose(Reply):
     x: float
     y: float
     angle: float | None = Field(description="Of the long axis: degrees from the table's x towards its y.")
+    length: float | None = None
+    width: float | None = None
     units: str
 
 
 class DetectedObject(Reply):
-    """One taught object in a scene."""
+    """One object in a scene."""
 
-    label: str
+    label: str | None = Field(description="Null for a thing that was not taught, which only `unknown=true` gives.")
     score: Score
     box: Rectangle = Field(description="x, y, width, height in pixels of the upright source image.")
-    center: Point = Field(description="The centroid in source pixels. (0, 0) is the picture's corner.")
+    center: Point = Field(description="On the object, in source pixels. (0, 0) is the picture's corner.")
     angle: float | None = Field(
         description="Of the long axis: degrees from the x axis, anticlockwise as seen, in [0, 180). "
         "Null when the object has none."
     )
+    heading: float | None = Field(
+        None,
+        description="Degrees, anticlockwise as seen and in [0, 360), by which it is turned from its label's first "
+        "example. Null when several turns look alike.",
+    )
+    length: float | None = Field(None, description="Of the outline along the long axis, in pixels.")
+    width: float | None = Field(None, description="Across it.")
+    clearance: float | None = Field(None, description="Pixels to the nearest other object, or to the frame's edge.")
+    outline: list[Point] = Field([], description="The corners of a polygon round the object.")
     table: TablePose | None = Field(None, description="Given when the camera has table points.")
     id: int | None = Field(None, description="The same from frame to frame, in a stream or while watching.")
 
@@ -87,5 +102,6 @@ class DetectedObject(Reply):
 class Detections(Outcome):
     """The reply of /v1/detect."""
 
-    objects: list[DetectedObject] = Field(description="Best first.")
+    objects: list[DetectedObject] = Field(description="Best first, and taught objects before unknown things.")
+    uncertain: list[DetectedObject] | None = optional("Given with `uncertain=true`.")
     picture: str | None = optional("The annotated JPEG, given with `annotate=base64`.")

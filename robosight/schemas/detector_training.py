@@ -23,6 +23,13 @@ class Place(Reply):
     box: Rectangle
 
 
+class Reference(Reply):
+    """The example in which a label's object has a heading of 0."""
+
+    name: str
+    box: Rectangle | None
+
+
 class Tally(Reply):
     """Results on held-out scenes. A hit has the right label and an intersection over union of 0.5."""
 
@@ -41,4 +48,5 @@ class DetectionReport(Reply):
     held_out: Tally | None = Field(None, description="Null when there were too few scenes to hold any out.")
     labels: dict[str, Tally] = Field({})
     unboxed: list[Place] = Field([], description="These were not learned as background.")
+    references: dict[str, Reference] = Field({})
     advice: list[str] = Field([])

@@ -50,7 +50,7 @@ def _detection(header: Any, found: DetectedObject) -> Any:
     half = -math.radians(found.angle or 0) / 2  # z points away from the camera, so anticlockwise as seen is negative.
     pose = ros.Pose(ros.Point(0.0, 0.0, 0.0), ros.Quaternion(0.0, 0.0, math.sin(half), math.cos(half)))
     result = ros.ObjectHypothesisWithPose(
-        _hypothesis(found.label, found.score), ros.PoseWithCovariance(pose, [0.0] * 36)
+        _hypothesis(found.label or "", found.score), ros.PoseWithCovariance(pose, [0.0] * 36)
     )
     return ros.Detection2D(header, [result], box, "" if found.id is None else str(found.id))
 

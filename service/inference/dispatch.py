@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from robosight.camera.picture import Picture
+from robosight.camera.picture import ArrayPicture, Picture
 from robosight.errors import BadInput
 from robosight.files.sizes import MB
 from robosight.models.dataset import Sample
@@ -32,6 +32,7 @@ T = TypeVar("T")
 Options = ClassifyOptions | DetectOptions | InspectOptions
 Result = Answer | Detections | Inspection
 
+_REVIEWED_THINGS = 10
 _QUICK_PIXELS = 1920 * 1088
 _QUICK_FILE_BYTES = 2 * MB
 
@@ -95,7 +96,20 @@ class Dispatcher:
         if is_live(options):
             self._metrics.count_detections(found)
             await self.watch_drift(picture, options.box, found)
+            if self.config.review_frames and (things := [one.box for one in found.objects if one.label is None]):
+                await self.run(lambda _: self._review_things(predictor, picture, things), picture)
         return found
+
+    def _review_things(self, predictor: Predictor, picture: Picture, boxes: list[Rectangle]) -> None:
+        """Offer each as a close-up. Taught with its frame, it would make background of the parts beside it."""
+        for box in boxes[:_REVIEWED_THINGS]:
+            margin = max(box[2:]) // 6
+            left, top = max(box.x - margin, 0), max(box.y - margin, 0)
+            right = min(box.x + box.width + margin, picture.size[0])
+            bottom = min(box.y + box.height + margin, picture.size[1])
+            crop = ArrayPicture(picture.rgb(box=Rectangle(left, top, right - left, bottom - top)).copy())
+            answer = predictor.classify(crop, ClassifyOptions())
+            self.review.offer(crop, None, answer.model_copy(update={"status": "unknown", "label": None}))
 
     async def inspect(
         self, predictor: Predictor, picture: Picture, options: InspectOptions, frame: FrameInfo | None

@@ -7,7 +7,7 @@ from robosight.schemas.answers import Answer
 from robosight.schemas.detection import DetectedObject
 
 PATIENCE_S = 0.5
-"""How long an object that is only doubted, or missed by the detector, is still held to be there."""
+"""How long an object is still held to be there when the answers neither show it nor agree on anything else."""
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,8 @@ class Change:
     """What an event tells, before it has a time and a number."""
 
     type: Literal["appeared", "changed", "gone"]
-    label: str
+    label: str | None
+    """None for an object that was not taught."""
     previous: str | None = None
     score: float | None = None
     object: DetectedObject | None = None
@@ -46,16 +47,16 @@ class Debouncer:
 
     def update(self, answer: Answer, moment: float) -> list[Change]:
         held, seen = self.label, answer.label
-        # A score that hovers at the threshold is one object, and not a row of them.
-        doubted = answer.status == "uncertain" and answer.candidates[0].label == held
+        # However long a part stays in doubt, it is one part, and not a row of them.
+        doubted = answer.status == "uncertain" and held in [one.label for one in answer.candidates[:2]]
         self._same.add((seen, doubted), moment)
-        self._absent.add(seen != held, moment)
-        if seen == held:
+        self._absent.add(seen != held and not doubted, moment)
+        if seen == held or doubted:
             return []
         if seen is not None and self._same.length >= self._frames:
             self.label, self._absent = seen, Run()
             return [Change("changed" if held else "appeared", seen, held, answer.score)]
-        empty = seen is None and not doubted and self._same.length >= self._frames
+        empty = seen is None and self._same.length >= self._frames
         expired = self._absent.length >= self._frames and moment - self._absent.since >= PATIENCE_S
         if held is None or not (empty or expired):
             return []

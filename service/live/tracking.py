@@ -33,14 +33,15 @@ class _Track:
         # A belt may stop dead. But the place where a moving part was lost is soon taken by the next one.
         return [moved, moved if self.misses and self.velocity is not None else centre]
 
-    def move(self, found: DetectedObject, moment: float) -> None:
+    def move(self, found: DetectedObject, moment: float, *, sure: bool = True) -> None:
         if moment > self.seen:
             # Frames that come in a burst would turn a pixel of jitter into a great speed.
             velocity = np.subtract(found.center, self.latest.center) / max(moment - self.seen, 0.02)
             self.velocity = velocity if self.velocity is None else (self.velocity + velocity) / 2
-        self.latest = found.model_copy(update={"id": self.id})
+        self.latest = found.model_copy(update={"id": self.id, "label": (found if sure else self.latest).label})
         self.seen, self.misses = moment, 0
-        self.labels.add(found.label, moment)
+        if sure:
+            self.labels.add(found.label, moment)
 
 
 class Tracker:
@@ -62,27 +63,35 @@ class Tracker:
         """The ids that may yet be seen again."""
         return {track.id for track in self._tracks}
 
-    def update(self, found: Sequence[DetectedObject], moment: float) -> tuple[list[DetectedObject], list[Change]]:
-        """Take one frame's objects. Give them back with their ids, and the changes that they settle."""
-        pairs = self._pair(found, moment)
+    def update(
+        self, found: Sequence[DetectedObject], moment: float, uncertain: Sequence[DetectedObject] = ()
+    ) -> tuple[list[DetectedObject], list[Change]]:
+        """Take one frame's objects. Give them back with their ids, and the changes that they settle.
+
+        An `uncertain` sighting never makes an object appear, but keeps one that has from being gone.
+        """
+        pairs = self._pair(found, self._tracks, moment)
+        missed = [track for track in self._tracks if track.announced and track not in pairs.values()]
+        doubted = self._pair(uncertain, missed, moment)
         for track in self._tracks:
             track.misses += 1
+        for index, track in doubted.items():
+            track.move(uncertain[index], moment, sure=False)
         for index, each in enumerate(found):
             if index not in pairs:
                 pairs[index] = _Track(next(self._ids), each, moment)
                 self._tracks.append(pairs[index])
             pairs[index].move(each, moment)
         changes = self._drop_lost(moment)
-        changes += filter(None, map(self._announce, pairs.values()))
+        changes += filter(None, map(self._announce, [*pairs.values(), *doubted.values()]))
         return [pairs[index].latest for index in range(len(found))], changes
 
-    def _pair(self, found: Sequence[DetectedObject], moment: float) -> dict[int, _Track]:
+    def _pair(self, found: Sequence[DetectedObject], tracks: Sequence[_Track], moment: float) -> dict[int, _Track]:
         """Pair objects with tracks, nearest first, and those of the same label before any others."""
-        if not found or not self._tracks:
+        if not found or not tracks:
             return {}
-        tracks = self._tracks
         # What is new most likely moves as the rest does.
-        if known := [track.velocity for track in tracks if track.announced and track.velocity is not None]:
+        if known := [track.velocity for track in self._tracks if track.announced and track.velocity is not None]:
             self._flow = np.median(known, axis=0)
         centres = np.array([each.center for each in found])[:, None, None]
         off = np.linalg.norm(centres - [track.guesses(moment, self._flow) for track in tracks], axis=3)

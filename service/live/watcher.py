@@ -45,7 +45,10 @@ class Watcher:
         self.name, self.settings = name, settings
         self.listeners: set[Listener] = set()
         self._reader, self._drift = reader, drift
-        options = _OPTIONS[settings.task](**settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True))
+        given = settings.model_dump(include={"accept", "reject", "box"}, exclude_none=True)
+        if settings.task == "detect":
+            given |= {"unknown": settings.unknown, "uncertain": True}
+        options = _OPTIONS[settings.task](**given)
         self._sampler = FrameSampler(dispatcher, reader, settings.model, options)
         self._ids = itertools.count(1)
         self._sequence = 0
@@ -90,7 +93,7 @@ class Watcher:
         elif isinstance(result, Inspection):
             changes = []
         else:
-            changes = self._tracker.update(result.objects, frame.captured)[1]
+            changes = self._tracker.update(result.objects, frame.captured, result.uncertain or ())[1]
         self._frames_to_settle -= 1
         if self._frames_to_settle > 0:
             return

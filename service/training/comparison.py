@@ -81,7 +81,7 @@ class Contender:
             found = self.predictor.detect(picture, DetectOptions()).objects
         except (BadInput, Conflict):  # It cannot read this picture, or cannot detect at all.
             found = []
-        return [LabelledBox.model_construct(label=self.name(one.label), box=one.box) for one in found]
+        return [LabelledBox.model_construct(label=self.name(one.label), box=one.box) for one in found if one.label]
 
 
 class _Row(NamedTuple):

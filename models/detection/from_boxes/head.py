@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import ArrayPicture, Picture
 from robosight.models.classifier import Classifier
-from robosight.models.detection.base import Detection, calibrated, stored_sizes, stored_threshold
+from robosight.models.detection.base import MOST_PROPOSALS, Detection, calibrated, stored_sizes, stored_threshold
 from robosight.models.detection.from_boxes.box_classifier import BoxClassifier
 from robosight.models.detection.proposals.feature_grid import GridExtractor, Sizes
 from robosight.models.detection.proposals.proposer import Proposals, Proposer
@@ -19,7 +19,6 @@ from robosight.models.maths.boxes import rounded
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 
-MOST_BOXES = 300
 CLOSER = 0.55
 _RIVAL = 0.15
 
@@ -35,7 +34,7 @@ class Backbones:
         self, proposer: Proposer, picture: Picture, region: Rectangle, sizes: Sizes
     ) -> tuple[Proposals, Features]:
         """Give the proposals, and the (n, d) features of their boxes."""
-        proposals = proposer.propose(self.grid_extractor, picture, region, sizes, MOST_BOXES)
+        proposals = proposer.propose(self.grid_extractor, picture, region, sizes, MOST_PROPOSALS)
         return proposals, np.array([self.features(picture, box) for box in proposals.boxes])
 
     def features(self, picture: Picture, box: Floats) -> Features:
@@ -76,9 +75,16 @@ class BoxHead:
     """The raw score from which an object is reported."""
 
     def find(self, classifier: Classifier, picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
+        boxes, levels = self.levels(picture, region, sizes)
+        return [
+            Detection(int(own.argmax()), calibrated(own.max(), 1), box) for box, own in zip(boxes, levels, strict=True)
+        ]
+
+    def levels(self, picture: Picture, region: Rectangle, sizes: Sizes) -> tuple[Floats, Floats]:
+        """Give the (n, 4) proposals, and their (n, labels) raw scores over the threshold."""
         proposals, features = self.backbones.propose(self.proposer, picture, region, sizes)
         if not len(features):
-            return []
+            return proposals.boxes, np.empty((0, 1))
         outputs = self.box_classifier.outputs(features)
         if closer := self.closer:
 
@@ -87,10 +93,7 @@ class BoxHead:
                 return np.asarray(closer.outputs(middle[None])[0])
 
             outputs = looked_again(outputs, again)
-        rows = zip(
-            outputs.argmax(axis=1).tolist(), raw_scores(proposals.objectness, outputs), proposals.boxes, strict=True
-        )
-        return [Detection(label, calibrated(raw, self.threshold), box) for label, raw, box in rows]
+        return proposals.boxes, np.clip(proposals.objectness, 0, 1)[:, None] * outputs / self.threshold
 
     def state(self) -> State:
         own = {"sizes": np.array(self.sizes), "cut": np.array(self.threshold)}

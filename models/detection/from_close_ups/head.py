@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from robosight.camera.picture import Picture
 from robosight.models.classifier import Classifier
 from robosight.models.detection.base import (
+    MOST_PROPOSALS,
     Detection,
     calibrated,
     recognised,
@@ -29,7 +30,6 @@ from robosight.models.maths.arrays import State, section, sections
 from robosight.models.maths.boxes import as_array, iou
 from robosight.schemas.base import Rectangle
 
-_MOST_BOXES = 150
 _SAME_SHAPE = 0.92
 _LEAST_OBJECTNESS = 0.3
 _FULL_OBJECTNESS = 0.4
@@ -45,12 +45,12 @@ class CloseUpHead:
     """A version keeps its own copy, so that it answers the same under any release."""
     stages: Sequence[Stage]
     wanted: NDArray[np.bool_]
-    """(labels,): False for those that scenes have taught."""
+    """(labels,): False for those that only scenes have taught."""
     threshold: float
     sizes: Sizes
 
     def find(self, classifier: Classifier, picture: Picture, region: Rectangle, sizes: Sizes) -> list[Detection]:
-        proposals = self.proposer.propose(self.grid_extractor, picture, region, sizes, _MOST_BOXES)
+        proposals = self.proposer.propose(self.grid_extractor, picture, region, sizes, MOST_PROPOSALS)
         found: list[Detection] = []
         for box, objectness in zip(proposals.boxes, proposals.objectness, strict=True):
             first = outline(picture, box) if objectness >= _LEAST_OBJECTNESS else None

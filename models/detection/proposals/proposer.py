@@ -30,7 +30,7 @@ _INPUTS = COMPONENTS + 3 * sum(count for _, count in _NEIGHBOURS)
 _WIDTH = 0.8
 _LINEAR = 0.3
 _FAINTEST = 0.2
-_MOST_PEAKS = 1500
+_CHUNK = 200
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,12 @@ class Proposer:
         boxes, objectness, peak = map(np.concatenate, zip(*map(self._votes, grids), strict=True))
         boxes = clipped(boxes, region)
         peaks = np.flatnonzero(peak & (objectness > _FAINTEST))
-        peaks = peaks[np.argsort(-objectness[peaks], kind="stable")[:_MOST_PEAKS]]
+        peaks = peaks[np.argsort(-objectness[peaks], kind="stable")[: 5 * most]]
         peaks = peaks[nms(boxes[peaks], objectness[peaks], 0.6)[: 2 * most]]
-        agreement = np.clip((iou(boxes[peaks], boxes) - 0.45) * 5, 0, 1) * objectness**2
-        agreed = agreement @ boxes / agreement.sum(axis=1, keepdims=True)
+        agreed = np.empty((len(peaks), 4))
+        for some in (slice(start, start + _CHUNK) for start in range(0, len(peaks), _CHUNK)):
+            agreement = np.clip((iou(boxes[peaks[some]], boxes) - 0.45) * 5, 0, 1) * objectness**2
+            agreed[some] = agreement @ boxes / agreement.sum(axis=1, keepdims=True)
         keep = nms(agreed, objectness[peaks], 0.45)[:most]
         return Proposals(agreed[keep], objectness[peaks][keep].astype(np.float64))
 

@@ -10,36 +10,40 @@ _WIDTH = 384
 _HEADS = 6
 _LAYERS = 12
 _TRAINED_GRID = 37
+_END = 2**31 - 1
 
 
-def build(graph: Graph, planes: str, side: int | tuple[int, int]) -> dict[str, Layer]:
+def build(graph: Graph, planes: str, side: int | tuple[int, int] | None) -> dict[str, Layer]:
     """Add the network on normalised planes, square or (width, height), and give each layer's class token and patches.
 
     They are `class.N` and `patches.N`, from 0 to 11. The last layer is normalised. `attention` is how much the
-    last class token attends to each patch, (1, patches), which is most on the object.
+    last class token attends to each patch, (1, patches), which is most on the object. With no `side`, the planes
+    may have any height and width that are multiples of PATCH.
     """
     tensors = graph.weights
-    columns, rows = (length // PATCH for length in ((side, side) if isinstance(side, int) else side))
     name = "embeddings.patch_embeddings.projection"
-    patches = graph.op("Conv", planes, tensors[f"{name}.weight"], tensors[f"{name}.bias"], strides=[PATCH] * 2)
-    patches = graph.op("Transpose", graph.op("Reshape", patches, [_WIDTH, -1]))
+    maps = graph.op("Conv", planes, tensors[f"{name}.weight"], tensors[f"{name}.bias"], strides=[PATCH] * 2)
     places = tensors["embeddings.position_embeddings"][0]
-    trained = places[1:].T.reshape(_WIDTH, _TRAINED_GRID, _TRAINED_GRID)
-    resized = np.array([cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_CUBIC) for plane in trained])
-    x = graph.op(
-        "Concat",
-        tensors["embeddings.cls_token"][0] + places[:1],
-        graph.op("Add", patches, resized.reshape(_WIDTH, -1).T),
-        axis=0,
-    )
+    trained = places[1:].T.reshape(1, _WIDTH, _TRAINED_GRID, _TRAINED_GRID)
+    shape: str | list[int]
+    resized: str | np.ndarray
+    if side:
+        columns, rows = (length // PATCH for length in ((side, side) if isinstance(side, int) else side))
+        shape = [1, _WIDTH, rows, columns]
+        resized = np.array([cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_CUBIC) for plane in trained[0]])
+    else:
+        shape = graph.op("Shape", maps)
+        resized = graph.op("Resize", trained, "", "", shape, mode="linear")
+    patches = graph.op("Transpose", graph.op("Reshape", graph.op("Add", maps, resized), [_WIDTH, -1]))
+    x = graph.op("Concat", tensors["embeddings.cls_token"][0] + places[:1], patches, axis=0)
     layers = {}
     for number in range(_LAYERS):
         x, attention = _layer(graph, x, f"encoder.layer.{number}")
         tokens = x if number < _LAYERS - 1 else _normalise(graph, x, "layernorm")
-        patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [1 + rows * columns]))
+        patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [_END]))
         layers[f"class.{number}"] = Layer(graph.op("Slice", tokens, [0], [1]))
-        layers[f"patches.{number}"] = Layer(graph.op("Reshape", patches, [1, -1, rows, columns]), PATCH)
-    to_patches = graph.op("Slice", attention, [0, 1], [1, 1 + rows * columns], [1, 2])
+        layers[f"patches.{number}"] = Layer(graph.op("Reshape", patches, shape), PATCH)
+    to_patches = graph.op("Slice", attention, [0, 1], [1, _END], [1, 2])
     return layers | {"attention": Layer(graph.op("ReduceMean", to_patches, [0], keepdims=0), PATCH)}
 
 

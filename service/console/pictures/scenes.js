@@ -44,12 +44,24 @@ async function asShown(file, image) {
   return new File([await canvas.convertToBlob()], file.name);
 }
 
+/** What the active version finds, so that labelling is correcting. Unknown things come with no name. */
+async function proposed(file) {
+  try {
+    const { objects } = await post("v1/detect", ofModel({ unknown: true }), { body: file });
+    return objects.map(({ label, box }) => ({ label: label ?? "", box }));
+  } catch (error) {
+    // A model that is not trained yet, or cannot detect, has nothing to propose.
+    if (error instanceof Problem) return [];
+    throw error;
+  }
+}
+
 /** Go through files one at a time, until the user closes the editor. */
 export async function newScenes(files) {
   for (const [index, file] of files.entries()) {
     const title = files.length > 1 ? `Scene ${index + 1} of ${files.length}: ${file.name}` : "New scene";
     const more = (close) => files.length > 1 && button("Skip", () => close(true));
-    if (!(await newScene(file, [], { title, more }))) return;
+    if (!(await newScene(file, await proposed(file), { title, more }))) return;
   }
 }
 

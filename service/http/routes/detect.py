@@ -37,7 +37,7 @@ class AnnotatedQuery(DetectQuery):
 )
 @INFERENCE
 async def detect(request: Request) -> Response:
-    """Find every taught object: its box, its centre and the angle of its long axis."""
+    """Find every taught object: its box, its outline, its centre, its size and how it is turned."""
     query, dispatcher = parse_query(AnnotatedQuery, request), dispatcher_of(request)
     with dispatcher.decoder.holding() as hold:
         body = await read_body(request, dispatcher.config, query, hold)

@@ -2,6 +2,8 @@
 
 import base64
 import json
+from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from tests.running import Service, command
 
 PIXELS, OBJECTS = rendered.scene(["mug", "key"], 100)
 FILE = encode(PIXELS, "PNG")
+STRAY = encode(rendered.scene(["mug", "die"], 100)[0], "PNG")
 # Half a millimetre to a pixel, with y up the picture.
 POINTS = [{"pixel": [x, y], "table": [x / 2, (480 - y) / 2]} for x in (0, 640) for y in (0, 480)]
 
@@ -20,7 +23,9 @@ POINTS = [{"pixel": [x, y], "table": [x / 2, (480 - y) / 2]} for x in (0, 640) f
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("detect")
     (folder / "table.png").write_bytes(FILE)
-    with Service(folder, "--camera", f"top={folder / 'table.png'}", max_frame_age_ms=60_000) as service:
+    (folder / "stray.png").write_bytes(STRAY)
+    cameras = ["--camera", f"top={folder / 'table.png'}", "--camera", f"stray={folder / 'stray.png'}"]
+    with Service(folder, *cameras, review_frames=10, max_frame_age_ms=60_000) as service:
         service.taught("default", ("mug", "key"), 3, features="embedding")
         yield service
     assert "Traceback" not in service.log
@@ -51,9 +56,9 @@ def test_a_camera_with_table_points_answers_in_the_users_units(served):
     objects = detect(served, b"", camera="top").json()["objects"]
     key = next(one for one in objects if one["label"] == "key")
     x, y = key["center"]
-    assert key["table"] == pytest.approx(
-        {"x": x / 2, "y": (480 - y) / 2, "angle": key["angle"], "units": "mm"}, abs=0.02
-    )
+    pose = dict(key["table"])
+    assert [pose.pop("length"), pose.pop("width")] == pytest.approx([key["length"] / 2, key["width"] / 2], abs=0.3)
+    assert pose == pytest.approx({"x": x / 2, "y": (480 - y) / 2, "angle": key["angle"], "units": "mm"}, abs=0.02)
     assert detect(served, table="top").json()["objects"] == objects
     assert detect(served, encode(PIXELS[::2, ::2].copy()), table="top").json()["code"] == "frame_size_changed"
     assert served.http.delete("/v1/cameras/top/table").status_code == 204
@@ -91,6 +96,24 @@ def test_the_annotated_picture_marks_the_objects_and_nothing_else(served):
         assert around.sum() > 2 * (width + height)
         around[:] = False
     assert not changed.any()
+
+
+def test_an_untaught_thing_makes_an_event_and_can_be_taught_from_the_review_queue(served):
+    served.taught("gate", ("mug", "key"), 3, features="embedding")
+    client = served.client("gate")
+    with closing(client.cameras.watch("stray", task="detect", unknown=True)) as events:
+        appeared = islice((event for event in events if event.type == "appeared"), 2)
+        assert {event.object.label for event in appeared} == {"mug", None}
+    (kept,) = client.review.frames().frames
+    served.http.post(f"/v1/review/{kept.id}/teach", params={"model": "gate", "label": "die"}).raise_for_status()
+    client.train()
+    assert labels(detect(served, STRAY, model="gate", unknown=True)) == ["die", "mug"]
+
+
+def test_what_falls_short_of_its_threshold_is_listed_apart_on_request(served):
+    assert "uncertain" not in detect(served, accept=1).json()
+    reply = detect(served, accept=1, uncertain=True).json()
+    assert (reply["objects"], sorted(one["label"] for one in reply["uncertain"])) == ([], ["key", "mug"])
 
 
 def test_the_command_prints_and_saves_and_goes_on_after_a_bad_file(served, tmp_path):

@@ -32,7 +32,9 @@ def answer(letter):
         ("AAAaa.aAAA", "appeared A"),
         ("AAAaa...", "appeared A, gone A"),
         ("AAA.BBB", "appeared A, changed B"),
-        ("AAA" + "a" * 20, "appeared A, gone A"),
+        ("AAA" + "a" * 200 + "AAA...", "appeared A, gone A"),
+        ("AAA" + "aa." * 20 + "AAA", "appeared A"),
+        ("AAA" + "b" * 20 + "AAA", "appeared A, gone A, appeared A"),
         ("AAA" + "BC" * 10, "appeared A, gone A"),
     ],
 )
@@ -40,6 +42,12 @@ def test_answers_are_smoothed_to_one_event_for_each_change(frames, events):
     steady = Debouncer(3)
     changes = [c for n, letter in enumerate(frames) for c in steady.update(answer(letter), n / 30)]
     assert ", ".join(f"{change.type} {change.label}" for change in changes) == events
+
+
+def test_a_part_that_may_be_its_twin_for_a_while_is_counted_once():
+    torn = answer("b").model_copy(update={"candidates": [Candidate(label=label, score=0.5) for label in "BA"]})
+    steady, answers = Debouncer(3), [answer("A")] * 3 + [torn] * 60 + [answer("A")] * 3
+    assert [c.type for n, each in enumerate(answers) for c in steady.update(each, n / 30)] == ["appeared"]
 
 
 def part(x, y=100, label="nut"):
@@ -79,6 +87,19 @@ def test_parts_that_cross_keep_their_ids():
 def test_a_part_keeps_its_id_when_the_belt_stops_dead():
     _, changes = follow([[part(min(40 * n, 240))] for n in range(20)])
     assert [change.type for change in changes] == ["appeared"]
+
+
+def test_a_part_that_is_uncertain_for_a_long_way_is_counted_once():
+    tracker, changes = Tracker(3), []
+    for step in range(40):
+        sure, seen = not 5 <= step < 35, [part(15 * step)]
+        changes += tracker.update(seen if sure else [], step / 10, [] if sure else [*seen, part(300, 400)])[1]
+    assert [(change.type, change.object.id) for change in changes] == [("appeared", 1)]
+
+
+def test_a_thing_with_no_label_appears_and_is_gone():
+    _, changes = follow([[part(100, label=None)]] * 4 + [[]] * 8)
+    assert [(c.type, c.label, c.object.id) for c in changes] == [("appeared", None, 1), ("gone", None, 1)]
 
 
 def test_a_label_must_last_to_make_a_change():

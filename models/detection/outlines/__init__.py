@@ -1,0 +1,1 @@
+"""An object's outline, and what is measured on it."""

@@ -1,0 +1,78 @@
+"""One RBF layer over every patch, which predicts the share of it that each label covers.
+
+With z a patch's centred features at unit length, φ_k = exp(γ (z·c_k - 1)), and the shares are φ W. The weights are
+those of ridge regression: W = (ΦᵀΦ + λI)⁻¹ ΦᵀT.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import solve
+
+from robosight.models.detection.patches.network import COLOURS, unit
+from robosight.models.detection.patches.views import STEPS
+from robosight.models.maths.arrays import Features, Indices, State
+
+_SHARPNESS = 3
+_COLOUR = 0.6
+"""Against 1 for each of the network's layers."""
+_RIDGE = 0.1
+_MOST_CENTRES = 1600
+_CHUNK = 3000
+
+
+@dataclass(frozen=True)
+class PatchLayer:
+    """A fitted layer."""
+
+    mean: Features
+    """(channels,)"""
+    centres: Features
+    """(k, channels)"""
+    weights: Features
+    """(k, labels)"""
+
+    @classmethod
+    def fit(cls, x: NDArray[np.int8], cover: Features, y: Indices, labels: int) -> Self:
+        """Fit to (n, channels) patches in STEPS, of which label `y` covers the share `cover`."""
+        mean = x.mean(axis=0, dtype=np.float32) / STEPS
+        chance = cover.astype(np.float64) + 0.45 * cover.mean() + 1e-9
+        count = min(max(len(x) // 9, 300), _MOST_CENTRES)
+        chosen = np.random.default_rng(0).choice(len(x), count, replace=False, p=chance / chance.sum())
+        centres = _inputs(np.divide(x[chosen], STEPS, dtype=np.float32), mean).astype(np.float16).astype(np.float32)
+        squares, products = _RIDGE * np.eye(count), np.zeros((count, labels))
+        for rows in (slice(start, start + _CHUNK) for start in range(0, len(x), _CHUNK)):
+            basis = _basis(_inputs(np.divide(x[rows], STEPS, dtype=np.float32), mean), centres)
+            targets = np.zeros((len(basis), labels), np.float32)
+            targets[np.arange(len(basis)), y[rows]] = np.clip(1.4 * cover[rows] - 0.1, 0, 1)
+            squares += basis.T @ basis
+            products += basis.T @ targets
+        return cls(mean, centres, np.ascontiguousarray(solve(squares, products, assume_a="sym"), np.float32))
+
+    def shares(self, x: Features) -> Features:
+        """(rows, columns, channels) -> (rows, columns, labels), mostly from 0 to 1."""
+        basis = _basis(_inputs(x.reshape(-1, len(self.mean)), self.mean), self.centres)
+        return (basis @ self.weights).reshape(*x.shape[:2], -1)
+
+    def state(self) -> State:
+        """Give the arrays to save. Fitting rounds the centres to half precision, so nothing is lost."""
+        return vars(self) | {"centres": self.centres.astype(np.float16)}
+
+    @classmethod
+    def restore(cls, state: State, channels: int, labels: int) -> Self:
+        """Undo `state`. Raises KeyError or ValueError if it is malformed."""
+        count = len(state["centres"])
+        shapes = {"mean": (channels,), "centres": (count, channels), "weights": (count, labels)}
+        return cls(*(state[name].astype(np.float32).reshape(shape) for name, shape in shapes.items()))
+
+
+def _inputs(x: Features, mean: Features) -> Features:
+    centred = x - mean
+    centred[:, -COLOURS:] *= _COLOUR
+    return unit(centred)
+
+
+def _basis(z: Features, centres: Features) -> Features:
+    return np.asarray(np.exp(_SHARPNESS * (np.minimum(z @ centres.T, 1) - 1)))

@@ -1,0 +1,107 @@
+"""Searching a whole frame: the layer's map of it, and the regions of that map which may be objects."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from robosight.camera.picture import Picture
+from robosight.models.detection.outlines.matting import matte, window_of
+from robosight.models.detection.patches.network import PATCH
+from robosight.models.detection.patches.reader import Reader
+from robosight.models.detection.segmentation import Outline
+from robosight.models.maths.arrays import Features, Floats
+from robosight.schemas.base import Rectangle
+
+_SMALLEST = 1.39
+"""The smallest object that is sought spans this many patches, in a square frame."""
+_FEWEST, _LONGEST = 18, 60
+"""Patches along the longer side: of a region at least, and of a picture at most, unless small objects are sought."""
+_TILE, _MARGIN = 34, 2
+_FAINTEST = 0.17
+_CLEAR = 0.4
+_MOST_FAINT = 6
+"""Only so many peaks under _CLEAR are followed up."""
+
+
+@dataclass(frozen=True)
+class ShareMap:
+    """How much of each place every label covers, at twice the density of the patches."""
+
+    shares: Features
+    """(labels, rows, columns)"""
+    region: Rectangle
+
+    @classmethod
+    def of(cls, reader: Reader, picture: Picture, region: Rectangle, least: float) -> "ShareMap":
+        """Read a region finely enough for objects that are `least` of the picture's longer side."""
+        patch = min(least * math.sqrt(picture.area) / _SMALLEST, max(region[2:]) / _FEWEST)
+        # Neither a tiny picture nor a long strip gains by being blown up.
+        patch = max(patch, min(least / 3, 1 / _LONGEST) * max(picture.size), 4)
+        columns, rows = (max(1, round(side / patch)) for side in region[2:])
+        pixels = picture.rgb((columns * PATCH, rows * PATCH), region)
+        shares = np.empty((rows, columns, len(reader.usual)), np.float32)
+        for down, own_rows, to_rows in _tiles(rows):
+            for across, own_columns, to_columns in _tiles(columns):
+                x = reader.network(pixels[down, across]).x
+                shares[to_rows, to_columns] = reader.layer.shares(x[own_rows, own_columns])
+        planes = [cv2.resize(plane, None, fx=2, fy=2) for plane in np.maximum(shares, 0).transpose(2, 0, 1).copy()]
+        return cls(np.array(planes), region)
+
+    def peaks(self, wanted: NDArray[np.bool_]) -> Iterator[list[NDArray[np.bool_]]]:
+        """For each peak of a wanted label, best first, give some (rows, columns) regions that its object may fill."""
+        best, total = self.shares.max(axis=0), self.shares.sum(axis=0)
+        label = self.shares.argmax(axis=0)
+        height = _smooth(best) * wanted[label]
+        free, faint = np.ones(best.shape, bool), 0
+        while faint < _MOST_FAINT and (height * free).max() >= _FAINTEST:
+            at = np.unravel_index((height * free).argmax(), best.shape)
+            own = self.shares[label[at]] * (self.shares[label[at]] > 0.6 * best)
+            wide, core, mixed = (_around(at, *way) for way in ((own, 0.4), (own, 0.65), (total, 0.5)))
+            regions: list[NDArray[np.bool_]] = []
+            for one in (wide, core, mixed):
+                new = all((one & old).sum() <= 0.7 * (one | old).sum() for old in regions)
+                if new and one.sum() >= 6 and (one & free).sum() >= one.sum() / 2:
+                    regions.append(one)
+            free &= cv2.dilate(core.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0
+            free[at] = False
+            if regions:
+                faint += height[at] < _CLEAR
+                yield regions
+
+    def outline(self, picture: Picture, cells: NDArray[np.bool_]) -> Outline | None:
+        """Give the pixels of the object that roughly fills a region."""
+        step = np.divide(self.region[2:], cells.shape[::-1])
+        box = np.array(cv2.boundingRect(cells.astype(np.uint8))) * np.tile(step, 2) + (*self.region[:2], 0, 0)
+        window, size = window_of(box, picture)
+        scale = np.divide(window[2:], size) / step
+        back = np.c_[np.diag(scale), np.subtract(window[:2], self.region[:2]) / step + scale / 2 - 0.5]
+        soft = cv2.GaussianBlur(cells.astype(np.float32), (3, 3), 0.6)
+        prior = cv2.warpAffine(
+            soft, back, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE
+        )
+        return matte(picture, window, cast("Floats", prior), 2 * step[0])
+
+
+def _smooth(plane: Features) -> Features:
+    return cast("Features", cv2.GaussianBlur(plane, (0, 0), 1))
+
+
+def _around(at: tuple[np.intp, ...], plane: Features, share: float) -> NDArray[np.bool_]:
+    """Give the connected places round one where the plane stays above a share of its height there."""
+    above = plane > share * min(_smooth(plane)[at], plane[at])
+    numbers = cv2.connectedComponents(above.astype(np.uint8), connectivity=4)[1]
+    return np.asarray(above & (numbers == numbers[at]))
+
+
+def _tiles(patches: int) -> Iterator[tuple[slice, slice, slice]]:
+    """Split a side into overlapping runs of pixels, each with its own patches as counted in it and in the whole."""
+    count = math.ceil(patches / (_TILE + 2 * _MARGIN))
+    for tile in range(count):
+        first, last = patches * tile // count, patches * (tile + 1) // count
+        start = max(first - _MARGIN, 0)
+        yield slice(start * PATCH, (last + _MARGIN) * PATCH), slice(first - start, last - start), slice(first, last)
