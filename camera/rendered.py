@@ -100,6 +100,12 @@ def close_up(name: str, seed: int, size: Size = (320, 240)) -> Pixels:
     return _photograph(table, random)
 
 
+def scratched(picture: Pixels) -> Pixels:
+    """Give a copy of a close-up with a scratch near its middle."""
+    points = np.array([(0.46, 0.66), (0.5, 0.7), (0.55, 0.71)]) * picture.shape[1::-1]
+    return cast("Pixels", cv2.polylines(picture.copy(), [points.astype(np.int32)], False, (215,) * 3, 3, cv2.LINE_AA))
+
+
 def scene(names: Sequence[str], seed: int, size: Size = (640, 480)) -> tuple[Pixels, list[LabelledBox]]:
     """Draw up to twelve objects apart on a table top, and give their boxes. With none, the table is empty."""
     random = np.random.default_rng(seed)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from robosight.camera.decode import encode
-from robosight.camera.rendered import scene
+from robosight.camera.rendered import close_up, scene, scratched
 from robosight.errors import RobosightError
 from robosight.service.config import load_config
 from tests.cli.test_commands import write
@@ -88,6 +88,10 @@ def _files():
         **tree("suite/test", TAUGHT, [10]),
         **{f"dataset/{name}": encode(rgb) for name, (rgb, _) in scenes.items()},
         "dataset/boxes.json": json.dumps(boxes).encode(),
+        **tree("good-cans", ["can"], range(6)),
+        **dict.fromkeys(["can.jpg", "tried/bad/1.jpg"], encode(scratched(close_up("can", 20)))),
+        "tried/good/1.jpg": photo("can", 21),
+        "scuffed.jpg": encode(scratched(close_up("can", 22))),
         "table.jpg": encode(scene(["bolt", "nut"], 9)[0]),
         "gripper.png": encode(gripper, "PNG"),
         ".curlrc": b"silent\nshow-error\nfail-with-body\n",  # Otherwise curl succeeds whatever the status.

@@ -13,13 +13,14 @@ from tests.programs import ROOT
 from tests.running import eventually
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TRAINED = {"README.md": [], "teach.md": [], "detect.md": [], "fleet.md": ["default", "parts"]}
+TRAINED = {"README.md": [], "teach.md": [], "detect.md": [], "inspect.md": [], "fleet.md": ["default", "parts"]}
 """The models that a page takes for granted, where that is not "default" alone."""
 PRINTED = {
     "README.md": [r'"status":"match","label":"mug"'],
     "teach.md": [r"1\.jpg: mug \(", r"(?m)^match mug "],
     "cameras.md": [r'"camera":"wrist"', r'"status":"match","label":"mug"', r'"name":"A2"'],
     "detect.md": [r"table\.jpg: 2 objects", r"bolt .* on the table "],
+    "inspect.md": [r"can\.jpg: fail, can", r"1 bad parts: 0\.0% passed"],
     "fleet.md": [r"Version 1 of parts is active", r"(?m)^mug$"],
     "methods.md": [r'"candidates":\[{"label":"bolt"', r'"candidates":\[{"label":"mug"'],
     "recognition.md": [r"3 pictures of taught objects: error 0\.0%", r"On held-out examples"],

@@ -9,6 +9,8 @@ RATES = np.array([0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])
 """The false reject rates that a version stores a cut for."""
 OUTLIER = 3.5
 _USUAL_SPREAD = 0.12
+_WIDEST_SPREAD = 0.2
+"""Distances level off, so that a wider one would put the cut beyond even a gross defect."""
 _PRIOR_PICTURES = 3
 _TRUSTED_TAIL = 1.5
 
@@ -22,7 +24,8 @@ def level_and_spread(logs: Floats) -> tuple[Floats, Floats]:
     count, level = len(logs), np.median(logs, axis=0)
     reach = OUTLIER * np.maximum(1.4826 * np.median(np.abs(logs - level), axis=0), _USUAL_SPREAD)
     squares = np.clip(logs, level - reach, level + reach).var(axis=0) * count
-    return level, np.sqrt((squares + _PRIOR_PICTURES * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PICTURES))
+    spread = np.sqrt((squares + _PRIOR_PICTURES * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PICTURES))
+    return level, np.minimum(spread, _WIDEST_SPREAD)
 
 
 def cuts(good: Floats, bad: Floats, views: int) -> Floats:
@@ -35,7 +38,7 @@ def cuts(good: Floats, bad: Floats, views: int) -> Floats:
     bound = tamed.mean() + student.isf(RATES, views - 1 + _PRIOR_PICTURES) * np.sqrt(1 + 1 / views)
     seen = np.quantile(tamed, 1 - RATES, method="weibull")
     trust = (views * RATES) ** 2 / ((views * RATES) ** 2 + _TRUSTED_TAIL**2)
-    found = trust * seen + (1 - trust) * bound
+    found = trust * seen + (1 - trust) * np.maximum(bound, seen)
     for row, floor in enumerate(seen):
         if len(passing := bad[(bad > floor) & (bad < found[row] + 1)]):
             found[row] = min(found[row], (floor + passing.min()) / 2)

@@ -9,19 +9,22 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from robosight.camera.picture import Picture, Pixels, Size
-from robosight.models.inspection.silhouette import ANGLES, Blob, Survey, likeness_by_turn
+from robosight.models.inspection.registration import Registration
+from robosight.models.inspection.silhouette import ANGLES, Blob, Mask, Survey, likeness_by_turn
 from robosight.models.maths.arrays import Features, Floats
 from robosight.schemas.base import Rectangle, Strict
 
 CELL = 16
 """The side of a patch in a view's pixels."""
+_ON_PART = 0.1
+_SAME_COLOUR = 30
 
 
 class Following(Strict):
     """How to find the part on its backdrop. Lengths are in the good parts' radius of gyration."""
 
     level: float = Field(gt=0, description="By how many grey levels the part differs from the backdrop.")
-    radii: tuple[float | None, float | None, float | None] = Field(
+    radii: tuple[float | None, float | None] = Field(
         description="That radius in each of `Survey.units`. Null where the good parts differ in it."
     )
     reach: float = Field(ge=0, description="The largest turn that is undone, in radians.")
@@ -58,6 +61,8 @@ class View(NamedTuple):
     """(2, 3): from the centres of those pixels to the picture's."""
     on_part: NDArray[np.bool_]
     """(rows, columns): the patches that show the part, or where a good one would be."""
+    found: bool = True
+    """False if there is only backdrop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,26 +74,59 @@ class Framing:
     following: Following | None
     rings: Features
     """Of the reference picture."""
-    footprint: NDArray[np.uint8]
-    """(rows, columns): the patches that good parts cover."""
+    footprint: Mask
+    """The pixels of a view that most good parts cover."""
+    registration: Registration | None = None
 
-    def view(self, picture: Picture, box: Rectangle | None) -> View:
-        """Cut out what is inspected of a picture, or of a box in it."""
-        size = (self.grid[0] * CELL, self.grid[1] * CELL)
+    def views(self, picture: Picture, box: Rectangle | None) -> list[View]:
+        """Cut out what is inspected of a picture, or of a box in it: the part, then any like it that lie beside it."""
         if self.following is None:
-            region = picture.inside(box) if box else Rectangle(0, 0, *picture.size)
-            return View(picture.rgb(size, region), _stretch(size, region), self.footprint > 0)
+            return [self._whole(picture, picture.inside(box) if box else Rectangle(0, 0, *picture.size))]
         survey = Survey(picture, box)
-        blob = _part(survey, self.following)
+        blobs = _parts(survey, self.following)
+        views = [self._following(picture, survey, blob) for blob in blobs]
+        return views or [self._following(picture, survey, None)]
+
+    def square_pixels(self, picture: Picture, region: Rectangle) -> Pixels:
+        """Give a region at about a view's size, but not stretched, so that a turn in it is a turn."""
+        factor = np.sqrt(np.prod(self._size) / (region.width * region.height))
+        return picture.rgb((max(round(region.width * factor), 1), max(round(region.height * factor), 1)), region)
+
+    def _whole(self, picture: Picture, region: Rectangle) -> View:
+        to_source = _stretch(self._size, region)
+        if self.registration is None:
+            return View(picture.rgb(self._size, region), to_source, cells_of(self.footprint))
+        square = self.square_pixels(picture, region)
+        size = (square.shape[1], square.shape[0])
+        to_square = self.registration.placed(square) @ _chained(_stretch(self._size, Rectangle(0, 0, *size)))
+        to_source = _stretch(size, region) @ _chained(to_square)
+        on_part = cells_of(self._shown(to_source, region) & self.footprint)
+        return View(_warped(picture, region, to_source, self._size), to_source, on_part)
+
+    def _following(self, picture: Picture, survey: Survey, blob: Blob | None) -> View:
+        assert self.following is not None
         pose = pose_of(survey, blob, self.following, self.rings)
-        to_survey = pose.matrix() @ np.vstack([self._to_own(self.following), [0, 0, 1]])
+        to_survey = pose.matrix() @ _chained(self._to_own(self.following))
         to_source = np.column_stack([to_survey[:, :2] * survey.step, survey.to_source(to_survey[:, 2])])
-        pixels, on_part = _warped(picture, survey.region, to_source, size), self.footprint
+        pixels, mask = _warped(picture, survey.region, to_source, self._size), self.footprint
         if blob is not None:
             outline = self.in_view(pose.own(blob))
-            on_part = on_part | self.covered([outline])
-            pixels = _on_usual_backdrop(pixels, outline, survey.colour, self.following)
-        return View(pixels, to_source, on_part > 0)
+            mask = mask | self.hull(outline)
+            pixels = _on_usual_backdrop(pixels, outline, mask, survey.colour, self.following)
+        # Beyond the picture lies padding. That counts only where the part should have been.
+        on_part = cells_of(self.footprint) | cells_of(mask & self._shown(to_source, survey.region))
+        return View(pixels, to_source, on_part, blob is not None)
+
+    def _shown(self, to_source: Floats, region: Rectangle) -> Mask:
+        """Give the pixels of a view that lie at least a patch inside a region."""
+        x, y, width, height = region
+        corners = np.array([[x, y, 1], [x + width, y, 1], [x + width, y + height, 1], [x, y + height, 1]])
+        inside = self.hull(np.rint(corners @ cv2.invertAffineTransform(to_source).T).astype(np.int32))
+        return cv2.erode(inside, np.ones((2 * CELL + 1, 2 * CELL + 1), np.uint8)).astype(np.uint8)
+
+    @property
+    def _size(self) -> Size:
+        return self.grid[0] * CELL, self.grid[1] * CELL
 
     def in_view(self, points: Floats) -> NDArray[np.int32]:
         """Turn (n, 2) of the part's own coordinates into pixels of the view."""
@@ -96,14 +134,11 @@ class Framing:
         to_own = self._to_own(self.following)
         return np.asarray(np.rint((points - to_own[:, 2]) / to_own.diagonal()), np.int32)
 
-    def covered(self, outlines: list[NDArray[np.int32]]) -> NDArray[np.uint8]:
-        """(rows, columns): 1 for the patches in or beside the convex hull of any outline."""
-        columns, rows = self.grid
-        mask = np.zeros((rows * CELL, columns * CELL), np.uint8)
-        for outline in outlines:
-            cv2.fillConvexPoly(mask, cv2.convexHull(outline), (1,))
-        grown = cv2.dilate(mask, np.ones((CELL + 1, CELL + 1), np.uint8))
-        return np.asarray(grown.reshape(rows, CELL, columns, CELL).max(axis=1).max(axis=2))
+    def hull(self, outline: NDArray[np.int32]) -> Mask:
+        """Give a view's pixels as 1 inside an outline's convex hull, which takes in its gaps and cracks."""
+        mask = np.zeros(self._size[::-1], np.uint8)
+        cv2.fillConvexPoly(mask, cv2.convexHull(outline), (1,))
+        return mask
 
     def _to_own(self, following: Following) -> Floats:
         left, top, width, height = following.window
@@ -116,17 +151,20 @@ def main_blob(blobs: list[Blob]) -> Blob | None:
     return max(blobs, key=lambda blob: blob.area / (4 if blob.at_edge else 1), default=None)
 
 
-def _part(survey: Survey, following: Following) -> Blob | None:
-    """Find the part. If a shadow or a belt's side joins it to the edge, a higher level may cut it free."""
-    first = main_blob(survey.blobs(following.level))
-    if first is None or not first.at_edge:
-        return first
-    least = 0.7 * min(part_sizes(survey, following), default=first.radius / 2)
-    for factor in (1.5, 2.2, 3.3):
-        blob = main_blob(survey.blobs(factor * following.level))
-        if blob and not blob.at_edge and blob.radius > least:
-            return blob
-    return first
+def _parts(survey: Survey, following: Following) -> list[Blob]:
+    """Find the part, and any others of about its size and colour, so that a bad one cannot pass beside a good one."""
+    blobs = survey.blobs(following.level)
+    if (part := main_blob(blobs)) is None:
+        return []
+    least = 0.7 * min(part_sizes(survey, following), default=part.radius / 2)
+    # If a shadow or a belt's side joins it to the edge, a higher level may cut it free.
+    for factor in (1.5, 2.2, 3.3) if part.at_edge else ():
+        freed = main_blob(higher := survey.blobs(factor * following.level))
+        if freed and not freed.at_edge and freed.radius > least:
+            part, blobs = freed, higher
+            break
+    others = (blob for blob in blobs if blob is not part and not blob.at_edge and blob.area > part.area / 3)
+    return [part, *(b for b in others if np.abs(survey.colour_of(b) - survey.colour_of(part)).max() < _SAME_COLOUR)]
 
 
 def part_sizes(survey: Survey, following: Following) -> list[float]:
@@ -139,11 +177,11 @@ def pose_of(survey: Survey, blob: Blob | None, following: Following, reference: 
     sizes = part_sizes(survey, following)
     if blob is None:
         middle = (np.add(survey.box[:2], np.divide(survey.box[2:], 2)) - survey.region[:2]) / survey.step
-        return Pose(middle, sizes[-1] if sizes else survey.units[1] / 4, following.direction)
+        return Pose(middle, sizes[-1] if sizes else max(survey.box[2:]) / survey.step / 4, following.direction)
     radius = min(sizes, key=lambda size: abs(np.log(size / blob.radius)), default=blob.radius)
     if not following.reach:
         return Pose(blob.centre, radius, following.direction)
-    likeness = likeness_by_turn(survey.rings(blob), reference)
+    likeness = likeness_by_turn(survey.rings(blob, following.backdrop), reference)
     turns = wrapped(np.arange(ANGLES) * 2 * np.pi / ANGLES)
     if following.elongated:
         turns = wrapped(blob.axis[0] - following.direction + np.array([0, np.pi]))
@@ -158,6 +196,10 @@ def wrapped(angles: Floats) -> Floats:
     return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi)
 
 
+def _chained(matrix: Floats) -> Floats:
+    return np.vstack([matrix, [0, 0, 1]])
+
+
 def _stretch(size: Size, region: Rectangle) -> Floats:
     across, down = region.width / size[0], region.height / size[1]
     return np.array([[across, 0, region.x + (across - 1) / 2], [0, down, region.y + (down - 1) / 2]])
@@ -167,22 +209,36 @@ def _warped(picture: Picture, region: Rectangle, to_source: Floats, size: Size) 
     """Sample a region that has first been scaled to about the view's own resolution, so that nothing aliases."""
     step = max(1.0, float(np.linalg.norm(to_source[:, :2], axis=0).min()))
     reduced = (max(1, round(region.width / step)), max(1, round(region.height / step)))
-    to_reduced = cv2.invertAffineTransform(_stretch(reduced, region)) @ np.vstack([to_source, [0, 0, 1]])
+    to_reduced = cv2.invertAffineTransform(_stretch(reduced, region)) @ _chained(to_source)
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     source = picture.rgb(reduced, region)
     return cast("Pixels", cv2.warpAffine(source, to_reduced, size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
 
 
-def _on_usual_backdrop(pixels: Pixels, outline: NDArray[np.int32], colour: Floats, following: Following) -> Pixels:
-    """Repaint a backdrop that no good picture had, since patches on the part's edge see it too."""
+def _on_usual_backdrop(
+    pixels: Pixels, outline: NDArray[np.int32], kept: Mask, colour: Floats, following: Following
+) -> Pixels:
+    """Paint out all that lies beyond `kept`, and repaint a backdrop that no good picture had.
+
+    Leaving those patches out would not do: a network's view of each patch takes in the whole picture.
+    """
+    near = np.ones((CELL + 1, CELL + 1), np.uint8)
     change = np.array(following.backdrop) - colour
-    if np.abs(change).max() <= following.backdrop_spread + 12:
-        return pixels
-    part = np.zeros(pixels.shape[:2], np.float32)
-    cv2.fillPoly(part, [outline], (1,))
-    # Near the outline, a pixel is part as far as it differs from the backdrop.
-    contrast = np.abs(pixels - colour).max(axis=2)
-    near = np.ones((CELL // 2 + 1, CELL // 2 + 1), np.uint8)
-    share = np.clip(contrast / np.maximum(cv2.dilate(contrast, near), following.level), 0, 1)
-    share = np.maximum(share * cv2.dilate(part, near), cv2.erode(part, near))
-    return np.asarray(np.clip(pixels + (1 - share[..., None]) * change, 0, 255), np.uint8)
+    if np.abs(change).max() > following.backdrop_spread + 12:
+        part = np.zeros(pixels.shape[:2], np.float32)
+        cv2.fillPoly(part, [outline], (1,))
+        # Near the outline, a pixel is part as far as it differs from the backdrop.
+        contrast = np.abs(pixels - colour).max(axis=2) - following.level
+        share = np.clip(contrast / np.maximum(cv2.dilate(contrast, np.ones((7, 7))), following.level), 0, 1)
+        share = np.maximum(share * cv2.dilate(part, near), cv2.erode(part, near))
+        pixels, colour = np.clip(pixels + (1 - share[..., None]) * change, 0, 255).astype(np.uint8), colour + change
+    weight = cv2.blur(cv2.dilate(kept, near).astype(np.float32), near.shape)
+    plain = np.empty_like(pixels)
+    plain[:] = np.clip(np.rint(colour), 0, 255)
+    return cast("Pixels", cv2.blendLinear(pixels, plain, weight, 1 - weight))
+
+
+def cells_of(mask: Mask) -> NDArray[np.bool_]:
+    """(rows, columns): the patches that a mask of a view's pixels reaches well into."""
+    shares = cv2.resize(mask * 255, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    return np.asarray(shares > 255 * _ON_PART)

@@ -1,18 +1,21 @@
 """Learning from good pictures whether there is one part to follow, and how it moves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from robosight.camera.picture import Size
-from robosight.models.inspection.framing import Following, Framing, main_blob, pose_of, wrapped
+from robosight.camera.picture import Picture, Size
+from robosight.models.inspection.framing import CELL, Following, Framing, main_blob, pose_of, wrapped
+from robosight.models.inspection.registration import Registration
 from robosight.models.inspection.silhouette import ANGLES, RINGS, Blob, Survey, likeness_by_turn
 from robosight.models.maths.arrays import Features
+from robosight.schemas.base import Rectangle
 
 _LEVELS = (10, 15, 22, 33, 50)
 _MOST = 0.85
 """The share of the pictures in which something must hold."""
+_LEAST_SHOWN = 4
 _SAME_SIZE = 0.12
 _MARGIN = 0.07
 _ELONGATED = 1.6
@@ -22,12 +25,22 @@ _GRIDS = ((18, 18), (21, 15), (25, 13), (30, 11), (40, 8))
 _Found = list[tuple[Survey, Blob]]
 
 
-def fit_framing(surveys: Sequence[Survey]) -> Framing:
+def fit_framing(pictures: Sequence[tuple[Callable[[], Picture], Rectangle | None]]) -> Framing:
     """Follow the part if each picture has one that stands clear of a plain backdrop. Else take all there is."""
+    surveys = [Survey(load(), box) for load, box in pictures]
     if chosen := _parts(surveys):
         return _following(*chosen)
     grid = _grid(float(np.median([survey.box.width / survey.box.height for survey in surveys])))
-    return Framing(grid, None, np.zeros((ANGLES, RINGS, 3), np.float32), np.ones(grid[::-1], np.uint8))
+    everything = np.ones(np.multiply(grid[::-1], CELL), np.uint8)
+    still = Framing(grid, None, np.zeros((ANGLES, RINGS, 3), np.float32), everything)
+    squares = [still.square_pixels(load(), survey.box) for (load, _), survey in zip(pictures, surveys, strict=True)]
+    if (registration := Registration.fit(squares)) is None:
+        return still
+    moving = replace(still, registration=registration)
+    shown = np.sum([moving.views(load(), box)[0].on_part for load, box in pictures], axis=0)
+    # Only what enough good pictures show can be judged.
+    known = (shown >= min(_LEAST_SHOWN, len(pictures))).astype(np.uint8)
+    return replace(moving, footprint=known.repeat(CELL, axis=0).repeat(CELL, axis=1)) if known.mean() > 0.4 else still
 
 
 def _parts(surveys: Sequence[Survey]) -> tuple[float, _Found] | None:
@@ -39,11 +52,12 @@ def _parts(surveys: Sequence[Survey]) -> tuple[float, _Found] | None:
         found = [(s, part) for s, part in zip(surveys, parts, strict=True) if part and not part.at_edge]
         if len(found) < _MOST * len(surveys):
             continue
-        if options and _area(found) < 0.6 * _area(options[0][2]):
+        if options and _area(found) < max(0.65 * _area(options[-1][2]), 0.4 * _area(options[0][2])):
             break  # The fainter pieces of the part are being lost.
         if not options and sum(map(_has_company, blobs, parts)) > len(surveys) / 2:
             return None  # Several pieces, each of which may go missing.
-        options.append((float(np.std(np.log([blob.axis[1] for _, blob in found]))), level, found))
+        shapes = np.log([(blob.axis[1], blob.area / blob.radius**2) for _, blob in found])
+        options.append((float(shapes.std(axis=0).sum()), level, found))
     if not options:
         return None
     steadiest = min(spread for spread, _, _ in options)
@@ -59,7 +73,7 @@ def _area(found: _Found) -> float:
 
 
 def _has_company(blobs: list[Blob], part: Blob | None) -> bool:
-    return part is not None and any(b is not part and not b.at_edge and b.area > 0.03 * part.area for b in blobs)
+    return part is not None and any(b is not part and not b.at_edge and b.area > 0.015 * part.area for b in blobs)
 
 
 def _following(level: float, found: _Found) -> Framing:
@@ -68,7 +82,8 @@ def _following(level: float, found: _Found) -> Framing:
     steady = np.quantile(np.abs(radii - usual), _MOST, axis=0) < _SAME_SIZE
     colours = np.array([survey.colour for survey, _ in found])
     elongated = bool(np.quantile([blob.axis[1] for _, blob in found], 1 - _MOST) > _ELONGATED)
-    reference, rings, reach = _turns(found, elongated)
+    backdrop = np.median(colours, axis=0).tolist()
+    reference, rings, reach = _turns(found, elongated, backdrop)
     following = Following(
         level=level,
         radii=tuple(float(np.exp(radius)) if kept else None for radius, kept in zip(usual, steady, strict=True)),
@@ -76,8 +91,8 @@ def _following(level: float, found: _Found) -> Framing:
         direction=reference.axis[0] if elongated else 0,
         elongated=elongated,
         window=(0, 0, 1, 1),
-        backdrop=np.median(colours, axis=0).tolist(),
-        backdrop_spread=float(np.abs(colours - np.median(colours, axis=0)).max()),
+        backdrop=backdrop,
+        backdrop_spread=float(np.abs(colours - backdrop).max()),
     )
     outlines = [pose_of(survey, blob, following, rings).own(blob) for survey, blob in found]
     low = np.quantile([outline.min(axis=0) for outline in outlines], 0.1, axis=0)
@@ -87,15 +102,16 @@ def _following(level: float, found: _Found) -> Framing:
     extent = np.array(grid) * (extent / grid).max()
     window = (*((low + high - extent) / 2).tolist(), *extent.tolist())
     framing = Framing(grid, following.model_copy(update={"window": window}), rings, np.zeros(0, np.uint8))
-    return replace(framing, footprint=framing.covered([framing.in_view(outline) for outline in outlines]))
+    covered = np.mean([framing.hull(framing.in_view(outline)) for outline in outlines], axis=0)
+    return replace(framing, footprint=(covered > 0.6).astype(np.uint8))
 
 
-def _turns(found: _Found, elongated: bool) -> tuple[Blob, Features, float]:
+def _turns(found: _Found, elongated: bool, backdrop: tuple[float, float, float]) -> tuple[Blob, Features, float]:
     """Give the most typical part, its rings, and how far good parts are seen to turn from it.
 
     No more is undone than that, or a part that is fitted the wrong way round would pass.
     """
-    rings = [survey.rings(blob) for survey, blob in found]
+    rings = [survey.rings(blob, backdrop) for survey, blob in found]
     likeness = np.array([[likeness_by_turn(one, other) for one in rings] for other in rings[:12]])
     best = int((likeness.max(axis=2) + 0.2 * likeness[..., 0]).sum(axis=1).argmax())
     angles = wrapped(np.arange(ANGLES) * 2 * np.pi / ANGLES)

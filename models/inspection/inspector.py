@@ -16,12 +16,14 @@ from robosight.models.inspection.standard import Heat, Standard, StoredStandard
 from robosight.models.maths.arrays import State, section, sections
 from robosight.models.maths.boxes import as_array, covered, rounded
 from robosight.schemas.base import Label, Rectangle, Strict
-from robosight.schemas.inspection import Verdict
+from robosight.schemas.inspection import Grade, Verdict
 from robosight.schemas.networks import NetworkConfig
 
 FEWEST_GOOD = 3
+NO_PART = "No part was found."
 _NO_STANDARD = 20.0
 """In deviations above the cut: how bad a part is taken to be that has nothing to be held against."""
+_MOST_TOGETHER = 8
 _STRAY_SIZES = (0.35, 2.5)
 
 
@@ -33,10 +35,10 @@ class StoredInspector(Strict):
 
 
 class Finding(NamedTuple):
-    """A verdict, and the heat map behind it."""
+    """A verdict, and the heat maps behind it."""
 
     verdict: Verdict
-    heat: Heat | None = None
+    heats: Sequence[Heat] = ()
 
 
 def refusal(label: str | None, reason: str) -> Finding:
@@ -56,11 +58,16 @@ class Inspector:
         """Hold a picture, or a box in it, against one label's good parts."""
         if (standard := self.standards.get(label)) is None:
             return refusal(label, f'"{label}" was taught fewer than {FEWEST_GOOD} good parts.')
-        view = standard.framing.view(picture, box)
-        heat = standard.heat(view, patch_blocks(self.spec, self.networks, view.pixels), false_reject_rate)
-        status = "fail" if heat.excess > 0 else "pass"
-        defects = heat.defects(picture.size)
-        return Finding(Verdict(status=status, label=label, anomaly=float(anomaly(heat.excess)), defects=defects), heat)
+        views = standard.framing.views(picture, box)
+        if not views[0].found:
+            return refusal(label, NO_PART)
+        if len(views) > _MOST_TOGETHER:
+            return refusal(label, f"There are {len(views)} parts in view. Inspect them with each=object.")
+        heats = [standard.heat(v, patch_blocks(self.spec, self.networks, v.pixels), false_reject_rate) for v in views]
+        worst = max(heat.excess for heat in heats)
+        defects = sorted((one for heat in heats for one in heat.defects(picture.size)), key=lambda one: -one.anomaly)
+        status: Grade = "fail" if worst > 0 else "pass"
+        return Finding(Verdict(status=status, label=label, anomaly=float(anomaly(worst)), defects=defects), heats)
 
     def strays(self, picture: Picture, box: Rectangle | None, found: Sequence[Rectangle]) -> list[Rectangle]:
         """Box what has about a part's size and was not found: a part may be too broken for a detector to know."""

@@ -10,6 +10,7 @@ from robosight.camera.picture import Size
 from robosight.models.maths.arrays import Features, Indices
 
 _LEAST = 1e-3
+_FAR = np.float32(1e9)
 _MOST_RAISED = 6
 
 
@@ -18,6 +19,8 @@ class Memory:
     """A fixed number of good patches for each place in a grid, and some patches of known defects."""
 
     grid: Size
+    reach: int
+    """How many of each place's slots, the most varied, are searched from everywhere."""
     good: NDArray[np.float16]
     """(places, slots, d)."""
     bad: NDArray[np.float16]
@@ -29,21 +32,29 @@ class Memory:
         The first row takes centres from anywhere, and finds what looks wrong. The second takes those within one
         place, and the worse of both directions: a patch that does not belong here, or a good one that is missing.
         """
-        places, slots, _ = self.good.shape
-        squares = (_lifted(patches) @ self._centres).reshape(places, places, slots)
+        places, lifted = len(patches), _lifted(patches)
+        penalty = np.zeros(self.good.shape[:2], np.float32) if hidden is None else np.where(hidden, _FAR, 0)
+        # From each place's centres to the patches around it.
+        pairs = (lifted[self._around] @ self._by_place + penalty[:, None]).min(axis=2)
+        misplaced = np.full(places, _FAR)
+        np.minimum.at(misplaced, self._around, pairs)
+        anywhere = lifted @ self._first_slots
         if hidden is not None:
-            squares[:, hidden] = np.inf
-        own = np.arange(places)[:, None]
-        nearby = np.maximum(squares[own, self._around].min(axis=(1, 2)), squares[self._around, own].min(axis=(1, 2)))
-        both = np.maximum([squares.reshape(places, -1).min(axis=1), nearby], _LEAST)
+            anywhere += penalty[:, : self.reach].ravel()
+        strange = np.minimum(anywhere.min(axis=1), misplaced)
+        both = np.maximum([strange, np.maximum(misplaced, pairs.min(axis=1))], _LEAST)
         if len(self.bad):
-            to_bad = np.maximum((_lifted(patches) @ _lowered(self.bad)).min(axis=1), _LEAST)
+            to_bad = np.maximum((lifted @ _lowered(self.bad)).min(axis=1), _LEAST)
             both *= np.clip(both[1] / to_bad, 1, _MOST_RAISED)
         return np.asarray(both, np.float32)
 
     @cached_property
-    def _centres(self) -> Features:
-        return _lowered(self.good.reshape(-1, self.good.shape[2]))
+    def _by_place(self) -> Features:
+        return np.array([*map(_lowered, self.good)])
+
+    @cached_property
+    def _first_slots(self) -> Features:
+        return _lowered(self.good[:, : self.reach].reshape(-1, self.good.shape[2]))
 
     @cached_property
     def _around(self) -> Indices:
@@ -56,8 +67,6 @@ class Memory:
 def farthest_first(patches: Features, slots: int) -> Indices:
     """(places, slots): for each place, the pictures whose patches there cover the rest, from (n, places, d)."""
     count, places, _ = patches.shape
-    if count <= slots:
-        return np.tile(np.arange(count), (places, 1))
     lengths = np.einsum("npd,npd->np", patches, patches)
 
     def squares(centres: Features) -> Features:
@@ -65,7 +74,7 @@ def farthest_first(patches: Features, slots: int) -> Indices:
 
     own, nearest = np.arange(places), np.full((count, places), np.inf, np.float32)
     chosen = [squares(patches.mean(axis=0)).argmin(axis=0)]
-    while len(chosen) < slots:
+    while len(chosen) < min(slots, count):
         nearest = np.minimum(nearest, squares(patches[chosen[-1], own]))
         nearest[chosen[-1], own] = -np.inf
         chosen.append(nearest.argmax(axis=0))

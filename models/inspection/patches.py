@@ -30,10 +30,10 @@ class PatchSpec(Strict):
     worst: int = Field(ge=1, description="How many of its worst patches a picture is judged by.")
 
 
-# Early layers see specks and scratches, and later ones shapes. MobileNet adds colour and contrast.
+# The first half of DINOv2 sees specks and shapes as well as more of it does. MobileNet adds colour and contrast.
 PATCH_SPEC = PatchSpec(
     transformer="dinov2",
-    transformer_layers=("patches.2", "patches.5", "patches.7"),
+    transformer_layers=("patches.2", "patches.4", "patches.5"),
     convolutional="mobilenet",
     convolutional_layers=("blocks.3",),
     worst=4,

@@ -9,7 +9,7 @@ from robosight.camera.decode import encode
 from robosight.camera.drawing import Drawing
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput
-from robosight.models.inspection.inspector import Finding, Inspector, refusal
+from robosight.models.inspection.inspector import NO_PART, Finding, Inspector, refusal
 from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
@@ -47,7 +47,7 @@ class InspectRequest:
         else:
             parts = self._objects() if self.options.each == "object" else self._regions(regions)
             findings = [(finding, part.box) for finding, part in parts]
-            findings = findings or [(refusal(None, "No part was found."), self.region)]
+            findings = findings or [(refusal(None, NO_PART), self.region)]
             fields = dict(max((finding.verdict for finding, _ in findings), key=lambda verdict: verdict.anomaly))
             fields["parts"] = [part for _, part in parts]
         if self.picture.warning:
@@ -98,8 +98,8 @@ class InspectRequest:
     def _drawn(self, findings: list[tuple[Finding, Rectangle | None]]) -> str:
         drawing = Drawing(self.picture, _WIDEST_DRAWING)
         for finding, _ in findings:
-            if finding.heat:
-                drawing.heat(*finding.heat.anomalies())
+            for heat in finding.heats:
+                drawing.heat(*heat.anomalies())
         for finding, box in findings:
             drawing.verdict(finding.verdict, box)
         return base64.b64encode(encode(drawing.pixels)).decode()

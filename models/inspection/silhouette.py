@@ -66,8 +66,8 @@ class Survey:
         size = fitted(self.region[2:], _SIDE)
         self.step = max(self.region[2:]) / max(size)
         """Source pixels in one of its own."""
-        self.units = np.array([1, max(across, down), max(width, height)]) / self.step
-        """In its own pixels: a source pixel, the box and the picture. A part keeps its size in one, or in none."""
+        self.units = np.array([1, max(width, height)]) / self.step
+        """In its own pixels: a source pixel, and the picture. Not the box, which shrinks with a short part."""
         self._pixels = cast("Features", cv2.GaussianBlur(picture.rgb(size, self.region).astype(np.float32), (3, 3), 0))
         backdrop = _backdrop(self._pixels)
         self.colour: Floats = backdrop.mean(axis=(0, 1))
@@ -94,15 +94,22 @@ class Survey:
         """Turn (..., 2) of its own pixels' centres into the picture's."""
         return np.asarray((points + 0.5) * self.step - 0.5 + self.region[:2])
 
-    def rings(self, blob: Blob) -> Features:
+    def colour_of(self, blob: Blob) -> Floats:
+        """Give a blob's mean RGB."""
+        return np.array(cv2.mean(self._pixels, self._mask(blob))[:3])
+
+    def _mask(self, blob: Blob) -> Mask:
+        mask = np.zeros(self._pixels.shape[:2], np.uint8)
+        cv2.fillPoly(mask, [blob.outline], (1,))
+        return mask
+
+    def rings(self, blob: Blob, backdrop: tuple[float, float, float]) -> Features:
         """(ANGLES, RINGS, 3): the colours round a blob's centre, of unit length, with each ring's mean taken off.
 
-        A turn of the part is a roll of the first axis.
+        A turn of the part is a roll of the first axis. It is taken as if it lay on `backdrop`.
         """
         flags = cv2.INTER_LINEAR | cv2.WARP_POLAR_LINEAR | cv2.WARP_FILL_OUTLIERS
-        only = np.zeros(self._pixels.shape[:2], np.uint8)
-        cv2.fillPoly(only, [blob.outline], (1,))
-        part = (self._pixels - self.colour.astype(np.float32)) * only[..., None]
+        part = (self._pixels - np.array(backdrop, np.float32)) * cv2.erode(self._mask(blob), _CLOSING)[..., None]
         polar = cv2.warpPolar(part, (RINGS, ANGLES), tuple(blob.centre), 2 * blob.radius, flags)
         polar = (polar - polar.mean(axis=0)) * np.sqrt(np.arange(RINGS) + 0.5)[:, None]
         return np.asarray(polar / max(float(np.linalg.norm(polar)), 1e-6), np.float32)

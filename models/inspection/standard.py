@@ -12,12 +12,16 @@ from robosight.models.inspection.cut import anomaly
 from robosight.models.inspection.framing import CELL, Following, Framing, View
 from robosight.models.inspection.memory import Memory
 from robosight.models.inspection.patches import PatchProjection
+from robosight.models.inspection.registration import Registration
 from robosight.models.maths.arrays import Features, Floats, State, section, sections
 from robosight.models.maths.boxes import rounded
 from robosight.schemas.base import Strict
 from robosight.schemas.inspection import Defect
 
 _FINER = 4
+_SKIRT = 3
+"""In deviations: a region reaches at least this far below the worst patch, so that a long crack stays one."""
+_CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 
 
 class StoredStandard(Strict):
@@ -26,6 +30,7 @@ class StoredStandard(Strict):
     grid: tuple[int, int]
     following: Following | None
     worst: int = Field(ge=1)
+    reach: int = Field(ge=1)
     whole_frames: bool
 
 
@@ -39,22 +44,22 @@ class Heat(NamedTuple):
     """(2, 3), as a `View`'s."""
 
     def defects(self, size: Size) -> list[Defect]:
-        """Box each region of a failed part that lies above the cut, worst first, in a picture of this size."""
+        """Box each region of a failed part that rises above the cut, the highest and widest first."""
         if self.excess <= 0:
             return []
-        worst = float(self.cells.max())
         # Only what stands out as well is boxed, or a gross defect's box would take in the whole part.
-        above = (self.cells >= worst / 3).astype(np.uint8)
-        count, regions = cv2.connectedComponents(above)
+        heights = self.cells - min(self.cells.max() / 3, self.cells.max() - _SKIRT)
+        count, regions = cv2.connectedComponents((heights > 0).astype(np.uint8))
         found = []
-        for region in range(1, count):
-            peak = float(self.cells[regions == region].max())
-            cells = np.argwhere((regions == region) & (self.cells >= peak / 2))[:, ::-1]
-            corners = (cells[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]).reshape(-1, 2) * CELL - 0.5
-            points = corners @ self.to_source[:, :2].T + self.to_source[:, 2] + 0.5
-            box = rounded(np.concatenate([points.min(axis=0), np.ptp(points, axis=0)]), size)
-            found.append(Defect(box=box, anomaly=float(anomaly(self.excess * peak / worst))))
-        return sorted(found, key=lambda defect: -defect.anomaly)
+        for own in (regions == region for region in range(1, count)):
+            if self.cells[own].max() > 0:
+                cells = np.argwhere(own & (heights >= heights[own].max() / 3))[:, ::-1]
+                corners = (cells[:, None] + _CORNERS).reshape(-1, 2) * CELL - 0.5
+                points = corners @ self.to_source[:, :2].T + self.to_source[:, 2] + 0.5
+                box = rounded(np.concatenate([points.min(axis=0), np.ptp(points, axis=0)]), size)
+                found.append((float(heights[own].sum()), box))
+        found.sort(reverse=True)
+        return [Defect(box=box, anomaly=float(anomaly(self.excess * (mass / found[0][0])))) for mass, box in found]
 
     def anomalies(self) -> tuple[Floats, Floats]:
         """Give a smooth map in [0, 1], and the (2, 3) matrix from its pixels to the picture's."""
@@ -81,8 +86,6 @@ class Standard:
     worst: int
     whole_frames: bool
     """Whether it was taught whole frames and follows no part in them, so that a box means nothing to it."""
-    tolerance: Floats
-    """(2, places), at least 1: how much more than elsewhere good parts differ at each place."""
     scale: Floats
     """(2, 2): the level, then the spread, of each kind of log distance."""
     cuts: Floats
@@ -94,7 +97,7 @@ class Standard:
 
     def heat(self, view: View, blocks: list[Features], false_reject_rate: float) -> Heat:
         """Judge a view by its `patch_blocks`."""
-        distances = self.memory.distances(self.projection(blocks)) / self.tolerance
+        distances = self.memory.distances(self.projection(blocks))
         distances = np.where(view.on_part.ravel(), distances, 1e-9)
         cut = self.cut(false_reject_rate)
         level, spread = self.scale[..., None]
@@ -105,7 +108,11 @@ class Standard:
     @property
     def stored(self) -> StoredStandard:
         return StoredStandard(
-            grid=self.framing.grid, following=self.framing.following, worst=self.worst, whole_frames=self.whole_frames
+            grid=self.framing.grid,
+            following=self.framing.following,
+            worst=self.worst,
+            reach=self.memory.reach,
+            whole_frames=self.whole_frames,
         )
 
     def state(self) -> State:
@@ -113,19 +120,21 @@ class Standard:
         return sections(
             {
                 "framing": {"rings": self.framing.rings, "footprint": self.framing.footprint},
+                "registration": vars(self.framing.registration) if self.framing.registration else {},
                 "projection": vars(self.projection),
                 "memory": {"good": self.memory.good, "bad": self.memory.bad},
-                "reading": {"tolerance": self.tolerance, "scale": self.scale, "cuts": self.cuts},
+                "reading": {"scale": self.scale, "cuts": self.cuts},
             }
         )
 
     @classmethod
     def restore(cls, stored: StoredStandard, state: State) -> Self:
         """Undo `stored` and `state`."""
+        registration = Registration(**arrays) if (arrays := section(state, "registration")) else None
         return cls(
-            Framing(stored.grid, stored.following, **section(state, "framing")),
+            Framing(stored.grid, stored.following, **section(state, "framing"), registration=registration),
             PatchProjection(**section(state, "projection")),
-            Memory(stored.grid, **section(state, "memory")),
+            Memory(stored.grid, stored.reach, **section(state, "memory")),
             stored.worst,
             stored.whole_frames,
             **section(state, "reading"),

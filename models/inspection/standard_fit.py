@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
@@ -15,7 +14,6 @@ from robosight.models.inspection.framing import CELL, Framing, View
 from robosight.models.inspection.framing_fit import fit_framing
 from robosight.models.inspection.memory import Memory, farthest_first
 from robosight.models.inspection.patches import PATCH_SPEC, PatchProjection, patch_blocks
-from robosight.models.inspection.silhouette import Survey
 from robosight.models.inspection.standard import Standard, worst_mean
 from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.sampling import spaced
@@ -24,13 +22,13 @@ from robosight.models.training.parallel import mapped
 from robosight.schemas.base import Rectangle
 
 _SLOTS = 32
+_SEARCHED_SLOTS = 6
 _SURVEYED = 40
 _PROJECTED = 16
 _NUDGES = ((5, 5), (-5, -5))
 """In pixels of a view. With few pictures, these show how an edge looks when it falls elsewhere in its patch."""
 _REPEAT = 0.08
 _DEFECT_PATCHES = 4
-_TOLERANT = 0.8
 
 
 @dataclass(frozen=True)
@@ -73,15 +71,15 @@ def fit_standard(good: Sequence[Part], bad: Sequence[Part], context: TrainingCon
         return patch_blocks(PATCH_SPEC, context.networks, pixels)
 
     def first_look(part: Part) -> list[Features]:
-        return blocks(framing.view(part.load(), part.box).pixels)
+        return blocks(framing.views(part.load(), part.box)[0].pixels)
 
     def look(part: Part) -> _Seen:
-        view = framing.view(part.load(), part.box)
+        view = framing.views(part.load(), part.box)[0]
         nudges = _NUDGES[: max(_SLOTS // len(good) - 1, 0)] if part in good else ()
         variants = [early.get(part) or blocks(view.pixels), *(blocks(_nudged(view.pixels, *by)) for by in nudges)]
         return _Seen(np.array([*map(projection, variants)]), view.on_part.ravel(), _marked(view, part.defect))
 
-    framing = fit_framing([Survey(part.load(), part.box) for part in some(_SURVEYED)])
+    framing = fit_framing([(part.load, part.box) for part in some(_SURVEYED)])
     early = dict(zip(some(_PROJECTED), mapped(first_look, some(_PROJECTED), "good parts", context), strict=True))
     projection = PatchProjection.fit(list(early.values()))
     seen = list(mapped(look, [*good, *bad], "inspection", context))
@@ -97,16 +95,15 @@ def _fitted(
     kept = farthest_first(patches, _SLOTS)
     owners = groups[kept // len(good[0].patches)]
     centres = patches[kept, np.arange(len(kept))[:, None]].astype(np.float16)
-    memory = Memory(framing.grid, centres, centres[0, :0])
+    memory = Memory(framing.grid, _SEARCHED_SLOTS, centres, centres[0, :0])
     if bad:
         memory = replace(memory, bad=np.concatenate([_defect_patches(memory, one) for one in bad]).astype(np.float16))
     held_out = np.array(
         [memory.distances(one.patches[0], owners == own) for one, own in zip(good, groups, strict=True)]
     )
-    tolerance = _tolerance(held_out, framing)
 
     def logs(distances: Floats, one: _Seen) -> Floats:
-        return np.log(worst_mean(distances / tolerance * one.on_part, PATCH_SPEC.worst))
+        return np.log(worst_mean(distances * one.on_part, PATCH_SPEC.worst))
 
     good_logs = np.array([*map(logs, held_out, good)])
     bad_logs = np.array([logs(memory.distances(one.patches[0]), one) for one in bad]).reshape(-1, 2)
@@ -114,9 +111,7 @@ def _fitted(
     good_scores, bad_scores = (((some - level) / spread).max(axis=1) for some in (good_logs, bad_logs))
     views = int(groups.max()) + 1
     cuts = np.array([cut.RATES, cut.cuts(good_scores, bad_scores, views)])
-    standard = Standard(
-        framing, projection, memory, PATCH_SPEC.worst, whole_frames, tolerance, np.array([level, spread]), cuts
-    )
+    standard = Standard(framing, projection, memory, PATCH_SPEC.worst, whole_frames, np.array([level, spread]), cuts)
     return Fitted(standard, views, good_scores, bad_scores)
 
 
@@ -126,14 +121,6 @@ def _groups(rows: Features) -> Indices:
     squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
     count, groups = connected_components(squares < _REPEAT * np.median(squares[np.triu_indices(len(rows), 1)]))
     return np.asarray(groups if count >= 3 else np.arange(len(rows)), np.intp)
-
-
-def _tolerance(held_out: Floats, framing: Framing) -> Floats:
-    """Find the places where most good parts differ much, such as a changing background or a serial number."""
-    usual = np.median(held_out, axis=0)
-    smooth = np.array([cv2.blur(one.reshape(framing.footprint.shape), (3, 3)).ravel() for one in usual])
-    limit = np.quantile(smooth[:, framing.footprint.ravel() > 0], _TOLERANT, axis=1, keepdims=True)
-    return np.asarray(np.maximum(smooth / limit, 1))
 
 
 def _defect_patches(memory: Memory, bad: _Seen) -> Features:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from robosight.cli.classify import say_answer
+from robosight.cli.inspect import say_inspection
 from robosight.cli.options import MODEL, connect, say
 from robosight.cli.teach import report_upload
 from robosight.cli.train import train_with_progress
@@ -42,6 +43,9 @@ def demo(
         try:
             with connect(url, MODEL) as client:
                 _tour(client, images or folder / "objects", folder / "untaught", features)
+            if not images and features != "luminance":  # Inspection needs the networks.
+                with connect(url, "cans") as client:
+                    _inspection_tour(client, folder / "cans")
         except Exception as error:
             failures.append(error)
         if failures or not stay:
@@ -61,7 +65,7 @@ def demo(
 
 def _render(folder: Path) -> None:
     from robosight.camera.decode import encode
-    from robosight.camera.rendered import close_up
+    from robosight.camera.rendered import close_up, scratched
 
     def write(name: str, seed: int, *places: str) -> None:
         data = encode(close_up(name, seed, _SIZE))
@@ -76,6 +80,9 @@ def _render(folder: Path) -> None:
         write(name, 0, f"untaught/{name}.jpg")
     for name in (*_TAUGHT, *_UNTAUGHT):
         write(name, _PICTURES, *(f"camera/{name}-{frame}.jpg" for frame in range(8)))
+    for seed in range(_PICTURES + 1):
+        write("can", seed, f"cans/taught/{seed + 1}.jpg" if seed < _PICTURES else "cans/good.jpg")
+    (folder / "cans/scratched.jpg").write_bytes(encode(scratched(close_up("can", _PICTURES, _SIZE))))
 
 
 def _tour(client: "Client", objects: Path, untaught: Path, features: str | None) -> None:
@@ -101,3 +108,12 @@ def _tour(client: "Client", objects: Path, untaught: Path, features: str | None)
                 say(f"  {path}: {error.detail}")
     sample = shlex.quote(f"@{(unseen or sorted(untaught.iterdir()))[0]}")
     typer.echo(f"\nAsk it yourself:\n  curl --data-binary {sample} {client.connection.url}/v1/classify\n")
+
+
+def _inspection_tour(client: "Client", cans: Path) -> None:
+    client.teach("can", *sorted((cans / "taught").iterdir()))
+    train_with_progress(client, inspect=True, detect=False, features="embedding")
+    say(f"Inspection, by the model {client.model}, which was taught only good cans:")
+    for path in sorted(cans.glob("*.jpg")):
+        say_inspection(f"  {path.name}", client.inspect(path))
+    typer.echo()

@@ -94,6 +94,8 @@ def test_the_demo_names_unseen_pictures_and_not_untaught_ones():
     for name in ("mug", "can", "gear", "bolt", "brick"):
         assert f"{name}/9.jpg: {name} (" in result.stdout
     assert result.stdout.count("closest:") == 3
+    assert "good.jpg: pass, can" in result.stdout
+    assert "scratched.jpg: fail, can" in result.stdout
 
 
 @pytest.mark.parametrize(

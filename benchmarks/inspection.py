@@ -1,0 +1,127 @@
+"""Inspection: accuracy on suites of good and bad parts and on drawn assemblies, and speed beside PatchCore.
+
+python -m benchmarks.inspection SUITE... [--good 5] [--assemblies] [--speed]
+
+A suite holds teach/good/, test/good/, test/bad/ and perhaps masks/. --speed needs PyTorch.
+"""
+
+import argparse
+import hashlib
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from robosight.camera.decode import EncodedPicture, encode
+from robosight.models.dataset import Dataset, Example
+from robosight.models.predictor import Predictor
+from robosight.models.train import train
+from robosight.models.training.context import TrainingContext
+from robosight.schemas.inspection import Inspection, InspectOptions
+from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.training import TrainSettings
+from tests.models.inspection.assemblies import FAULTS, assembly
+
+_SCENES = {
+    "turned anyhow, plain backdrop": {"turn": 180, "shift": 20},
+    "in a nest, cluttered": {"cluttered": True},
+    "loose, cluttered": {"cluttered": True, "turn": 15, "shift": 30},
+}
+_TRIALS = 20
+
+
+def taught(files: Sequence[bytes]) -> Predictor:
+    """Train on good parts. With one label the classifier has no part in the verdict, so it is the quickest."""
+    examples = [
+        Example(number, str(number), "good", hashlib.sha256(file).hexdigest(), partial(EncodedPicture, file))
+        for number, file in enumerate(files)
+    ]
+    settings = TrainSettings(inspect=True, features="luminance", detect=False)
+    return Predictor("benchmark", 1, train(Dataset(examples), settings, TrainingContext())[0], Thresholds())
+
+
+def inspected(predictor: Predictor, file: bytes) -> Inspection:
+    """Ask about one file."""
+    return predictor.inspect(EncodedPicture(file), InspectOptions())
+
+
+def _files(folder: Path) -> list[bytes]:
+    return [path.read_bytes() for path in sorted(folder.iterdir())]
+
+
+def _failed(answers: Sequence[Inspection]) -> float:
+    return 100 * float(np.mean([answer.status == "fail" for answer in answers]))
+
+
+def _touches(answer: Inspection, mask: Path) -> bool:
+    x, y, width, height = answer.defects[0].box if answer.defects else (0, 0, 0, 0)
+    return bool(EncodedPicture(mask.read_bytes()).grey()[y : y + height, x : x + width].any())
+
+
+def accuracy(suite: Path, most: int | None) -> list[float]:
+    """Print and give AUROC, bad caught and good refused."""
+    predictor = taught(_files(suite / "teach/good")[:most])
+    good, bad = ([inspected(predictor, file) for file in _files(suite / "test" / kind)] for kind in ("good", "bad"))
+    auroc = 100 * roc_auc_score([0] * len(good) + [1] * len(bad), [answer.anomaly for answer in good + bad])
+    masks = [suite / "masks" / f"{path.stem}.png" for path in sorted((suite / "test/bad").iterdir())]
+    hits = [_touches(one, mask) for one, mask in zip(bad, masks, strict=True) if one.status == "fail" and mask.exists()]
+    boxed = f"  first box on a defect {sum(hits)} of {len(hits)}" if hits else ""
+    print(
+        f"{suite.name:14}AUROC {auroc:.1f}  caught {_failed(bad):.1f}  refused {_failed(good):.1f}{boxed}", flush=True
+    )
+    return [auroc, _failed(bad), _failed(good)]
+
+
+def assemblies(most: int | None) -> None:
+    """Print the share that fails, of good assemblies and of each kind of bad one."""
+    for name, how in _SCENES.items():
+        predictor = taught([encode(assembly(seed, **how)[0]) for seed in range(1000, 1000 + (most or 20))])
+        cells = []
+        for fault in (None, *FAULTS):
+            files = [encode(assembly(seed, fault, **how)[0]) for seed in range(2000, 2000 + _TRIALS)]
+            cells.append(f"{fault or 'good'} {_failed([inspected(predictor, file) for file in files]):.0f}")
+        print(f"{name:32}{'  '.join(cells)}", flush=True)
+
+
+def speed(suite: Path) -> None:
+    """Print the median CPU time from a file's bytes to its score, with the three taking turns."""
+    from benchmarks.patchcore import PatchCore
+
+    good = _files(suite / "teach/good")
+    contenders = {"robosight": partial(inspected, taught(good)), "PatchCore": PatchCore(good, tuned=False).score}
+    contenders["tuned PatchCore"] = PatchCore(good, tuned=True).score
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for file in _files(suite / "test/good")[:15]:
+        for name, ask in contenders.items():
+            started = time.process_time()
+            ask(file)
+            times[name].append(1000 * (time.process_time() - started))
+    ours = np.median(times["robosight"])
+    cells = (f"{name} {np.median(own):.0f} ms ({np.median(own) / ours:.1f}x)" for name, own in times.items())
+    print(f"{suite.name:14}{'  '.join(cells)}", flush=True)
+
+
+def main() -> None:
+    """Run what the arguments ask for."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suites", nargs="*", type=Path)
+    parser.add_argument("--good", type=int, help="Teach only the first so many good parts.")
+    parser.add_argument("--assemblies", action="store_true")
+    parser.add_argument("--speed", action="store_true")
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        if arguments.speed:
+            for suite in arguments.suites:
+                speed(suite)
+        elif figures := [accuracy(suite, arguments.good) for suite in arguments.suites]:
+            print("{:14}AUROC {:.1f}  caught {:.1f}  refused {:.1f}".format("mean", *np.mean(figures, axis=0)))
+        if arguments.assemblies:
+            assemblies(arguments.good)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+import itertools
+
+from robosight.schemas.inspection import Inspection, PartVerdict
+from robosight.service.live.verdicts import Verdicts
+
+
+def part(x, anomaly, whole=True):
+    status = "fail" if anomaly > 0.5 else "pass"
+    return PartVerdict(status=status, label="a", anomaly=anomaly, defects=[], box=(x, 0, 60, 60), whole=whole)
+
+
+def told(frames):
+    verdicts = Verdicts(3, itertools.count(1))
+    settled = (verdicts.update(Inspection.model_construct(parts=parts), n / 5) for n, parts in enumerate(frames))
+    return [(one.id, one.status) for some in settled for one in some]
+
+
+def test_each_part_on_a_belt_gets_one_verdict_from_its_whole_sightings():
+    def seen(x, anomaly):
+        return [part(x, anomaly if 0 < x < 300 else 0.97, 0 < x < 300)] if -40 <= x <= 340 else []
+
+    assert told(seen(20 * n - 40, 0.2) + seen(20 * n - 200, 0.8) for n in range(40)) == [(1, "pass"), (2, "fail")]
+
+
+def test_one_odd_frame_does_not_decide():
+    assert told([[part(0, anomaly)] for anomaly in (0.9, 0.2, 0.3, 0.9, 0.9)]) == [(1, "pass")]
+
+
+def test_a_part_that_leaves_early_or_is_never_whole_still_gets_its_verdict():
+    assert told([[part(0, 0.2)]] * 2 + [[]] * 6) == [(1, "pass")]
+    assert told([[part(0, 0.97, whole=False)]] * 5 + [[]] * 6) == [(1, "fail")]
