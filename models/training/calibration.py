@@ -29,9 +29,10 @@ from robosight.schemas.training import TrainSettings
 
 _REJECT = 0.2
 _OWN_LEVELS = (0, 0.63, 0.7)
+ONLY_LEVELS = (0.275, 0.4, 0.5)
 FIRST_LEVELS = (0.275, 0.4, 0.47)
 SECOND_LEVELS = (0.275, 0.4, 0.43)
-"""What untaught objects reach in each look, where the median label's held-out views reach `_OWN_LEVELS`."""
+"""What untaught objects reach in a model's only, first or second look, where its own views reach `_OWN_LEVELS`."""
 _UNTRIED = 0.2
 """What new views are taken to reach when none could be held out. Before a fixed camera they are taken to match."""
 _TWIN_SHARE = 0.7
@@ -53,7 +54,7 @@ _TIE = 1e-3
 def fit_scale(
     results: HeldOutResults, scale: Scale, settings: TrainSettings, features: Extractor, levels: Sequence[float]
 ) -> Scale:
-    """Give the scale with its middles, spread and margin. `levels` is FIRST_LEVELS or SECOND_LEVELS."""
+    """Give the scale with its middles, spread and margin. `levels` are those of the look."""
     if settings.preset:
         return replace(scale, margin=_TIE)
     untaught = _untaught(results)

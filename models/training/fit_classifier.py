@@ -10,7 +10,7 @@ from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.neighbours import Neighbours
 from robosight.models.scale import Scale, families
 from robosight.models.training.background.distractors import empty_places
-from robosight.models.training.calibration import FIRST_LEVELS, fit_scale, fit_thresholds
+from robosight.models.training.calibration import FIRST_LEVELS, ONLY_LEVELS, fit_scale, fit_thresholds
 from robosight.models.training.cascade import Calibrated, Cascade, fit_cascade
 from robosight.models.training.choices import told_apart_by_angle
 from robosight.models.training.context import TrainingContext
@@ -47,7 +47,8 @@ def fit_classifier(
         chosen["any_rotation"] = float(not pair and rows.turned.any())
     outputs = look.trials(raw)
     results = look.results(outputs, raw)
-    first = Calibrated(results, fit_scale(results, raw, settings, extractor, FIRST_LEVELS))
+    levels = FIRST_LEVELS if extractor.second_look else ONLY_LEVELS
+    first = Calibrated(results, fit_scale(results, raw, settings, extractor, levels))
 
     cascade = Cascade(None, first, first, None)
     if extractor.second_look:
