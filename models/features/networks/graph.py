@@ -29,7 +29,7 @@ class _Tensors(Mapping[str, NDArray[Any]]):
     """A file's tensors, each read when it is asked for. Read all at once, they leave a process larger for good."""
 
     def __init__(self, path: Path) -> None:
-        self._file: Any = safe_open(path, "numpy")
+        self._file = cast("Any", safe_open(path, "numpy"))
         self._names = dict.fromkeys(self._file.keys())
 
     def __getitem__(self, name: str) -> NDArray[Any]:
