@@ -1,6 +1,7 @@
 """Where good ends and bad begins, from the scores of good parts that were held out."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import t as student
 
 from robosight.models.maths.arrays import Floats
@@ -15,14 +16,24 @@ _PRIOR_PICTURES = 3
 _TRUSTED_TAIL = 1.5
 
 
+def representative(logs: Floats) -> NDArray[np.bool_]:
+    """Tell which rows of (n, k) log distances are not far below the rest, as a second shot of one part is."""
+    level, reach = _level_and_reach(logs)
+    return np.asarray((logs > level - reach).any(axis=1))
+
+
+def _level_and_reach(logs: Floats) -> tuple[Floats, Floats]:
+    level = np.median(logs, axis=0)
+    return level, OUTLIER * np.maximum(1.4826 * np.median(np.abs(logs - level), axis=0), _USUAL_SPREAD)
+
+
 def level_and_spread(logs: Floats) -> tuple[Floats, Floats]:
     """Give the median and deviation of each column of (n, k) log distances.
 
     A few pictures can agree by chance, so the deviation is drawn towards a usual one. A bad part among the good
     counts only as an `OUTLIER` would.
     """
-    count, level = len(logs), np.median(logs, axis=0)
-    reach = OUTLIER * np.maximum(1.4826 * np.median(np.abs(logs - level), axis=0), _USUAL_SPREAD)
+    count, (level, reach) = len(logs), _level_and_reach(logs)
     squares = np.clip(logs, level - reach, level + reach).var(axis=0) * count
     spread = np.sqrt((squares + _PRIOR_PICTURES * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PICTURES))
     return level, np.minimum(spread, _WIDEST_SPREAD)

@@ -107,10 +107,11 @@ def _fitted(
 
     good_logs = np.array([*map(logs, held_out, good)])
     bad_logs = np.array([logs(memory.distances(one.patches[0]), one) for one in bad]).reshape(-1, 2)
-    level, spread = cut.level_and_spread(good_logs)
+    counted = cut.representative(good_logs)
+    level, spread = cut.level_and_spread(good_logs[counted])
     good_scores, bad_scores = (((some - level) / spread).max(axis=1) for some in (good_logs, bad_logs))
     views = int(groups.max()) + 1
-    cuts = np.array([cut.RATES, cut.cuts(good_scores, bad_scores, views)])
+    cuts = np.array([cut.RATES, cut.cuts(good_scores[counted], bad_scores, views)])
     standard = Standard(framing, projection, memory, PATCH_SPEC.worst, whole_frames, np.array([level, spread]), cuts)
     return Fitted(standard, views, good_scores, bad_scores)
 

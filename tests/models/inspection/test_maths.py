@@ -51,3 +51,8 @@ def test_a_bad_part_lowers_the_cut_but_not_into_the_good_ones():
 def test_the_anomaly_keeps_order_at_both_ends(excess):
     assert 0 < cut.anomaly(excess) < cut.anomaly(excess + 0.01) < 1
     assert cut.anomaly(0) == 0.5
+
+
+def test_two_shots_of_one_part_have_no_say_in_the_scale():
+    logs = np.array([[2.0], [2.1], [1.9], [2.05], [0.4], [0.45], [3.5]])
+    assert cut.representative(logs).tolist() == [True] * 4 + [False] * 2 + [True]
