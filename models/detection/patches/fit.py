@@ -4,27 +4,33 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from robosight.camera.picture import Picture, fitted
 from robosight.models.classifier import Classifier
 from robosight.models.dataset import Dataset, Example, Scene
-from robosight.models.detection.base import ANY_SIZE
+from robosight.models.detection.base import ACCEPT, ANY_SIZE
 from robosight.models.detection.from_boxes.head import BoxHead
 from robosight.models.detection.patches.head import PatchHead
 from robosight.models.detection.patches.layer import PatchLayer
-from robosight.models.detection.patches.network import PatchNetwork
+from robosight.models.detection.patches.network import PATCH, PatchNetwork
 from robosight.models.detection.patches.reader import Gallery, Reader
 from robosight.models.detection.patches.stock import stock
-from robosight.models.detection.patches.views import Views, view, views_of
+from robosight.models.detection.patches.views import STEPS, Views, view, views_of
 from robosight.models.maths.arrays import Floats, Indices
-from robosight.models.maths.boxes import as_array, covered, rounded
+from robosight.models.maths.boxes import HIT, as_array, covered, intersections, iou, rounded
 from robosight.models.training.background.fitting import object_box
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import in_order
 from robosight.models.training.parallel import mapped
-from robosight.schemas.base import Rectangle
+from robosight.schemas.base import LabelledBox, Rectangle
 from robosight.schemas.detector_training import Place
+
+Rows = NDArray[np.int8]
+"""(n, channels): patches, in STEPS."""
 
 _VIEWS = 450
 """About so many are made in all, unless that leaves a label too few."""
@@ -32,10 +38,11 @@ _VIEWS_OF_LABEL = (9, 50)
 _VIEWS_OF_EXAMPLE = (3, 5)
 _DISTRACTORS = 15
 _SCENES = 6
+_SCENE_SIDE = 448
 _ENOUGH_PICTURES = 3
 """With fewer boxed pictures of a label, the box head cannot be tried on it."""
-_TEMPTING, _SURE = 0.3, 0.7
-"""Scores. What has no box in a scene and lies between the two is learned as background."""
+_SURE = 0.7
+"""What is found in a scene and has no box is learned as background, unless it has this score."""
 _USUAL = (0.62, 0.76, 0.88)
 """The least that `usual` may be, what it is for a label with one picture, and the most."""
 
@@ -65,46 +72,85 @@ def fit_patches(
         return views_of(example, region_of(example, classifier, context), count, network, context)
 
     labels = classifier.labels
-    plan = [step for label in labels for step in _plan(label, examples, len(labels))]
-    views = list(mapped(look, plan, "views for the detector", context))
+
+    def fit(taught: Sequence[Example], background: Sequence[Rows]) -> Reader:
+        plan = [step for label in labels for step in _plan(label, taught, len(labels))]
+        views = list(mapped(look, plan, "views for the detector", context))
+        return _fit_reader(plan, views, background, labels, network)
+
     distractors = [(one, 3) for one in in_order(dataset.examples) if one.label is None][:_DISTRACTORS]
-    background = list(mapped(look, distractors, "views of the background", context))
+    background = [one.x for one in mapped(look, distractors, "views of the background", context)]
     singles = {example.label for example in dataset.examples}
     close_ups = {example.label for example in dataset.examples if not example.box}
     boxed = Counter(label for label, _ in {(one.label, one.digest) for one in examples if one.box})
     searched = np.array([label in singles or boxed[label] < _ENOUGH_PICTURES for label in labels])
     trusted = np.array([label not in close_ups or boxed[label] >= _ENOUGH_PICTURES for label in labels])
-    head = PatchHead(_fit_reader(plan, views, background, labels, network), searched, None, trusted, ANY_SIZE)
     scenes = sorted(dataset.scenes, key=lambda scene: scene.digest)[: _SCENES if searched.any() else 0]
-    found = list(mapped(partial(_search, classifier, head), scenes, "searching", context))
-    if mistakes := [one for _, some in found for one in some]:
-        head = replace(head, reader=_fit_reader(plan, views, background + mistakes, labels, network))
+    # A stray box or two would unsettle what close-ups have taught, so they are learned only if they are missed.
+    digests = {scene.digest for scene in scenes}
+    waiting = [one.digest in digests and bool(one.box) and not trusted[labels.index(one.label)] for one in examples]
+    first = [one for one, waits in zip(examples, waiting, strict=True) if not waits]
+    head = PatchHead(fit(first, background), searched, None, trusted, ANY_SIZE)
+    trials = list(mapped(partial(_try, classifier, head), scenes, "searching", context))
+    if lessons := [rows for trial in trials for rows in trial.background]:
+        missed = {(scene.digest, box) for scene, trial in zip(scenes, trials, strict=True) for box in trial.missed}
+        taught = [
+            one for one, waits in zip(examples, waiting, strict=True) if not waits or (one.digest, one.box) in missed
+        ]
+        head = replace(head, reader=fit(taught, background + lessons))
     if box_head:
         sizes = (min(box_head.sizes[0], ANY_SIZE[0]), ANY_SIZE[1]) if searched.any() else box_head.sizes
         head = replace(head, box_head=box_head, sizes=sizes)
-    return head, [place for places, _ in found for place in places]
+    return head, [place for trial in trials for place in trial.unboxed]
 
 
-def _search(classifier: Classifier, head: PatchHead, scene: Scene) -> tuple[list[Place], list[Views]]:
-    """Give the objects that the teacher seems to have missed in a scene, and views of the head's own mistakes."""
-    picture, boxes = scene.load(), as_array(one.box for one in scene.objects)
-    places, mistakes = [], list[Views]()
-    for one in head.find(classifier, picture, Rectangle(0, 0, *picture.size), head.sizes):
-        if one.outline is None or one.score < _TEMPTING or covered(one.box[None], boxes).sum() > 0.2:
+class _Trial(NamedTuple):
+    """How the head did on a taught scene."""
+
+    unboxed: list[Place]
+    """Objects that the teacher seems to have left out."""
+    missed: list[Rectangle]
+    background: list[Rows]
+    """The head's false objects, and the rest of the table. There is none if it made no mistake."""
+
+
+def _try(classifier: Classifier, head: PatchHead, scene: Scene) -> _Trial:
+    picture, boxes, network = scene.load(), as_array(one.box for one in scene.objects), head.reader.network
+    found = head.find(classifier, picture, Rectangle(0, 0, *picture.size), head.sizes)
+    places, false = [], list[Rows]()
+    for one in found:
+        if one.outline is None or one.score < ACCEPT or covered(one.box[None], boxes).sum() > 0.2:
             continue
         if one.score >= _SURE:
             label, box = classifier.labels[one.label], rounded(one.box, picture.size)
             places.append(Place(scene=scene.id, name=scene.name, label=label, score=one.score, box=box))
         elif not (covered(boxes, one.box[None]) > 0.2).any():
-            random = np.random.default_rng(len(mistakes))
-            mistakes.append(Views.of([view(picture, one.outline, n, head.reader.network, random) for n in range(3)]))
-    return places, [replace(one, x=one.x[one.cover > 0.5]) for one in mistakes]
+            random = np.random.default_rng(len(false))
+            views = Views.of([view(picture, one.outline, number, network, random) for number in range(3)])
+            false.append(views.x[views.cover > 0.5])
+
+    def hit(wanted: LabelledBox) -> bool:
+        own = (one.box for one in found if one.score >= ACCEPT and classifier.labels[one.label] == wanted.label)
+        return bool((iou(as_array([wanted.box]), as_array(own)) >= HIT).any())
+
+    missed = [one.box for one in scene.objects if not hit(one)]
+    objects = np.r_[boxes, as_array(place.box for place in places)]
+    return _Trial(places, missed, [*false, _outside(network, picture, objects)] if missed or false else [])
+
+
+def _outside(network: PatchNetwork, picture: Picture, boxes: Floats) -> Rows:
+    """Give patches from outside a scene's boxes. Without them, all that is real would look more like its objects."""
+    columns, rows = (max(1, round(side / PATCH)) for side in fitted(picture.size, _SCENE_SIDE))
+    x = network(picture.rgb((columns * PATCH, rows * PATCH))).x.reshape(rows * columns, -1)
+    step = np.divide(picture.size, (columns, rows))
+    cells = np.c_[np.argwhere(np.ones((rows, columns)))[:, ::-1] - 0.5, np.full((len(x), 2), 2)] * np.tile(step, 2)
+    return np.rint(x[~intersections(cells, boxes).any(axis=1)] * STEPS).astype(np.int8)
 
 
 def _fit_reader(
     plan: Sequence[tuple[Example, int]],
     views: Sequence[Views],
-    background: Sequence[Views],
+    background: Sequence[Rows],
     labels: Sequence[str],
     network: PatchNetwork,
 ) -> Reader:
@@ -113,7 +159,7 @@ def _fit_reader(
     kept = [
         (one.view > 0) | (one.cover > 0.05) | (not example.box) for one, (example, _) in zip(views, plan, strict=True)
     ]
-    others = np.concatenate([stock().x, *(one.x for one in background)])
+    others = np.concatenate([stock().x, *background])
     layer = PatchLayer.fit(
         np.concatenate([*(one.x[own] for one, own in zip(views, kept, strict=True)), others]),
         np.concatenate(

@@ -4,6 +4,7 @@ With z a patch's centred features at unit length, φ_k = exp(γ (z·c_k - 1)), a
 those of ridge regression: W = (ΦᵀΦ + λI)⁻¹ ΦᵀT.
 """
 
+import zlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,6 +19,8 @@ from robosight.models.maths.arrays import Features, Indices, State
 _SHARPNESS = 3
 _COLOUR = 0.6
 """Against 1 for each of the network's layers."""
+_BACKGROUND = 0.12
+"""The chance that a patch of background is a centre, against 1 more for a patch of an object."""
 _RIDGE = 0.1
 _MOST_CENTRES = 1600
 _CHUNK = 3000
@@ -38,9 +41,10 @@ class PatchLayer:
     def fit(cls, x: NDArray[np.int8], cover: Features, y: Indices, labels: int) -> Self:
         """Fit to (n, channels) patches in STEPS, of which label `y` covers the share `cover`."""
         mean = x.mean(axis=0, dtype=np.float32) / STEPS
-        chance = cover.astype(np.float64) + 0.45 * cover.mean() + 1e-9
         count = min(max(len(x) // 9, 300), _MOST_CENTRES)
-        chosen = np.random.default_rng(0).choice(len(x), count, replace=False, p=chance / chance.sum())
+        # Each patch draws its own lot, so that teaching more keeps most of the centres, and so most of the answers.
+        lots = np.array([zlib.crc32(row) + 1 for row in np.ascontiguousarray(x)]) / 2**32
+        chosen = np.argsort(-np.log(lots) / (cover + _BACKGROUND), kind="stable")[:count]
         centres = _inputs(np.divide(x[chosen], STEPS, dtype=np.float32), mean).astype(np.float16).astype(np.float32)
         squares, products = _RIDGE * np.eye(count), np.zeros((count, labels))
         for rows in (slice(start, start + _CHUNK) for start in range(0, len(x), _CHUNK)):

@@ -32,7 +32,7 @@ def scene(number, parts):
 
 
 @cache
-def trained(with_scene=False, features="auto"):
+def trained(with_scene, features):
     scenes = [scene(9, [("bolt", 150, 200, 60), ("bar", 350, 150, 10)])] * with_scene
     return train(Dataset(CLOSE_UPS, scenes), TrainSettings(features=features), CONTEXT)
 
@@ -43,7 +43,7 @@ def nearest(found, part):
 
 @pytest.mark.parametrize("with_scene", [False, True], ids=["close-ups", "and a scene"])
 def test_each_part_has_its_heading_its_size_and_its_outline(with_scene):
-    model, report = trained(with_scene)
+    model, report = trained(with_scene, "auto")
     found = model.detect(belt(PARTS), DetectOptions())
     assert len(found) == len(PARTS)
     assert report.detection.references["bolt"].name == "0.png"
@@ -56,11 +56,17 @@ def test_each_part_has_its_heading_its_size_and_its_outline(with_scene):
         assert max(abs(cv2.pointPolygonTest(truth, corner, measureDist=True)) for corner in one.outline) < 2
 
 
+def test_a_scene_that_was_already_read_rightly_leaves_the_reader_as_it_was():
+    before, after = (trained(with_scene, "auto")[0].detector.heads["patches"].reader for with_scene in (False, True))
+    assert np.array_equal(before.layer.weights, after.layer.weights)
+    assert np.array_equal(before.gallery.descriptors, after.gallery.descriptors)
+
+
 @pytest.mark.parametrize("degrees", [0, 45])
 def test_two_parts_five_pixels_apart_are_two(degrees):
     x, y = 35 * np.sin(np.radians(degrees)), 35 * np.cos(np.radians(degrees))
     parts = [("bar", 220, 160, degrees), ("bar", 220 + x, 160 + y, degrees)]
-    found = trained()[0].detect(belt(parts), DetectOptions())
+    found = trained(False, "auto")[0].detect(belt(parts), DetectOptions())
     assert [one.clearance for one in found] == pytest.approx([5, 5], abs=1)
     for part in parts:
         assert nearest(found, part).center == pytest.approx(part[1:3], abs=1)
@@ -68,14 +74,14 @@ def test_two_parts_five_pixels_apart_are_two(degrees):
 
 def test_two_bolts_that_cross_are_two():
     parts = [("bolt", 240, 180, 30), ("bolt", 240, 180, 115)]
-    found = trained()[0].detect(belt(parts), DetectOptions())
+    found = trained(False, "auto")[0].detect(belt(parts), DetectOptions())
     assert sorted(one.angle for one in found) == pytest.approx([30, 115], abs=3)
     assert [one.clearance for one in found] == [0, 0]
 
 
 @pytest.mark.parametrize("features", ["auto", "embedding"])
 def test_an_untaught_part_is_reported_only_on_request_and_an_empty_belt_never(features):
-    model, picture = trained(features=features)[0], belt([PARTS[1], ("tag", 130, 240, 15)])
+    model, picture = trained(False, features)[0], belt([PARTS[1], ("tag", 130, 240, 15)])
     assert [one.label for one in model.detect(picture, DetectOptions())] == ["bar"]
     bar, thing = model.detect(picture, DetectOptions(unknown=True))
     assert (bar.label, thing.label, thing.heading) == ("bar", None, None)
@@ -86,7 +92,7 @@ def test_an_untaught_part_is_reported_only_on_request_and_an_empty_belt_never(fe
 def test_more_objects_than_the_limit_are_refused_and_not_cut_short(monkeypatch):
     monkeypatch.setattr(detector, "MOST_OBJECTS", 2)
     with pytest.raises(TooLarge, match="more than 2 objects"):
-        trained()[0].detect(belt(PARTS), DetectOptions())
+        trained(False, "auto")[0].detect(belt(PARTS), DetectOptions())
 
 
 def test_the_detector_reads_no_close_up_again_when_an_object_is_added():
@@ -95,7 +101,7 @@ def test_the_detector_reads_no_close_up_again_when_an_object_is_added():
 
     known = [replace(example, load=unreadable) if example.id else example for example in CLOSE_UPS]
     tag = Example(7, "tag.png", "tag", "tag", partial(belt, [("tag", 80, 80, 0)], (160, 160)))
-    trained()
+    trained(False, "auto")
     model, _ = train(Dataset([*known, tag]), TrainSettings(), CONTEXT)
     assert sorted(one.label for one in model.detect(belt([*PARTS, ("tag", 120, 260, 40)]), DetectOptions())) == [
         *("bar", "bolt", "bolt", "tag")
