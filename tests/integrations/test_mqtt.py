@@ -21,6 +21,7 @@ from tests.integrations.broker import Broker
 from tests.integrations.files import zipped
 from tests.integrations.scenery import PATIENT, SURE, show
 from tests.labels import KAESE, KAESE_DECOMPOSED, ODD_LABELS
+from tests.models.inspection.assemblies import assembly
 from tests.programs import need
 from tests.running import TAUGHT, Service, command, eventually, photo
 
@@ -116,6 +117,15 @@ def test_detect_is_answered_on_the_requests_own_topic(linked, peer):
     expected = client.detect(picture, accept=0.05).model_dump(mode="json")["objects"]
     assert expected
     assert (json.loads(reply.payload)["objects"], reply.properties.CorrelationData) == (expected, b"\0\1")
+
+
+def test_a_part_is_inspected(linked, peer):
+    client = linked[1].client()
+    client.teach("plate", *(encode(assembly(seed)[0]) for seed in range(6)))
+    client.train(inspect=True, detect=False, features="embedding", any_rotation=False)
+    for fault, status in ((None, "pass"), ("missing", "fail")):
+        reply = peer.ask("inspect", encode(assembly(51, fault)[0]), UserProperty=[("model", client.model)])
+        assert json.loads(reply.payload)["status"] == status
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ export function choose(kind, label) {
 /** Give the query of POST /v1/images that adds to a choice. */
 export function meaningFor({ kind, label }) {
   if (kind === "check") return { check: true, background: true };
+  if (kind === "bad-check") return { bad: true, check: true };
   return kind === "example" ? { label } : { [kind]: true };
 }
 
@@ -29,6 +30,8 @@ export function countOf({ kind, label }) {
   if (kind !== "example") return state.model.images[kind] ?? 0;
   return state.model.labels.find((item) => item.label === label)?.images ?? 0;
 }
+
+export const BAD_HELP = "Parts that inspection must fail. Teach them with a label: robosight teach --bad --label NAME.";
 
 export const KINDS = {
   background: {
@@ -53,4 +56,6 @@ export const KINDS = {
     help: "Pictures that only set the thresholds. Those added here are of things that must not be named.",
     optional: true,
   },
+  bad: { title: "Bad parts", symbol: "ban", help: BAD_HELP, optional: true },
+  "bad-check": { title: "Bad check pictures", symbol: "check", help: BAD_HELP, optional: true },
 };

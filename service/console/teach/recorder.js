@@ -10,7 +10,7 @@ import { count } from "../ui/format.js";
 import { button, card } from "../ui/parts.js";
 import { sleep } from "../ui/timing.js";
 import { toast } from "../ui/toasts.js";
-import { chosen, meaningFor } from "./chosen.js";
+import { BAD_HELP, chosen, meaningFor } from "./chosen.js";
 
 const PICTURE_MS = 250;
 const HOLD_KEYS = [" ", "Enter"];
@@ -33,11 +33,13 @@ export function recorder(signal) {
     const scenes = choice?.kind === "scene";
     hold.hidden = scenes;
     capture.hidden = !scenes;
-    hold.disabled = capture.disabled = !choice || !viewer.frame;
+    const bad = choice?.kind.startsWith("bad");
+    hold.disabled = capture.disabled = !choice || bad || !viewer.frame;
     viewer.element.classList.toggle("recording", Boolean(taken));
     hold.classList.toggle("recording", Boolean(taken));
     fill(caption, taken ? `Recording… ${taken.length}` : "Hold to record");
     if (!choice) fill(hint, "Name an object first.");
+    else if (bad) fill(hint, BAD_HELP);
     else if (scenes) fill(hint, "Lay out several objects, capture them, then draw their boxes.");
     else if (choice.kind !== "example") fill(hint, "Show the camera what it will see when no taught object is there.");
     else fill(hint, `Fill the frame with “${choice.label}” and turn it slowly while you hold the button.`);
