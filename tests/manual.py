@@ -32,6 +32,7 @@ NOT_RUN = {
     r"^ssh ": "It needs another machine.",
     r"^(ray|serve) ": "It starts a cluster that listens on every network. The Ray rig runs one in isolation.",
     r"^python -m benchmarks\.": "It takes minutes, and most need public data sets.",
+    r"^python -m robosight\.models\.": "It takes minutes, and rewrites a file of the package.",
     r"^robosight experiment ": "It takes minutes. tests/experiments runs the quick form.",
 }
 SLOW = r"features=embedding-large"

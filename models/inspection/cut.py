@@ -1,8 +1,8 @@
 """Where good ends and bad begins, from the scores of good parts that were held out."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import t as student
 
 from robosight.models.maths.arrays import Floats
 
@@ -46,7 +46,7 @@ def cuts(good: Floats, bad: Floats, views: int) -> Floats:
     Known bad parts draw it down, but never below the good ones' quantile.
     """
     tamed = np.minimum(good, np.median(good) + OUTLIER)
-    bound = tamed.mean() + student.isf(RATES, views - 1 + _PRIOR_PICTURES) * np.sqrt(1 + 1 / views)
+    bound = tamed.mean() + scipy.stats.t.isf(RATES, views - 1 + _PRIOR_PICTURES) * np.sqrt(1 + 1 / views)
     seen = np.quantile(tamed, 1 - RATES, method="weibull")
     trust = (views * RATES) ** 2 / ((views * RATES) ** 2 + _TRUSTED_TAIL**2)
     found = trust * seen + (1 - trust) * np.maximum(bound, seen)

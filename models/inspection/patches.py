@@ -6,8 +6,8 @@ from typing import Self
 
 import cv2
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.linalg import eigh
 
 from robosight.camera.picture import Pixels
 from robosight.models.features.networks.runtime import built
@@ -70,7 +70,7 @@ class PatchProjection:
         rows = np.concatenate(layers, axis=2).reshape(-1, len(gains)) * gains
         mean = rows.mean(axis=0)
         rows -= mean
-        axes = eigh(rows.T @ rows, subset_by_index=(len(gains) - _COMPONENTS, len(gains) - 1))[1]
+        axes = scipy.linalg.eigh(rows.T @ rows, subset_by_index=(len(gains) - _COMPONENTS, len(gains) - 1))[1]
         return cls(gains, mean, np.ascontiguousarray(axes, np.float32))
 
     def __call__(self, blocks: list[Features]) -> Features:

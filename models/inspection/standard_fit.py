@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from robosight.camera.picture import Picture, Pixels
 from robosight.models.inspection import cut
@@ -120,7 +120,8 @@ def _groups(rows: Features) -> Indices:
     """Number the pictures so that repeats of one share a number. Held out alone, a repeat would look too easy."""
     products = rows @ rows.T
     squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
-    count, groups = connected_components(squares < _REPEAT * np.median(squares[np.triu_indices(len(rows), 1)]))
+    repeats = squares < _REPEAT * np.median(squares[np.triu_indices(len(rows), 1)])
+    count, groups = scipy.sparse.csgraph.connected_components(repeats)
     return np.asarray(groups if count >= 3 else np.arange(len(rows)), np.intp)
 
 

@@ -126,7 +126,7 @@ def test_serving_loads_no_builder_once_the_graph_is_cached_and_a_damaged_cache_i
         "from robosight.models.serialization import NetworkConfig, from_bytes\n"
         "runtime.user_cache_path = lambda name: pathlib.Path('cache')\n"
         "from_bytes(pathlib.Path('model').read_bytes(), NetworkConfig(weights=os.environ.get('ROBOSIGHT_WEIGHTS')))\n"
-        "print(*sorted({'onnx', 'scipy', 'huggingface_hub'} & set(sys.modules)))"
+        "print(*sorted({'onnx', 'scipy.linalg', 'scipy.special', 'huggingface_hub'} & set(sys.modules)))"
     )
 
     def imported():

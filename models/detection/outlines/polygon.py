@@ -7,8 +7,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
+import scipy
 
 from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.detection.segmentation import Outline, principal_axis
@@ -32,14 +31,14 @@ class Polygon:
         """Trace an outline's largest piece. With its picture, each point moves to the edge that it is on."""
         contours, _ = cv2.findContours(_joined(shape), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         points = max(contours, key=cv2.contourArea)[:, 0].astype(np.float64)
-        along = ndimage.gaussian_filter1d(points, 2, axis=0, order=1, mode="wrap")
+        along = scipy.ndimage.gaussian_filter1d(points, 2, axis=0, order=1, mode="wrap")
         outward = along[:, ::-1] * (-1, 1) / (np.linalg.norm(along, axis=1, keepdims=True) + 1e-9)
         # A contour runs through the middles of the outermost pixels.
         points += outward * np.abs(outward).max(axis=1, keepdims=True) / 2
         if picture and shape.contrast:
             pixels = picture.rgb((shape.mask.shape[1], len(shape.mask)), shape.window).astype(np.float32)
             points += outward * _to_edge(pixels, points, outward)[:, None]
-            points = ndimage.gaussian_filter1d(points, 1.2, axis=0, mode="wrap")
+            points = scipy.ndimage.gaussian_filter1d(points, 1.2, axis=0, mode="wrap")
         corner, sides = np.array(shape.window[:2]), np.array(shape.window[2:])
         return cls(np.clip(corner + (points + 0.5) * shape.step, corner, corner + sides))
 
@@ -91,7 +90,7 @@ def clearances(polygons: Sequence[Polygon], size: Size) -> list[float]:
     boxes = as_array(np.r_[one.points.min(axis=0), one.points.max(axis=0)] for one in polygons)
     gaps = []
     for index, (one, box) in enumerate(zip(polygons, boxes, strict=True)):
-        gap, tree = min(*box[:2], *(size - box[2:])), KDTree(one.points)
+        gap, tree = min(*box[:2], *(size - box[2:])), scipy.spatial.KDTree(one.points)
         # No outline is nearer than its box, so few need to be measured.
         least = np.linalg.norm(np.maximum(np.maximum(boxes[:, :2] - box[2:], box[:2] - boxes[:, 2:]), 0), axis=1)
         for other in np.argsort(least).tolist():
@@ -119,7 +118,7 @@ def _joined(shape: Outline) -> Pixels:
     mask, body = shape.mask.copy(), np.argwhere(numbers == 1)
     for number in range(2, count):
         piece = np.argwhere(numbers == number)
-        gaps, nearest = map(np.asarray, KDTree(body).query(piece))
+        gaps, nearest = map(np.asarray, scipy.spatial.KDTree(body).query(piece))
         facing = gaps <= gaps.min() + 3
         bridge = np.r_[piece[facing], body[nearest[facing]]][:, ::-1]
         cv2.fillConvexPoly(mask, cv2.convexHull(bridge.astype(np.int32)), [1])

@@ -5,7 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from robosight.camera.picture import Pixels
 from robosight.models.detection.segmentation import Outline, filled
@@ -39,12 +39,14 @@ def _lobes(mask: Pixels, depth: Any) -> list[Pixels]:
     best: tuple[int, Any] = (1, None)
     for share in (0.4, 0.55, 0.7):
         count, cores = cv2.connectedComponents((depth > share * depth.max()).astype(np.uint8))
-        deep = 1 + np.flatnonzero(ndimage.maximum(depth, cores, np.arange(1, count)) > (share + 0.15) * depth.max())
+        deepest = scipy.ndimage.maximum(depth, cores, np.arange(1, count))
+        deep = 1 + np.flatnonzero(deepest > (share + 0.15) * depth.max())
         if len(deep) > best[0]:
             best = len(deep), np.where(np.isin(cores, deep), cores, 0)
     if best[1] is None:
         return []
-    nearest = best[1][tuple(ndimage.distance_transform_edt(best[1] == 0, return_distances=False, return_indices=True))]
+    places = scipy.ndimage.distance_transform_edt(best[1] == 0, return_distances=False, return_indices=True)
+    nearest = best[1][tuple(places)]
     return [(mask & (nearest == number)).astype(np.uint8) for number in np.unique(nearest)]
 
 
@@ -61,7 +63,7 @@ def _bars(mask: Pixels, depth: Any) -> list[Pixels]:
     length, free, away = int(across.max()) + 1, np.ones(len(rows), bool), []
     while free.sum() > 0.15 * len(rows):
         votes = np.array([np.bincount(line[free], minlength=length) for line in across], np.float32)
-        votes = ndimage.uniform_filter1d(votes, round(width), axis=1, mode="constant")
+        votes = scipy.ndimage.uniform_filter1d(votes, round(width), axis=1, mode="constant")
         turn, middle = np.unravel_index(votes.argmax(), votes.shape)
         if votes[turn, middle] < 0.8 * _SLENDER * width:
             return []

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg import solve
 
 from robosight.models.detection.patches.network import COLOURS, unit
 from robosight.models.detection.patches.views import STEPS
@@ -53,7 +53,8 @@ class PatchLayer:
             targets[np.arange(len(basis)), y[rows]] = np.clip(1.4 * cover[rows] - 0.1, 0, 1)
             squares += basis.T @ basis
             products += basis.T @ targets
-        return cls(mean, centres, np.ascontiguousarray(solve(squares, products, assume_a="sym"), np.float32))
+        weights = scipy.linalg.solve(squares, products, assume_a="sym")
+        return cls(mean, centres, np.ascontiguousarray(weights, np.float32))
 
     def shares(self, x: Features) -> Features:
         """(rows, columns, channels) -> (rows, columns, labels), mostly from 0 to 1."""

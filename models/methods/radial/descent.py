@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from robosight.models.maths.arrays import Floats
 
@@ -108,11 +109,8 @@ class Objective:
 
 def by_gradient(objective: Objective) -> Module:
     """Minimise with L-BFGS."""
-    # Training alone comes here, so serving processes are spared SciPy.
-    from scipy.optimize import minimize
-
     start = objective.start
-    found = minimize(
+    found = scipy.optimize.minimize(
         objective.error_and_gradient,
         start.flat(),
         jac=True,

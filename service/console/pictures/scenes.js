@@ -46,11 +46,12 @@ async function asShown(file, image) {
 
 /** What the active version finds, so that labelling is correcting. Unknown things come with no name. */
 async function proposed(file) {
+  if (!state.model.version) return [];
   try {
     const { objects } = await post("v1/detect", ofModel({ unknown: true }), { body: file });
     return objects.map(({ label, box }) => ({ label: label ?? "", box }));
   } catch (error) {
-    // A model that is not trained yet, or cannot detect, has nothing to propose.
+    // A model that cannot detect has nothing to propose.
     if (error instanceof Problem) return [];
     throw error;
   }
