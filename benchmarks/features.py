@@ -22,6 +22,8 @@ from robosight.camera.decode import encode
 from robosight.camera.rendered import OBJECTS, close_up, scene
 from tests.running import Service, command
 
+FEATURES = "embedding"
+"""They take the same time for every picture, so what differs between rows is the service's own work."""
 SIZES = {"640x480": (640, 480), "1080p": (1920, 1080), "12 megapixels": (4000, 3000)}
 
 
@@ -69,7 +71,7 @@ def questions(service: Service, work: workload.Workload) -> None:
     finder = service.client("scenes")
     for seed in range(6):
         finder.teach_scene(*scene(OBJECTS[:5], seed), order="rgb")
-    finder.train()
+    finder.train(features=FEATURES)
     scenes = [workload.jpeg(scene(OBJECTS[:5], 100, size)[0]) for size in ((640, 480), (2048, 1536))]
     timed("detect 5 objects at 640x480, 2048x1536", *(partial(finder.detect, data) for data in scenes), repeats=7)
 
@@ -89,7 +91,7 @@ def lessons(service: Service, folder: Path, works: dict[str, workload.Workload])
     zips = {model: shutil.make_archive(str(tree), "zip", tree) for model, tree in trees.items()}
     each("upload a ZIP of 150, 1,500 pictures", lambda model: service.client(model).teach(None, zips[model]))
     each("`robosight teach` the same folder", lambda model: run(service, "teach", trees[model], "-m", f"{model}-cli"))
-    each("train", lambda model: service.client(model).train())
+    each("train", lambda model: service.client(model).train(features=FEATURES))
     each("train again, with the features kept", lambda model: service.client(model).train())
     each("list every image", get("/v1/images", limit=5000), 5)
     each("list the labels", get("/v1/labels"), 5)
@@ -111,7 +113,7 @@ def main() -> None:
         Service(folder := Path(temporary), prefix=ON_SERVER_CORE) as service,
     ):
         usual.teach(client := service.client("default"))
-        client.train()
+        client.train(features=FEATURES)
         with pinned(CLIENT_CORE):
             pictures(service)
             heading("Feature", "Usual", "Ten times")

@@ -29,7 +29,7 @@ def teach(client: Client, video: Path, lessons: list[str]) -> None:
         for seconds in times.split(","):
             capture.set(cv2.CAP_PROP_POS_MSEC, float(seconds) * 1000)
             client.teach(label, capture.read()[1], order="bgr")
-    client.train()
+    client.train(features="embedding")
 
 
 def measure(client: Client, process: psutil.Process, minutes: float) -> None:
