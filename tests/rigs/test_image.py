@@ -63,7 +63,7 @@ def image(buildah, tmp_path_factory):
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     names = ["setuptools", *needed["dependencies"], *needed["optional-dependencies"]["mqtt"]]
     subprocess.run([sys.executable, "-m", "pip", *download, "-c", ROOT / "constraints.txt", *names], check=True)
-    weights.fetch([weights.MOBILENET])
+    weights.fetch([weights.MOBILENET, weights.DINOV2])
     base = buildah("from", "scratch")
     buildah("add", base, debian_base(), "/")
     buildah("config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base)
