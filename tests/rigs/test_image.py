@@ -8,9 +8,9 @@ import tomllib
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from robosight.models.features import weights
 from tests.programs import ROOT, need
 from tests.rigs.debian import debian_base
+from tests.running import command
 
 pytestmark = [pytest.mark.rig, pytest.mark.timeout(1800)]
 
@@ -63,7 +63,7 @@ def image(buildah, tmp_path_factory):
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     names = ["setuptools", *needed["dependencies"], *needed["optional-dependencies"]["mqtt"]]
     subprocess.run([sys.executable, "-m", "pip", *download, "-c", ROOT / "constraints.txt", *names], check=True)
-    weights.fetch([weights.MOBILENET, weights.DINOV2])
+    command("fetch").check_returncode()
     base = buildah("from", "scratch")
     buildah("add", base, debian_base(), "/")
     buildah("config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base)
