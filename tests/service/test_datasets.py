@@ -28,18 +28,6 @@ WORD = zipped({"[Content_Types].xml": "<Types/>", "docProps/thumbnail.jpeg": pic
 
 
 @pytest.fixture
-def client(service):
-    return service.client()
-
-
-@pytest.fixture
-def post(service, client):
-    return lambda path="images", query=None, **body: service.http.post(
-        f"/v1/{path}", params={"model": client.model, **(query or {})}, **body
-    )
-
-
-@pytest.fixture
 def run(service, client):
     return lambda *arguments: command("teach", *arguments, "--model", client.model, url=service.url)
 

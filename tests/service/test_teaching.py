@@ -20,18 +20,6 @@ def counts(client):
     return {item.label: item.images for item in client.manage.labels().labels}
 
 
-@pytest.fixture
-def client(service):
-    return service.client()
-
-
-@pytest.fixture
-def post(service, client):
-    return lambda path="images", query=None, **body: service.http.post(
-        f"/v1/{path}", params={"model": client.model, **(query or {})}, **body
-    )
-
-
 def test_the_same_file_in_any_form_is_one_example(client, post):
     data, mug = photo("mug", 0), {"label": "mug"}
     as_curl_sends_it = {"Content-Type": "application/x-www-form-urlencoded"}
