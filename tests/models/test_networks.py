@@ -8,12 +8,13 @@ import pytest
 from onnx import TensorProto, helper
 
 from robosight.errors import BadInput, Unavailable
+from robosight.models.detection.patches.network import PatchNetwork
 from robosight.models.features import embedding, weights
 from robosight.models.features.networks import cores, dinov2, mobilenet, runtime
 from robosight.models.features.networks.backbones import BACKBONES
 from robosight.models.features.networks.graph import INPUT, Graph
 from robosight.models.features.networks.runtime import Network, built
-from robosight.models.features.specs import SPECS, FeatureSpec
+from robosight.models.features.specs import PATCHES, SPECS, FeatureSpec
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 from robosight.schemas.networks import NetworkConfig
@@ -61,6 +62,16 @@ def test_dinov2_in_integers_stays_close_to_the_float_one():
         assert 0.97 < np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b) < 0.99999
 
 
+def test_dinov2_for_any_size_attends_as_the_one_for_a_fixed_size_does():
+    graph = Graph(weights.locate(BACKBONES["dinov2"].weights, NETWORKS))
+    # The two resize the places' embeddings in different ways, which cannot show if those are the same everywhere.
+    graph.weights = {**graph.weights, "embeddings.position_embeddings": np.full((1, 1370, 384), 0.01, np.float32)}
+    both = [dinov2.build(graph, INPUT, side) for side in (70, None)]
+    outputs = wave(graph, 70, [layers[name].value for name in ("patches.11", "attention") for layers in both])
+    assert outputs[1] == pytest.approx(outputs[0], abs=2e-3)
+    assert outputs[3] == pytest.approx(outputs[2], abs=1e-5)
+
+
 def test_an_integer_product_cannot_overflow_a_processor_that_adds_pairs_in_16_bits():
     graph, matrix = Graph(weights.locate(MOBILENET, NETWORKS)), np.random.default_rng(0).normal(size=(64, 8))
     matrix[:, 0] = 3  # The worst case, with an input that is all at its highest.
@@ -73,10 +84,10 @@ def test_an_integer_product_cannot_overflow_a_processor_that_adds_pairs_in_16_bi
 
 def test_a_second_core_changes_no_number(monkeypatch):
     look, rgb = embedding.NetworkEmbedding(SPECS["auto/1"].second_look, NETWORKS), pixels("mug", 0)
-    features = []
+    patches, frame, features = PatchNetwork(PATCHES, NETWORKS), np.tile(rgb[:112, :140], (2, 2, 1)), []
     for idle in (False, True):
         monkeypatch.setattr(runtime, "core_to_spare", lambda idle=idle: idle)
-        features.append(look(rgb))
+        features.append(np.append(look(rgb), patches(frame).x))
     assert np.array_equal(*features)
 
 

@@ -1,16 +1,23 @@
 """DINOv2-Small (Oquab et al. 2023) as an ONNX graph, from the tensors of its publisher's checkpoint."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
-from robosight.models.features.networks.graph import Graph, Layer
+from robosight.models.features.networks.graph import CONTRIB, Graph, Layer
 
 PATCH = 14
 _WIDTH = 384
 _HEADS = 6
+_HEAD = _WIDTH // _HEADS
 _LAYERS = 12
 _TRAINED_GRID = 37
 _END = 2**31 - 1
+_PARTS = ("query", "key", "value")
+
+_Attend = Callable[[Graph, str, str], tuple[str, str]]
+"""Gives the attended tokens, (tokens, width), and the attention, (heads, 1 or tokens, tokens)."""
 
 
 def build(graph: Graph, planes: str, side: int | tuple[int, int] | None) -> dict[str, Layer]:
@@ -38,7 +45,7 @@ def build(graph: Graph, planes: str, side: int | tuple[int, int] | None) -> dict
     x = graph.op("Concat", tensors["embeddings.cls_token"][0] + places[:1], patches, axis=0)
     layers = {}
     for number in range(_LAYERS):
-        x, attention = _layer(graph, x, f"encoder.layer.{number}")
+        x, attention = _layer(graph, x, f"encoder.layer.{number}", _attend if side else _attend_in_blocks)
         tokens = x if number < _LAYERS - 1 else _normalise(graph, x, "layernorm")
         patches = graph.op("Transpose", graph.op("Slice", tokens, [1], [_END]))
         layers[f"class.{number}"] = Layer(graph.op("Slice", tokens, [0], [1]))
@@ -47,8 +54,8 @@ def build(graph: Graph, planes: str, side: int | tuple[int, int] | None) -> dict
     return layers | {"attention": Layer(graph.op("ReduceMean", to_patches, [0], keepdims=0), PATCH)}
 
 
-def _layer(graph: Graph, x: str, name: str) -> tuple[str, str]:
-    attended, attention = _attend(graph, _normalise(graph, x, f"{name}.norm1"), f"{name}.attention.attention")
+def _layer(graph: Graph, x: str, name: str, attend: _Attend) -> tuple[str, str]:
+    attended, attention = attend(graph, _normalise(graph, x, f"{name}.norm1"), f"{name}.attention.attention")
     gain = graph.weights[f"{name}.layer_scale1.lambda1"]
     x = graph.op("Add", x, _linear(graph, attended, f"{name}.attention.output.dense", gain))
     hidden = graph.op("Gelu", _linear(graph, _normalise(graph, x, f"{name}.norm2"), f"{name}.mlp.fc1"))
@@ -57,16 +64,23 @@ def _layer(graph: Graph, x: str, name: str) -> tuple[str, str]:
 
 
 def _attend(graph: Graph, x: str, name: str) -> tuple[str, str]:
-    size = _WIDTH // _HEADS
-
     def heads(part: str, order: list[int], gain: float = 1) -> str:
-        split = graph.op("Reshape", _linear(graph, x, f"{name}.{part}", gain), [-1, _HEADS, size])
+        split = graph.op("Reshape", _linear(graph, x, f"{name}.{part}", gain), [-1, _HEADS, _HEAD])
         return graph.op("Transpose", split, perm=order)
 
-    likeness = graph.op("MatMul", heads("query", [1, 0, 2], size**-0.5), heads("key", [1, 2, 0]))
+    likeness = graph.op("MatMul", heads("query", [1, 0, 2], _HEAD**-0.5), heads("key", [1, 2, 0]))
     attention = graph.op("Softmax", likeness, axis=-1)
     mixed = graph.op("MatMul", attention, heads("value", [1, 0, 2]))
     return graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), [-1, _WIDTH]), attention
+
+
+def _attend_in_blocks(graph: Graph, x: str, name: str) -> tuple[str, str]:
+    """Never hold the attention of all tokens to all, which for a frame is slower and takes tens of megabytes."""
+    query, key, value = (graph.op("Unsqueeze", _linear(graph, x, f"{name}.{part}"), [0]) for part in _PARTS)
+    mixed = graph.op("MultiHeadAttention", query, key, value, num_heads=_HEADS, domain=CONTRIB)
+    first = graph.op("Mul", graph.op("Slice", query, [0], [1], [1]), _HEAD**-0.5)
+    likeness = graph.op("ReduceSum", graph.op("Reshape", graph.op("Mul", key, first), [-1, _HEADS, _HEAD]), [2])
+    return graph.op("Squeeze", mixed, [0]), graph.op("Softmax", graph.op("Transpose", likeness, perm=[1, 2, 0]))
 
 
 def _linear(graph: Graph, x: str, name: str, gain: float | np.ndarray = 1) -> str:

@@ -10,6 +10,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 INPUT = "pixels"
+CONTRIB = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
 IMAGENET_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
 
@@ -92,7 +94,8 @@ class Graph:
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             [constant for constant in self._constants if constant.name in needed],
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
         return bytes(model.SerializeToString())
 
     def _constant(self, value: ArrayLike) -> str:

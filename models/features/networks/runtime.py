@@ -30,12 +30,13 @@ Run = Callable[[NDArray[Any]], list[NDArray[np.float32]]]
 class Network:
     """One graph with one input, ready to run from any thread."""
 
-    def __init__(self, model: bytes | Path, config: NetworkConfig) -> None:
+    def __init__(self, model: bytes | Path, config: NetworkConfig, *, any_size: bool = False) -> None:
         import onnxruntime
 
         check_provider(config)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = config.threads or 1
+        options.enable_mem_pattern = not any_size  # A plan for each size of input would hold a block for each.
         options.log_severity_level = 3
         # Threads that spin between runs take a robot's other programs' time.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -87,13 +88,14 @@ def _built(graph: str, backbone: str, config: NetworkConfig, arguments: tuple[ob
     # A configured folder is the only source of weights, so a graph built from elsewhere does not stand in.
     source = locate(weights, config) if config.weights else None
     key = hashlib.sha256(repr((weights.sha256, _builders(), graph, backbone, arguments)).encode()).hexdigest()
+    opened = partial(Network, config=config, any_size=graph == "maps_graph")
     folder = user_cache_path("robosight") / "graphs"
     for path in folder.glob(f"{key[:24]}-*.onnx"):
         with suppress(OSError):  # Another user's file, perhaps.
             if path.name == _file_name(key, path.read_bytes()):
                 with suppress(OSError):  # The graphs that were used longest ago make room for new ones.
                     path.touch()
-                return Network(path, config)  # Given the bytes, ONNX Runtime would keep a copy of them.
+                return opened(path)  # Given the bytes, ONNX Runtime would keep a copy of them.
     build = getattr(import_module(f"{__package__}.outputs"), graph)  # It loads `onnx`, which serving does not need.
     model = build(source or locate(weights, config), backbone, *arguments)
     with suppress(OSError):  # With a read-only home, each start builds the graph anew, which only takes longer.
@@ -101,7 +103,7 @@ def _built(graph: str, backbone: str, config: NetworkConfig, arguments: tuple[ob
         model = path
         for old in sorted(folder.glob("*.onnx"), key=lambda path: path.stat().st_mtime)[:-_KEPT_GRAPHS]:
             old.unlink()
-    return Network(model, config)
+    return opened(model)
 
 
 def _file_name(key: str, model: bytes) -> str:
