@@ -116,8 +116,7 @@ class Dispatcher:
             right = min(box.x + box.width + margin, picture.size[0])
             bottom = min(box.y + box.height + margin, picture.size[1])
             crop = ArrayPicture(picture.rgb(box=Rectangle(left, top, right - left, bottom - top)).copy())
-            answer = predictor.classify_close_up(crop)
-            self.review.offer(crop, None, answer.model_copy(update={"status": "unknown", "label": None}))
+            self.review.offer_thing(predictor.name, crop, predictor.classify_close_up)
 
     async def inspect(
         self, predictor: Predictor, picture: Picture, options: InspectOptions, frame: FrameInfo | None

@@ -68,11 +68,15 @@ class ReviewStore:
 
     def offer(self, sample: Sample, box: Rectangle | None, answer: Answer) -> None:
         """Keep a picture that got no match, unless it looks like one that is kept already."""
-        if not self._capacity or answer.status == "match" or not isinstance(sample, Picture):
-            return
-        if self._rate.allows() and self._room.acquire(blocking=False):
+        if self._capacity and answer.status != "match" and isinstance(sample, Picture):
             # The caller may go on using an encoded picture, which is for one thread at a time.
-            self._thread.submit(self._keep, sample.data if isinstance(sample, EncodedPicture) else sample, box, answer)
+            source = sample.data if isinstance(sample, EncodedPicture) else sample
+            self._submit(answer.model, source, box, lambda: answer)
+
+    def offer_thing(self, model: str, close_up: Picture, classify: Callable[[Picture], Answer]) -> None:
+        """Keep a close-up of an untaught thing likewise. It is classified only if it is kept, for a suggestion."""
+        unknown = {"status": "unknown", "label": None}
+        self._submit(model, close_up, None, lambda: classify(close_up).model_copy(update=unknown))
 
     def page(self, model: str, offset: int, limit: int) -> ReviewFrames:
         """List a model's frames, newest first."""
@@ -162,20 +166,24 @@ class ReviewStore:
                 f"{self._path} is damaged. Delete it: it holds only frames to review.", code="damaged"
             ) from error
 
-    def _keep(self, source: Picture | bytes, box: Rectangle | None, answer: Answer) -> None:
+    def _submit(self, model: str, source: Picture | bytes, box: Rectangle | None, answer: Callable[[], Answer]) -> None:
+        if self._rate.allows() and self._room.acquire(blocking=False):
+            self._thread.submit(self._keep, model, source, box, answer)
+
+    def _keep(self, model: str, source: Picture | bytes, box: Rectangle | None, answer: Callable[[], Answer]) -> None:
         def store(db: sqlite3.Connection) -> None:
             picture = source if isinstance(source, Picture) else EncodedPicture(source)
             small = thumbnail(picture, box)
             recent = "SELECT thumbnail FROM frames WHERE model = ? ORDER BY id DESC LIMIT ?"
-            for (old,) in db.execute(recent, (answer.model, _COMPARED)).fetchall():
+            for (old,) in db.execute(recent, (model, _COMPARED)).fetchall():
                 if look_alike(small, np.frombuffer(old, np.uint8).reshape(small.shape)):
                     return
             file = lossless(picture) if isinstance(source, Picture) else source
             if len(file) > self._most_bytes:
                 return
-            row = (answer.model, now(), box and str(box), answer.model_dump_json(), len(file), small.tobytes(), file)
+            row = (model, now(), box and str(box), answer().model_dump_json(), len(file), small.tobytes(), file)
             db.execute(_INSERT, (None, *row))
-            db.execute(_PRUNE_MODEL, (answer.model, self._capacity))
+            db.execute(_PRUNE_MODEL, (model, self._capacity))
             db.execute(_PRUNE_ALL, (self._most_bytes,))
 
         try:
