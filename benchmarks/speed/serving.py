@@ -35,8 +35,11 @@ from benchmarks.load import (
 )
 from benchmarks.speed.models import DEFAULTS, Models
 from benchmarks.speed.overload import flood
+from robosight.bundle import Bundle
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.rendered import OBJECTS, scene
+from robosight.files.archives import ArchiveLimits
+from robosight.files.part import Part
 from robosight.models.features.embedding import NetworkEmbedding
 from robosight.models.features.specs import ALIASES, SPECS
 from robosight.service.config import load_config
@@ -199,13 +202,24 @@ class Serving:
             image.draft("L", (image.width // 2, image.height // 2))
             image.load()
 
+        def alone(method: str) -> Callable[[], float]:
+            file = self.models.file(method).read_bytes()
+            bundle = Bundle(Part.of("model", file), ArchiveLimits(files=10_000, size=1 << 32))
+            classifier = bundle.version(load_config().networks)[1].classifier
+
+            def outputs(data: bytes) -> None:
+                classifier.recognizer.outputs(classifier.features.extract(EncodedPicture(data))[None])
+
+            return partial(self.loop, SERVER_CORE, outputs)
+
         ours = {method: self.rate(self.model(method)) for method in ("rbfn", "sdfn")}
         with self.peer_server("plain") as load_peer:
             others = {"plain": lambda: load_peer(CONNECTIONS).rate, "limit": partial(self.loop, SERVER_CORE, limit)}
-            runs = alternate(self.rounds, ours | others)
+            runs = alternate(self.rounds, ours | others | {f"{method} alone": alone(method) for method in ours})
         for method in ours:
             say_ratio(f"luminance {method.upper()}, to the plain peer", runs[method], runs["plain"], "/s")
             say_ratio(f"luminance {method.upper()}, to its limit", runs[method], runs["limit"], "/s")
+            say_ratio(f"luminance {method.upper()}, to its network alone", runs[method], runs[f"{method} alone"], "/s")
 
     def interfaces(self) -> None:
         clients = [self.models.client("embedding", self.service) for _ in range(CONNECTIONS)]
