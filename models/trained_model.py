@@ -29,9 +29,13 @@ class TrainedModel:
         self, picture: Picture, options: DetectOptions, accept: Callable[[str], float] = lambda label: ACCEPT
     ) -> list[DetectedObject]:
         """Find the objects whose score reaches their label's `accept`, best first."""
+        return self.require_detector().detect(self.classifier, picture, options, accept)
+
+    def require_detector(self) -> Detector:
+        """Give the detector, or say how to get one."""
         if self.detector is None:
             raise Conflict(f"This model cannot detect. {_remedy(self.classifier.settings)}", code="cannot_detect")
-        return self.detector.detect(self.classifier, picture, options, accept)
+        return self.detector
 
 
 def _remedy(settings: TrainSettings) -> str:
