@@ -69,7 +69,7 @@ export const get = (path, query, request) => call("GET", path, query, request);
 export const post = (path, query, request) => call("POST", path, query, request);
 
 /** Give a multipart body of image files, and of other fields as JSON. */
-export function form(files, fields = {}) {
+function form(files, fields = {}) {
   const body = new FormData();
   for (const file of files) body.append("image", file, file.name);
   for (const [name, value] of Object.entries(fields)) body.append(name, JSON.stringify(value));

@@ -1,16 +1,13 @@
 // Choosing, making and deleting models.
 
 import { call } from "./api.js";
-import { Model } from "./store/model.js";
+import { linkTo, Model } from "./store/model.js";
 import { askText, confirm } from "./ui/dialogs.js";
 import { fill, h } from "./ui/dom.js";
 import { count } from "./ui/format.js";
 import { iconButton } from "./ui/parts.js";
 
 export const MODEL_NAME = { pattern: "[A-Za-z0-9_\\-]{1,64}", hint: "Up to 64 letters, digits, - and _." };
-
-/** Give the address of any model's screen. */
-export const linkTo = (name, screen) => `#/${name}/${screen}`;
 
 /** The switcher is drawn anew for each model, and names no other. */
 export function modelMenu(model, signal) {

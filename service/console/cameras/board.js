@@ -8,7 +8,7 @@ import { card, field } from "../ui/parts.js";
 
 const PAPERS = Object.entries({ a4: "A4", letter: "Letter" });
 const HELP =
-  "Print it at 100%, and stick it on something flat and stiff. Printers scale, so measure five squares and enter a fifth of that.";
+  "Print it at 100%, and stick it on something flat and stiff. Printers scale, so measure a row of seven squares and enter a seventh of that.";
 /** They hold for as long as the page is open. One that is not given is left to the service, which may know better. */
 const measured = {};
 

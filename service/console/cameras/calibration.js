@@ -4,12 +4,12 @@ import { inConsoleWords } from "../store/wording.js";
 import { confirm, dialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { count } from "../ui/format.js";
-import { button, card, field, iconButton } from "../ui/parts.js";
+import { button, card, choice, field, iconButton } from "../ui/parts.js";
 import { toast } from "../ui/toasts.js";
-import { choice, MOUNTINGS } from "./choices.js";
-import { parsePose, poseInput } from "./pose.js";
+import { MOUNTINGS, parsePose, poseInput } from "./pose.js";
 
-const METHODS = { hand_eye: "Moving the arm to a dozen poses", touch: "Touching the board's corners with the tool" };
+const METHODS = { hand_eye: "Moving the arm to about 20 poses", touch: "Touching the board's corners with the tool" };
+const LOSS = "Robots get no answer that needs it until it is measured again.";
 const digits = (value) => +value.toPrecision(2);
 
 const PARTS = [
@@ -47,10 +47,20 @@ const PARTS = [
     ],
     measure: measureHandEye,
   },
+  {
+    title: "Landmarks",
+    route: "landmarks",
+    needed: ({ table, hand_eye }) => table || hand_eye?.mounting === "fixed",
+    stored: ({ landmarks }) => landmarks.hand_eye ?? landmarks.table,
+    purpose: "They let the service notice that the camera has been knocked.",
+    loss: "A knock to the camera will not be noticed.",
+    facts: () => "If all that the camera sees shifts, robots get no positions until it is back or measured again.",
+    measure: measureLandmarks,
+  },
 ];
 
 export function calibrationCard(calibration, board, actions) {
-  function row({ title, route, stored, purpose, facts, measure }) {
+  function row({ title, route, stored, purpose, loss = LOSS, facts, measure }) {
     const saved = stored(calibration);
     async function start() {
       const measured = board.read();
@@ -58,13 +68,12 @@ export function calibrationCard(calibration, board, actions) {
       actions.showResult(null);
       await measure(calibration, measured, actions);
     }
+    const noun = route === "landmarks" ? route : `${title.toLowerCase()} calibration`;
     async function forget() {
-      const text = "Robots get no answer that needs it until it is measured again.";
-      if (!(await confirm(`Forget the ${title.toLowerCase()} calibration of “${actions.camera}”?`, text, "Forget")))
-        return;
+      if (!(await confirm(`Forget the ${noun} of “${actions.camera}”?`, loss, "Forget"))) return;
       await actions.change("DELETE", route);
       actions.showResult(null);
-      toast(`The ${title.toLowerCase()} calibration is forgotten.`);
+      toast(`Forgot the ${noun}.`);
     }
     const [kind, state] = !saved
       ? ["unknown", "Not measured"]
@@ -87,7 +96,7 @@ export function calibrationCard(calibration, board, actions) {
       h("p.hint", !saved ? purpose : saved.outdated ? inConsoleWords(saved.outdated) : facts(saved)),
     );
   }
-  return card("Calibration", PARTS.map(row));
+  return card("Calibration", PARTS.filter(({ needed }) => !needed || needed(calibration)).map(row));
 }
 
 const open = (change, json) => change("POST", "calibration/session", {}, { json });
@@ -107,6 +116,11 @@ function measureTable({ hand_eye }, board, { change, showResult }) {
   return ask("Measure the table", "Take the picture", [help, arm.field], async () =>
     showResult(await change("POST", "table/board", { ...board, arm: arm ? parsePose(arm.input.value) : null })),
   );
+}
+
+function measureLandmarks(calibration, board, { change }) {
+  const help = h("p", "Only if the camera is where it was when it was calibrated. Take the board and any tray away.");
+  return ask("Take new landmarks", "Take the picture", help, () => change("POST", "landmarks"));
 }
 
 function measureHandEye({ hand_eye }, board, { change }) {

@@ -1,10 +1,11 @@
-// An arm's pose or position, as it is copied from a pendant or a script.
+// How a camera is mounted, and an arm's pose or position as it is copied from a pendant or a script.
 
 import { Problem } from "../api.js";
 import { h } from "../ui/dom.js";
 import { parseNumber } from "../ui/number.js";
 import { field } from "../ui/parts.js";
 
+export const MOUNTINGS = { fixed: "Fixed, looking at the robot", wrist: "On the arm's wrist" };
 const POSE = "x, y, z in metres, then the quaternion x, y, z, w";
 const POSITION = "x, y, z in metres";
 

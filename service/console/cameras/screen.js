@@ -3,7 +3,7 @@
 import { call, get } from "../api.js";
 import { Viewer } from "../pictures/viewer.js";
 import { fill, h, svg } from "../ui/dom.js";
-import { button, card, emptyState, loading, notice } from "../ui/parts.js";
+import { card, emptyState, loading, reader } from "../ui/parts.js";
 import { childOf } from "../ui/timing.js";
 import { boardCard } from "./board.js";
 import { calibrationCard } from "./calibration.js";
@@ -49,7 +49,6 @@ function workbench(model, viewer, board, signal) {
   let session = null;
   let drawn = null;
   let outlines = [];
-  let reads = 0;
 
   const actions = {
     camera,
@@ -62,21 +61,11 @@ function workbench(model, viewer, board, signal) {
     showResult: (calibrated) => fill(result, calibrated && resultCard(calibrated, () => fill(result))),
   };
 
-  async function read() {
-    const turn = ++reads;
-    try {
-      const none = (error) => (error.code === "no_session" ? null : Promise.reject(error));
-      const [calibration, state] = await Promise.all([
-        get(path("calibration"), {}, { signal }),
-        get(path("calibration/session"), {}, { signal }).catch(none),
-      ]);
-      if (turn === reads) show(calibration, state);
-    } catch (error) {
-      if (turn === reads) fill(fault, notice("bad", error.message, button("Try again", read)));
-    }
-  }
+  const none = (error) => (error.code === "no_session" ? null : Promise.reject(error));
+  const saved = (route) => get(path(route), {}, { signal });
+  const read = reader(fault, () => Promise.all([saved("calibration"), saved("calibration/session").catch(none)]), show);
 
-  function show(calibration, state) {
+  function show([calibration, state]) {
     fill(fault);
     outlines = state?.views.map(({ outline }) => outline) ?? [];
     if (drawn !== (drawn = JSON.stringify(state?.settings ?? calibration))) {

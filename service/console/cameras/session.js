@@ -7,10 +7,9 @@ import { fill, h, refill } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { whenStill } from "../ui/guards.js";
 import { allValid, numberInput } from "../ui/number.js";
-import { button, card, field } from "../ui/parts.js";
+import { button, card, choice, field } from "../ui/parts.js";
 import { repeat } from "../ui/timing.js";
-import { choice, MOUNTINGS } from "./choices.js";
-import { parsePose, parsePosition, poseInput, positionInput } from "./pose.js";
+import { MOUNTINGS, parsePose, parsePosition, poseInput, positionInput } from "./pose.js";
 
 const SESSION = "calibration/session";
 const BY_ITSELF_MS = 1500;
@@ -36,8 +35,10 @@ export function sessionCard({ kind, mounting, board }, { change, showResult }, s
   const tip = kind === "touch" && positionInput();
   const byItself = kind === "lens" && h("input", { type: "checkbox" });
   // The arm's motion can show that either was given wrongly. They are put right without new views.
+  // A size that is sent counts as measured, and may go unchecked, so only one that was typed here is.
+  let measured = null;
   const [square, mounted] = [
-    numberInput({ value: board.square_mm, min: 2, max: 500, step: 0.1 }),
+    numberInput({ value: board.square_mm, min: 2, max: 500, step: 0.1, onCommit: (value) => (measured = value) }),
     choice(MOUNTINGS, mounting),
   ];
   const settings = h(
@@ -73,7 +74,7 @@ export function sessionCard({ kind, mounting, board }, { change, showResult }, s
   async function finish() {
     if (byItself) byItself.checked = false;
     if (!allValid(settings)) return;
-    const corrections = kind === "lens" ? {} : { square_mm: square.number, mounting: mounted.value };
+    const corrections = kind === "lens" ? {} : { square_mm: measured, mounting: mounted.value };
     showResult(await change("POST", `${SESSION}/finish`, corrections, { timeout: FINISH_MS }));
   }
 

@@ -29,7 +29,7 @@ export async function openImage(model, id, suggestion) {
 
   function content(close) {
     const closing = (action) => async () => (await action()) && close();
-    const move = (meaning) => meaning && relabel(model, [image], meaning);
+    const move = (annotation) => annotation && relabel(model, [image], annotation);
     const moveTo = async () => move(await chooseDestination(model, "Move the picture to", image.kind));
     const offer = suggestion && suggestion.name !== image.label;
     return [
@@ -69,8 +69,10 @@ async function markDefects(model, image) {
   const picture = await whileWaiting(image.name, (signal) => storedPicture(model, image, signal));
   async function replace(boxes) {
     const files = [new File([await model.get(`${path}/file`)], image.name)];
-    for (const { box } of boxes) await model.call("POST", "v1/images", { label, bad: true, box }, { files });
-    await model.call("DELETE", path);
+    // A box around all of it is that very picture, which must then stay.
+    const parts = boxes.filter(({ box }) => String(box) !== String([0, 0, image.width, image.height]));
+    for (const { box } of parts) await model.call("POST", "v1/images", { label, bad: true, box }, { files });
+    if (parts.length === boxes.length) await model.call("DELETE", path);
   }
   async function save(boxes) {
     if (!boxes.length) return;

@@ -1,6 +1,6 @@
 // Adding, relabelling and deleting stored pictures.
 //
-// A meaning says what a picture is taught as, in the API's words: `{label}` or `{background: true}`.
+// An annotation says what a picture is taught as, in the API's words: `{label}` or `{background: true}`.
 // Its label is held, as `model.label()` gives it, so that it still means the same object after a rename.
 
 import { askText, confirm, dialog } from "../ui/dialogs.js";
@@ -14,15 +14,19 @@ export const DISTRACTOR = { background: true };
 const AT_ONCE = 4;
 const GONE_OR_CHANGED = ["no_such_image", "changed_meanwhile"];
 
-export const meaningOf = (model, { label }) => (label == null ? DISTRACTOR : { label: model.label(label) });
+export const annotationOf = (model, { label }) => (label == null ? DISTRACTOR : { label: model.label(label) });
 
-/** Give the query of POST /v1/images that adds a picture of a `kind` with this meaning. */
-export function taughtAs(kind, meaning) {
-  if (kind === "calibration") return { calibration: true, label: meaning.label };
-  return { ...meaning, ...(kind.endsWith("check") && { check: true }), ...(kind.startsWith("bad") && { bad: true }) };
+/** Give the query of POST /v1/images that adds a picture of a `kind` with this annotation. */
+export function taughtAs(kind, annotation) {
+  if (kind === "calibration") return { calibration: true, label: annotation.label };
+  return {
+    ...annotation,
+    ...(kind.endsWith("check") && { check: true }),
+    ...(kind.startsWith("bad") && { bad: true }),
+  };
 }
 
-/** Name the place that a meaning, or such a query, puts a picture in. */
+/** Name the place that an annotation, or such a query, puts a picture in. */
 export function describe({ label, check, bad, calibration }) {
   if (!(check || bad || calibration)) return label == null ? "the distractors" : `“${label}”`;
   const pictures = calibration ? "calibration pictures" : check ? `${bad ? "bad " : ""}check pictures` : "bad parts";
@@ -38,17 +42,17 @@ export function thumbnail(model, id, size = 192) {
 }
 
 /** Add one picture, or the part of it in `box`. If that very one is taught as something else, it is moved. */
-export async function addExample(model, file, meaning, box) {
+export async function addExample(model, file, annotation, box) {
   let ids;
   try {
-    ({ ids } = await model.change("POST", "v1/images", { ...meaning, box }, { files: [file] }));
+    ({ ids } = await model.change("POST", "v1/images", { ...annotation, box }, { files: [file] }));
   } catch (error) {
     const twin = error.code === "conflicting_labels" && (await taughtFrom(model, file, box));
     if (!twin) throw error;
-    return void (await relabel(model, [twin], meaning));
+    return void (await relabel(model, [twin], annotation));
   }
-  if (ids.length) toast(`Added to ${describe(meaning)}.`, () => takeBack(model, ids));
-  else toast(`That picture is already in ${describe(meaning)}.`);
+  if (ids.length) toast(`Added to ${describe(annotation)}.`, () => takeBack(model, ids));
+  else toast(`That picture is already in ${describe(annotation)}.`);
 }
 
 async function taughtFrom(model, file, box) {
@@ -77,26 +81,26 @@ export async function deleteImages(model, images) {
 }
 
 /** Move pictures as they were listed, and tell whether any were moved. */
-export async function relabel(model, images, meaning) {
+export async function relabel(model, images, annotation) {
   const patch = ({ id, etag }, json) => model.call("PATCH", `v1/images/${id}`, {}, { json, ifMatch: etag });
-  const moves = images.map((image) => ({ image, from: meaningOf(model, image) }));
-  const outcome = await forEach(model, moves, "Moving", ({ image }) => patch(image, meaning), meaning);
+  const moves = images.map((image) => ({ image, from: annotationOf(model, image) }));
+  const outcome = await forEach(model, moves, "Moving", ({ image }) => patch(image, annotation), annotation);
 
   /** A rename changes a picture's tag, so it is read again. One that has moved on since stays where it is. */
   async function moveBack({ image, from }) {
     const now = await model.get(`v1/images/${image.id}`);
-    await patch(describe(now) === describe(meaning) ? now : image, from);
+    await patch(describe(now) === describe(annotation) ? now : image, from);
   }
   async function undo() {
-    const back = await forEach(model, outcome.done, "Moving", moveBack, [meaning, moves.map(({ from }) => from)]);
+    const back = await forEach(model, outcome.done, "Moving", moveBack, [annotation, moves.map(({ from }) => from)]);
     return back.done.length < outcome.done.length && summary(back, (some) => `Moved ${some} back.`);
   }
-  tell(outcome, (some) => `Moved ${some} to ${describe(taughtAs(images[0].kind, meaning))}.`, undo);
+  tell(outcome, (some) => `Moved ${some} to ${describe(taughtAs(images[0].kind, annotation))}.`, undo);
   return outcome.done.length > 0;
 }
 
-/** Ask which object something is. Resolves with a meaning, or null. */
-export function chooseMeaning(model, title, { distractor = "Distractor" } = {}) {
+/** Ask which object something is. Resolves with an annotation, or null. */
+export function chooseAnnotation(model, title, { distractor = "Distractor" } = {}) {
   return dialog(title, (close) => {
     async function another() {
       const name = await askText({ title: "New object", label: "Name", action: "Add" });
@@ -119,8 +123,8 @@ export function chooseMeaning(model, title, { distractor = "Distractor" } = {}) 
 
 /** Ask where pictures of a `kind` go. They keep their kind, and a bad part is always some object's. */
 export function chooseDestination(model, title, kind) {
-  if (["example", "background"].includes(kind)) return chooseMeaning(model, title);
-  return chooseMeaning(model, title, { distractor: kind.startsWith("bad") ? null : "Nothing that is taught" });
+  if (["example", "background"].includes(kind)) return chooseAnnotation(model, title);
+  return chooseAnnotation(model, title, { distractor: kind.startsWith("bad") ? null : "Nothing that is taught" });
 }
 
 /** Send one request for each item, a few at a time. An error ends it, and is part of the outcome. */

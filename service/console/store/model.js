@@ -42,6 +42,9 @@ const TOPICS = {
 const alphabetical = new Intl.Collator(undefined, { numeric: true }).compare;
 const imageCount = ({ images }) => Object.values(images).reduce((sum, number) => sum + number);
 
+/** Give the address of any model's screen. */
+export const linkTo = (name, screen) => `#/${name}/${screen}`;
+
 /** It has the fields of GET /v1/overview, with those of `details` among them. */
 export class Model {
   models = [];
@@ -77,6 +80,10 @@ export class Model {
     return this.versions.find((version) => version.active);
   }
 
+  get inspects() {
+    return Boolean(this.active?.settings.inspect);
+  }
+
   get isTraining() {
     return ["queued", "running"].includes(this.job?.state);
   }
@@ -105,7 +112,7 @@ export class Model {
 
   /** Give the address of one of this model's screens. */
   link(screen) {
-    return `#/${this.name}/${screen}`;
+    return linkTo(this.name, screen);
   }
 
   url(path, query) {

@@ -23,8 +23,6 @@ export function countOf(model, { kind, label }) {
   return model.labels.find((item) => item.label === label)?.images ?? 0;
 }
 
-const inspects = (model) => model.active?.settings.inspect;
-
 /**
  * What can be chosen besides an object. One that is not `offered` is listed only while it holds pictures.
  * Each picture of a kind that is `labelled` is of some object, or else shows what `unlabelled` says.
@@ -61,14 +59,14 @@ export const KINDS = {
     title: "Bad parts",
     symbol: "alert",
     help: "Parts that inspection must fail. It needs none, but learns from those that it let pass.",
-    offered: inspects,
+    offered: (model) => model.inspects,
     labelled: true,
   },
   "bad-check": {
     title: "Bad check pictures",
     symbol: "check",
     help: "Bad parts that are never learnt from. A training that lets clearly more of them pass is held back.",
-    offered: inspects,
+    offered: (model) => model.inspects,
     labelled: true,
   },
 };

@@ -28,10 +28,10 @@ export function recorder(model, signal) {
   let taken = null;
 
   /** Give the query that a recorded picture is added with, or null while that is not settled. */
-  function meaning() {
+  function annotation() {
     const { kind, label } = chosen(model) ?? {};
     if (!kind) return null;
-    if (KINDS[kind]?.labelled) return subject.meaning() && taughtAs(kind, subject.meaning());
+    if (KINDS[kind]?.labelled) return subject.annotation() && taughtAs(kind, subject.annotation());
     return label ? { label: model.label(label) } : DISTRACTOR;
   }
 
@@ -40,7 +40,7 @@ export function recorder(model, signal) {
     const scenes = choice?.kind === "scene";
     hold.hidden = scenes;
     capture.hidden = !scenes;
-    hold.disabled = capture.disabled = !meaning() || !viewer.frame;
+    hold.disabled = capture.disabled = !annotation() || !viewer.frame;
     viewer.element.classList.toggle("recording", Boolean(taken));
     hold.classList.toggle("recording", Boolean(taken));
     fill(caption, taken ? `Recording… ${taken.length}` : "Hold to record");
@@ -50,7 +50,7 @@ export function recorder(model, signal) {
       fill(hint, "Show the camera what it will see when no taught object is there.");
     else if (choice.label)
       fill(hint, `Fill the frame with “${choice.label}” and turn it slowly while you hold the button.`);
-    else fill(hint, meaning() ? `The pictures go to ${describe(meaning())}.` : "Choose what the camera shows.");
+    else fill(hint, annotation() ? `The pictures go to ${describe(annotation())}.` : "Choose what the camera shows.");
   }
 
   async function takeOne(query) {
@@ -63,7 +63,7 @@ export function recorder(model, signal) {
 
   async function record(byMouse) {
     if (hold.disabled || taken) return;
-    const query = meaning();
+    const query = annotation();
     const ids = (taken = []);
     const added = () => `Added ${count(ids.length, "picture")} to ${describe(query)}.`;
     const undo = () => takeBack(model, ids);
@@ -119,27 +119,27 @@ export function recorder(model, signal) {
 function subjectPicker(model, signal, onchange) {
   const list = h("select", { onchange });
   const element = field("The camera shows", list);
-  let meanings = [];
-  const meaning = () => meanings[list.selectedIndex];
+  let annotations = [];
+  const annotation = () => annotations[list.selectedIndex];
   const kind = () => KINDS[chosen(model)?.kind] ?? {};
   model.watch(
     signal,
     () => [kind(), model.objectNames],
     () => {
-      const before = meaning() && describe(meaning());
+      const before = annotation() && describe(annotation());
       const { labelled, unlabelled } = kind();
       const objects = model.objectNames.map((name) => ({ label: model.label(name) }));
-      meanings = [null, ...objects, ...(unlabelled ? [DISTRACTOR] : [])];
+      annotations = [null, ...objects, ...(unlabelled ? [DISTRACTOR] : [])];
       fill(
         list,
-        meanings.map((one) => h("option", one ? (one.label?.name ?? unlabelled) : "Choose…")),
+        annotations.map((one) => h("option", one ? (one.label?.name ?? unlabelled) : "Choose…")),
       );
       list.selectedIndex = Math.max(
         0,
-        meanings.findIndex((one) => one && describe(one) === before),
+        annotations.findIndex((one) => one && describe(one) === before),
       );
       element.hidden = !labelled;
     },
   );
-  return { element, meaning };
+  return { element, annotation };
 }

@@ -86,8 +86,8 @@ function pictures(model, choice, signal) {
     const all = size < images.length && tool("Select all", () => grid.select(), { kind: "plain" });
     async function move() {
       const { selection } = grid;
-      const meaning = await chooseDestination(model, `Move ${count(selection.length, "picture")} to`, kind);
-      if (meaning) await relabel(model, selection, meaning);
+      const annotation = await chooseDestination(model, `Move ${count(selection.length, "picture")} to`, kind);
+      if (annotation) await relabel(model, selection, annotation);
     }
     if (!size) return refill(tools, images.length > 0 && [adders(model), h("span.grow"), all]);
     refill(

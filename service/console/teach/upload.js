@@ -1,6 +1,6 @@
 // Dropped files, folders and ZIPs: what each is to be taught as.
 
-import { chooseMeaning, describe, DISTRACTOR, taughtAs } from "../pictures/examples.js";
+import { chooseAnnotation, describe, DISTRACTOR, taughtAs } from "../pictures/examples.js";
 import { newScenes } from "../pictures/scenes.js";
 import { askText } from "../ui/dialogs.js";
 import { count } from "../ui/format.js";
@@ -72,18 +72,18 @@ async function addAllTo(model, place, parcel) {
     const files = entries.map((entry) => entry.file).filter((file) => !/\.(json|txt|xml|ya?ml|csv)$/i.test(file.name));
     return newScenes(model, files);
   }
-  const meaning = await meaningIn(model, place, entries[0].path);
-  if (!meaning) return;
-  if (!place || place.label) choose(model, "example", meaning.label.name);
+  const annotation = await annotationIn(model, place, entries[0].path);
+  if (!annotation) return;
+  if (!place || place.label) choose(model, "example", annotation.label.name);
   const parcels = parcel.kept ? [parcel] : batches(entries);
   await send(
     model,
-    parcels.map((one) => [meaning, one]),
-    { where: describe(meaning) },
+    parcels.map((one) => [annotation, one]),
+    { where: describe(annotation) },
   );
 }
 
-async function meaningIn(model, place, path) {
+async function annotationIn(model, place, path) {
   const title = "What do these pictures show?";
   if (!place) {
     const value = path.length > 1 ? path[0] : "";
@@ -94,10 +94,10 @@ async function meaningIn(model, place, path) {
   if (!labelled) return place.label ? { label: place.label } : DISTRACTOR;
   const [only, ...others] = model.objectNames;
   const obvious = !unlabelled && only && !others.length;
-  const meaning = obvious
+  const annotation = obvious
     ? { label: model.label(only) }
-    : await chooseMeaning(model, title, { distractor: unlabelled ?? null });
-  return meaning && taughtAs(place.kind, meaning);
+    : await chooseAnnotation(model, title, { distractor: unlabelled ?? null });
+  return annotation && taughtAs(place.kind, annotation);
 }
 
 async function addAsRead(model, parcel, { preview, options }) {
@@ -110,8 +110,8 @@ async function addAsRead(model, parcel, { preview, options }) {
   const groups = new Map();
   for (const { name, kind, label } of preview.files) {
     const key = JSON.stringify([kind, label]);
-    const meaning = label === null ? DISTRACTOR : { label: model.label(label) };
-    if (!groups.has(key)) groups.set(key, { query: taughtAs(kind, meaning), entries: [] });
+    const annotation = label === null ? DISTRACTOR : { label: model.label(label) };
+    if (!groups.has(key)) groups.set(key, { query: taughtAs(kind, annotation), entries: [] });
     groups.get(key).entries.push(byName.get(name));
   }
   const requests = [...groups.values()].flatMap(({ query, entries }) => batches(entries).map((one) => [query, one]));

@@ -4,7 +4,7 @@ import { describe } from "../pictures/examples.js";
 import { exhibits } from "../pictures/exhibit.js";
 import { inConsoleWords } from "../store/wording.js";
 import { h } from "../ui/dom.js";
-import { count, moment, number, percent, recogniser, score } from "../ui/format.js";
+import { count, moment, number, percent, recognizer, score } from "../ui/format.js";
 import { button, card, figure, meter, table } from "../ui/parts.js";
 import { compareVersions } from "./comparison.js";
 import { confusion } from "./confusion.js";
@@ -15,7 +15,7 @@ const POOR = 0.7;
 export function report(model, signal, { version, created_at, settings, report, comparison }) {
   const { accuracy, misses, false_accepts_range, second_looks, chosen, detection, inspection } = report;
   const advice = [...new Set([...report.advice, ...(detection?.advice ?? []), ...(inspection?.advice ?? [])])];
-  const about = h("span.hint", `${recogniser(settings)} · ${moment(created_at)}`);
+  const about = h("span.hint", `${recognizer(settings)} · ${moment(created_at)}`);
   const figures = h(
     "div.figures",
     figure(

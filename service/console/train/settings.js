@@ -4,7 +4,7 @@ import { get, Problem } from "../api.js";
 import { h } from "../ui/dom.js";
 import { guardUnsaved } from "../ui/guards.js";
 import { allValid, numberInput } from "../ui/number.js";
-import { field, loader } from "../ui/parts.js";
+import { choice, field, loader } from "../ui/parts.js";
 
 const CHOICES = {
   method: ["Method", "rbfn suits most tasks. sdfn and hybrid work on luminance."],
@@ -74,11 +74,7 @@ function settingsForm(schema, current, onEdit) {
   const boxes = Object.fromEntries(
     Object.keys(SWITCHES).map((name) => [name, h("input", { type: "checkbox", checked: valueOf(name) })]),
   );
-  const angles = h(
-    "select",
-    { value: String(current[ROTATION] ?? null) },
-    Object.entries(ANGLES).map(([value, text]) => h("option", { value }, text)),
-  );
+  const angles = choice(ANGLES, String(current[ROTATION] ?? null));
   const rates = Object.fromEntries(
     Object.keys(RATES).map((name) => [
       name,

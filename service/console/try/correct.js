@@ -1,6 +1,6 @@
 // One click makes the picture on show an example of the right object, and the next click can put that right.
 
-import { addExample, chooseMeaning, DISTRACTOR } from "../pictures/examples.js";
+import { addExample, chooseAnnotation, DISTRACTOR } from "../pictures/examples.js";
 import { h, refill } from "../ui/dom.js";
 import { whenStill } from "../ui/guards.js";
 import { button, card } from "../ui/parts.js";
@@ -9,15 +9,15 @@ const MOST_CHIPS = 16;
 let earlier = Promise.resolve();
 
 /**
- * Teach the frame on show, or its part in `box`, as what `choose()` gives: a meaning, or null.
+ * Teach the frame on show, or its part in `box`, as what `choose()` gives: an annotation, or null.
  * The picture is paused, so that another click is about the same frame and takes this one's place.
  */
 export async function teachShown(model, viewer, choose, { box, teach = addExample } = {}) {
   viewer.pause();
-  const [file, meaning] = await Promise.all([viewer.frame.file(), choose()]);
-  if (!meaning) return;
+  const [file, annotation] = await Promise.all([viewer.frame.file(), choose()]);
+  if (!annotation) return;
   // On a slow link the second click must find what the first has stored.
-  const teaching = earlier.then(() => teach(model, file, meaning, box));
+  const teaching = earlier.then(() => teach(model, file, annotation, box));
   earlier = teaching.catch(() => {});
   await teaching;
 }
@@ -33,13 +33,13 @@ export function corrections(model, viewer, signal) {
   const names = () => (model.objectNames.length > MOST_CHIPS ? likely : model.objectNames);
   const redraw = whenStill(chips, () => {
     if (drawn === (drawn = JSON.stringify([names(), model.renamings.at(-1)]))) return;
-    const chip = (text, meaning, options) =>
+    const chip = (text, annotation, options) =>
       button(
         text,
-        teachAs(() => meaning),
+        teachAs(() => annotation),
         { "data-key": text, title: text, ...options },
       );
-    const other = teachAs(() => chooseMeaning(model, "What is in the picture?"));
+    const other = teachAs(() => chooseAnnotation(model, "What is in the picture?"));
     refill(
       chips,
       names().map((name) => chip(name, { label: model.label(name) })),

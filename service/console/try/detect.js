@@ -81,16 +81,18 @@ function marks({ outline, center: [x, y], angle, heading, length, box }, { kind,
 }
 
 function listing(objects, look) {
-  const onTable = objects[0].table;
+  // Where a lens's distortion turns back, an object has no place on the table.
+  const onTable = objects.find((one) => one.table)?.table;
   const degrees = (value, whole) => (value == null ? "–" : `${Math.round(value) % whole}°`);
-  const place = (one) => (onTable ? [one.table.x, one.table.y].map(fewDigits) : one.center.map(Math.round));
+  const place = (one) =>
+    onTable ? one.table && [one.table.x, one.table.y].map(fewDigits) : one.center.map(Math.round);
   const row = (one) => [
     [
       h(`span.swatch.${one.label === null ? "untaught" : "coloured"}`, { style: { "--hue": look(one).hue } }),
       nameOf(one),
     ],
     score(one.score),
-    place(one).join(", "),
+    place(one)?.join(", ") ?? "–",
     degrees(one.angle, 180),
     degrees(one.heading, 360),
   ];

@@ -1,4 +1,4 @@
-// What the recogniser saw, and the taught pictures that lie nearest to it.
+// What the recognizer saw, and the taught pictures that lie nearest to it.
 
 import { openImage } from "../pictures/details.js";
 import { thumbnail } from "../pictures/examples.js";
@@ -9,7 +9,7 @@ const NEAREST = 4;
 const BLOCKY_BELOW = 100;
 
 export function evidence(model) {
-  const canvas = h("canvas", { role: "img", "aria-label": "What the recogniser saw" });
+  const canvas = h("canvas", { role: "img", "aria-label": "What the recognizer saw" });
   const size = h("span.hint");
   const slots = Array.from({ length: NEAREST }, () => slot(model));
   const seen = h("div.exhibit.seen", h("span.picture", canvas), h("strong", "It saw"), size);

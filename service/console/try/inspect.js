@@ -1,6 +1,6 @@
 // Is it good? The verdict, with a heat map of where the part differs from the good ones.
 
-import { addExample, chooseMeaning, describe, meaningOf, takeBack, taughtAs } from "../pictures/examples.js";
+import { addExample, chooseAnnotation, describe, annotationOf, takeBack, taughtAs } from "../pictures/examples.js";
 import { bitmapOf } from "../pictures/stage.js";
 import { upright } from "../pictures/upright.js";
 import { inConsoleWords } from "../store/wording.js";
@@ -26,8 +26,10 @@ export function inspecting(model, viewer) {
   function teachAs(bad) {
     const known = label;
     async function choose() {
-      const meaning = known ? { label: known } : await chooseMeaning(model, "Which part is it?", { distractor: null });
-      return meaning && { ...meaning, bad };
+      const annotation = known
+        ? { label: known }
+        : await chooseAnnotation(model, "Which part is it?", { distractor: null });
+      return annotation && { ...annotation, bad };
     }
     return teachShown(model, viewer, choose, { teach: addPart });
   }
@@ -78,15 +80,15 @@ export function inspecting(model, viewer) {
 }
 
 /** The service moves no picture between the good parts and the bad, so such a one is deleted and added anew. */
-async function addPart(model, file, meaning) {
+async function addPart(model, file, annotation) {
   const { stored } = await upright(model, file, { size: 16 });
-  const twin = stored.find(({ kind, box }) => !box && kind === (meaning.bad ? "example" : "bad"));
-  if (!twin) return addExample(model, file, meaning);
+  const twin = stored.find(({ kind, box }) => !box && kind === (annotation.bad ? "example" : "bad"));
+  if (!twin) return addExample(model, file, annotation);
   const add = (as) => model.change("POST", "v1/images", as, { files: [file] });
-  const before = taughtAs(twin.kind, meaningOf(model, twin));
+  const before = taughtAs(twin.kind, annotationOf(model, twin));
   await model.change("DELETE", `v1/images/${twin.id}`, {}, { ifMatch: twin.etag });
-  const { ids } = await add(meaning).catch((error) => add(before).then(() => Promise.reject(error)));
-  toast(`Moved 1 picture to ${describe(meaning)}.`, async () => (await takeBack(model, ids)) || add(before));
+  const { ids } = await add(annotation).catch((error) => add(before).then(() => Promise.reject(error)));
+  toast(`Moved 1 picture to ${describe(annotation)}.`, async () => (await takeBack(model, ids)) || add(before));
 }
 
 const verdict = ({ status, label }) => [

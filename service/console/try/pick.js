@@ -26,6 +26,7 @@ const REASONS = {
 };
 const NO_CAMERA = "Choose one of the service's cameras as the source.";
 const NO_LENS = "A pick is a place in metres, so the camera's lens and the table must be measured first.";
+const AT_POSE = " They hold only while the arm is at the pose above.";
 const options = { gripper: "fingers", part_height: null, stroke: null, cup: null };
 
 export function picking(model, viewer, signal) {
@@ -45,9 +46,9 @@ export function picking(model, viewer, signal) {
     controls.hidden = !lens && kind !== "realsense"; // That brings its own lens.
     if (controls.hidden) return instead(uncalibrated);
     arm.field.hidden = hand_eye?.mounting !== "wrist";
-    if (!arm.field.hidden && !arm.input.value.trim())
+    if (!arm.field.hidden && !arm.entered)
       return instead(notice("info", "The camera rides on the arm, so enter the arm's pose."));
-    const query = { ...options, arm: arm.field.hidden ? null : parsePose(arm.input.value) };
+    const query = { ...options, arm: arm.field.hidden ? null : parsePose(arm.entered) };
     if (!hasDepth) {
       const answer = await model.post("v1/pick", { ...query, as_camera: camera }, { body: await frame.file(), signal });
       return { show: () => (show(answer), fill(stage.overlay, drawn(stage, answer))) };
@@ -74,7 +75,7 @@ export function picking(model, viewer, signal) {
       h("div.verdict", picks.length ? h("strong", count(picks.length, "pick")) : h("strong.unsure", "no pick")),
       picks.length > 0 && [
         table(["Part", "x, y, z", "Opening"], picks.map(row)),
-        h("p.hint", `Millimetres, in ${FRAMES[frame_id]}. The best pick is first.`),
+        h("p.hint", `Millimetres, in ${FRAMES[frame_id]}. The best pick is first.`, !arm.field.hidden && AT_POSE),
       ],
       reasons.length > 0 && h("div.stack.tight", h("h3", "Left out"), h("ul.advice", reasons.map(reason))),
     );
@@ -114,7 +115,12 @@ function pickControls(viewer) {
     viewer.askAgain();
   }
   choose(options.gripper);
-  const arm = poseInput({ onchange: () => viewer.askAgain() });
+  // Half of a pose would give wrong positions, so it counts once it is entered.
+  function onchange() {
+    arm.entered = arm.input.value.trim();
+    viewer.askAgain();
+  }
+  const arm = poseInput({ onchange });
   arm.field.hidden = true;
   const element = card(
     ["Gripper", segments("Gripper", GRIPPERS, options.gripper, choose)],

@@ -3,7 +3,7 @@
 import { call, Problem } from "../api.js";
 import { followSaved } from "../cameras/saved.js";
 import { editBoxes } from "../pictures/box-editor.js";
-import { chooseMeaning } from "../pictures/examples.js";
+import { chooseAnnotation } from "../pictures/examples.js";
 import { Stage } from "../pictures/stage.js";
 import { fill, h, refill } from "../ui/dom.js";
 import { count, score } from "../ui/format.js";
@@ -28,7 +28,7 @@ export function regions(model, viewer, signal) {
   let cells = null;
 
   function teach(name, box) {
-    return teachShown(model, viewer, () => chooseMeaning(model, `What is in “${name}”?`), { box });
+    return teachShown(model, viewer, () => chooseAnnotation(model, `What is in “${name}”?`), { box });
   }
 
   /** The rows are made once for a set of regions, so that their buttons can be clicked during live answers. */

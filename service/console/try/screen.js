@@ -21,7 +21,7 @@ import { regions } from "./regions.js";
 const TASKS = new Map([
   ["classify", { title: "Classify", start: classifying }],
   ["detect", { title: "Detect", start: detecting }],
-  ["inspect", { title: "Inspect", start: inspecting, offered: (model) => model.active?.settings.inspect }],
+  ["inspect", { title: "Inspect", start: inspecting, offered: (model) => model.inspects }],
   ["regions", { title: "Regions", start: regions, needsNoVersion: true }],
   ["pick", { title: "Pick", start: picking, offered: (model) => model.cameras.length > 0 && model.can_detect }],
 ]);
@@ -55,7 +55,7 @@ function bench(model, signal) {
   const [questions, pause, answers] = [h("div"), h("div.row"), h("div.stack.answers")];
   const switches = h("div.row.switches.grow.end");
   const offered = () => [...TASKS].filter(([, task]) => !task.offered || task.offered(model));
-  const usual = () => (model.active?.settings.inspect ? "inspect" : "classify");
+  const usual = () => (model.inspects ? "inspect" : "classify");
   const chosen = () => (offered().some(([name]) => name === preferred) ? preferred : usual());
   let life = null;
 

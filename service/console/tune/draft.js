@@ -48,26 +48,27 @@ export class Draft {
 
 function laid({ labels, ...whole }, edits) {
   // A Map, since a label may be "constructor" or "__proto__".
-  const own = new Map(Object.entries(labels).map(([label, limits]) => [label, { ...limits }]));
+  const own = new Map(Object.entries(labels).map(([label, thresholds]) => [label, { ...thresholds }]));
   for (const { label, name, value } of edits) {
     if (label !== null && !own.has(label)) own.set(label, {});
-    const limits = label === null ? whole : own.get(label);
-    limits[name] = value;
+    const thresholds = label === null ? whole : own.get(label);
+    thresholds[name] = value;
     // The one that was moved pushes the other, which springs back when it is moved away again.
-    if (name in OTHER && limits.accept != null && limits.reject > limits.accept) limits[OTHER[name]] = value;
+    if (name in OTHER && thresholds.accept != null && thresholds.reject > thresholds.accept)
+      thresholds[OTHER[name]] = value;
   }
   // The service wants both of an object's own where one of them crosses the model's other.
-  for (const limits of own.values()) {
-    if (limits.accept != null && whole.reject > limits.accept) limits.reject ??= limits.accept;
-    if (whole.accept != null && limits.reject > whole.accept) limits.accept ??= limits.reject;
+  for (const thresholds of own.values()) {
+    if (thresholds.accept != null && whole.reject > thresholds.accept) thresholds.reject ??= thresholds.accept;
+    if (whole.accept != null && thresholds.reject > whole.accept) thresholds.accept ??= thresholds.reject;
   }
-  const given = (limits) =>
-    Object.entries(limits)
+  const given = (thresholds) =>
+    Object.entries(thresholds)
       .filter(([, value]) => value != null)
       .sort();
-  const kept = [...own].filter(([, limits]) => given(limits).length);
-  const tidy = (limits) => Object.fromEntries(given(limits));
-  return { ...tidy(whole), labels: Object.fromEntries(kept.map(([label, limits]) => [label, tidy(limits)])) };
+  const kept = [...own].filter(([, thresholds]) => given(thresholds).length);
+  const tidy = (thresholds) => Object.fromEntries(given(thresholds));
+  return { ...tidy(whole), labels: Object.fromEntries(kept.map(([label, thresholds]) => [label, tidy(thresholds)])) };
 }
 
 /** Tell whether any threshold is the user's own. */

@@ -36,10 +36,10 @@ export function perObject(edit, onTyping) {
   }
 
   function count(estimates) {
-    for (const { label, refused, misnamed, ...limits } of estimates) {
+    for (const { label, refused, misnamed, ...thresholds } of estimates) {
       const row = rows.get(label);
       if (!row) continue;
-      for (const name of NAMES) row[name].placeholder = +limits[name].toFixed(3);
+      for (const name of NAMES) row[name].placeholder = +thresholds[name].toFixed(3);
       fill(row.refused, refused.of ? `${number(refused.count)} of ${number(refused.of)}` : "–");
       fill(row.misnamed, number(misnamed));
     }

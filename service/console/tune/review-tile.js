@@ -1,6 +1,6 @@
 // One frame of the review queue. Once it is taught or discarded it says so in the same place, with an Undo.
 
-import { chooseMeaning, describe, DISTRACTOR } from "../pictures/examples.js";
+import { chooseAnnotation, describe, DISTRACTOR } from "../pictures/examples.js";
 import { fill, h, refill } from "../ui/dom.js";
 import { capitalised, moment, score } from "../ui/format.js";
 import { button, iconButton } from "../ui/parts.js";
@@ -33,10 +33,10 @@ export function reviewTile(model, { id, created_at, answer, suggestion }, reread
 
   const teach = (choose) =>
     action(async () => {
-      const meaning = await choose();
-      if (!meaning) return;
-      const { added } = await model.change("POST", `${path}/teach`, meaning);
-      settle(`${added ? "Added to" : "It was already in"} ${describe(meaning)}.`);
+      const annotation = await choose();
+      if (!annotation) return;
+      const { added } = await model.change("POST", `${path}/teach`, annotation);
+      settle(`${added ? "Added to" : "It was already in"} ${describe(annotation)}.`);
     });
   const discard = action(() => model.change("DELETE", path).then(() => settle("Discarded.")));
   const undo = action(() => model.change("POST", `${path}/restore`).then(() => settle(null)));
@@ -56,8 +56,8 @@ export function reviewTile(model, { id, created_at, answer, suggestion }, reread
   function suggest(name) {
     if (name === suggested) return;
     suggested = name;
-    const meaning = { label: name !== null && model.label(name) };
-    const it = teach(() => meaning);
+    const annotation = { label: name !== null && model.label(name) };
+    const it = teach(() => annotation);
     refill(likeliest, name !== null && button(`It is “${name}”`, it, { "data-key": "it" }));
   }
 
@@ -85,12 +85,12 @@ export function reviewTile(model, { id, created_at, answer, suggestion }, reread
       ),
       button(
         "Other…",
-        teach(() => chooseMeaning(model, "What is in the picture?")),
+        teach(() => chooseAnnotation(model, "What is in the picture?")),
       ),
     ),
   );
   const picture = h("div.picture", h("img", { alt: "", src, title: moment(created_at) }));
-  const element = h("div.doubt", { role: "group", "aria-label": `Frame ${id}` }, picture, choices, outcome);
+  const element = h("div.review-frame", { role: "group", "aria-label": `Frame ${id}` }, picture, choices, outcome);
   suggest(suggestion);
   return { element, follow };
 }

@@ -5,7 +5,7 @@
 import { confirm } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { count, number } from "../ui/format.js";
-import { button, card, notice } from "../ui/parts.js";
+import { button, card, reader } from "../ui/parts.js";
 import { toast } from "../ui/toasts.js";
 import { reviewTile } from "./review-tile.js";
 
@@ -14,25 +14,18 @@ const SHOWN = 12;
 const LISTED = 48;
 
 export function reviewQueue(model, signal) {
-  const [summary, fault, grid] = [h("p.hint"), h("div.optional"), h("div.doubts.optional")];
+  const [summary, fault, grid] = [h("p.hint"), h("div.optional"), h("div.review-frames.optional")];
   const next = button("Show the next", showNewest, { kind: "primary", hidden: true });
   const clear = button("Discard all", discardAll, { kind: "plain.risky", hidden: true });
   let listing = null;
   let tiles = new Map();
-  let reads = 0;
+  const read = reader(fault, () => model.get("v1/review", { limit: LISTED }, { signal }), show);
 
-  async function read() {
-    const turn = ++reads;
-    try {
-      const reply = await model.get("v1/review", { limit: LISTED }, { signal });
-      if (turn !== reads) return;
-      listing = reply;
-      fill(fault);
-      if (tiles.size) render();
-      else showNewest();
-    } catch (error) {
-      if (turn === reads) fill(fault, notice("bad", error.message, button("Try again", read)));
-    }
+  function show(reply) {
+    listing = reply;
+    fill(fault);
+    if (tiles.size) render();
+    else showNewest();
   }
 
   function showNewest() {

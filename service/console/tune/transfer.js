@@ -1,7 +1,8 @@
 // A model as one file, out and in.
 
 import { call, get, post } from "../api.js";
-import { linkTo, MODEL_NAME } from "../models.js";
+import { MODEL_NAME } from "../models.js";
+import { linkTo } from "../store/model.js";
 import { askText, confirm, dialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { button, fileButton } from "../ui/parts.js";

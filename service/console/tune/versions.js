@@ -3,7 +3,7 @@
 import { deleteModel } from "../models.js";
 import { compareVersions } from "../train/comparison.js";
 import { h, refill } from "../ui/dom.js";
-import { moment, number, recogniser } from "../ui/format.js";
+import { moment, number, recognizer } from "../ui/format.js";
 import { whenStill } from "../ui/guards.js";
 import { button, card, iconButton, table } from "../ui/parts.js";
 import { toast } from "../ui/toasts.js";
@@ -19,7 +19,7 @@ export function versions(model, signal) {
     refill(
       body,
       model.versions.length
-        ? table(["Version", "Trained", "Recogniser", "Objects", h("span.unseen", "Actions")], model.versions.map(row))
+        ? table(["Version", "Trained", "Recognizer", "Objects", h("span.unseen", "Actions")], model.versions.map(row))
         : h("p.hint", "Each training makes a version, and you can go back to any of them."),
       h(
         "div.row",
@@ -50,7 +50,7 @@ function cells(model, { version, created_at, settings, labels, held }, active, s
   return [
     h("div.row", h("strong", version), state),
     moment(created_at),
-    recogniser(settings),
+    recognizer(settings),
     number(labels.length),
     h(
       "div.row.end",

@@ -17,6 +17,6 @@ export function percent(share) {
 export const cleanLabel = (text) => text.normalize("NFC").trim();
 export const LONGEST_LABEL = 200;
 
-/** Name a version's recogniser. */
-export const recogniser = ({ method, features, preset }) =>
+/** Name a version's recognizer. */
+export const recognizer = ({ method, features, preset }) =>
   `${method} on ${features}${preset ? `, ${preset} preset` : ""}`;

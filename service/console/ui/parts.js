@@ -42,6 +42,12 @@ export function field(label, control, hint) {
   return h("div.field", h("label", h("span", label), control), hint && h("p.hint", hint));
 }
 
+/** A menu of `choices`, which holds the text for each value. */
+export function choice(choices, value) {
+  const option = ([key, text]) => h("option", { value: key }, text);
+  return h("select", { value }, Object.entries(choices).map(option));
+}
+
 /** Buttons of which one is pressed. `choices` holds pairs of a value and its text. */
 export function segments(name, choices, chosen, choose) {
   const buttons = choices.map(([value, text]) => {
@@ -104,13 +110,22 @@ export function table(headings, rows) {
   );
 }
 
-/** Give a function that fills `element` with what `load` makes, or with why it failed. The latest call wins. */
-export function loader(element, load) {
+/** Give a function that hands what `load` gives to `show`, or tells in `fault` why it failed. The latest call wins. */
+export function reader(fault, load, show) {
   let latest = 0;
-  fill(element, loading());
-  return async function reload() {
+  return async function read() {
     const turn = ++latest;
-    const content = await load().catch((error) => notice("bad", error.message, button("Try again", reload)));
-    if (turn === latest) refill(element, content);
+    try {
+      const loaded = await load();
+      if (turn === latest) show(loaded);
+    } catch (error) {
+      if (turn === latest) refill(fault, notice("bad", error.message, button("Try again", read)));
+    }
   };
+}
+
+/** The same, where `load` makes what fills `element`. */
+export function loader(element, load) {
+  fill(element, loading());
+  return reader(element, load, (content) => refill(element, content));
 }

@@ -28,7 +28,6 @@ export function snippets({ address, model, camera, needsKey }) {
 function pictureQuestions({ curl, python }, model, camera) {
   const file = `--data-binary @${PICTURE}`;
   const live = `camera=${pythonText(camera)}`;
-  const inspect = model.active?.settings.inspect;
   return [
     {
       title: "Classify a picture",
@@ -51,7 +50,7 @@ function pictureQuestions({ curl, python }, model, camera) {
         "    print(thing.label, thing.center, thing.angle)",
       ),
     },
-    inspect && {
+    model.inspects && {
       title: "Inspect a part",
       about: "The status is “pass” or “fail”, and each defect comes with its box.",
       curl: curl("v1/inspect", {}, file),

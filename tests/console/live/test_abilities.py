@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from robosight.camera.decode import encode
 from robosight.camera.rendered import close_up, scene
 from tests.integrations.scenery import PATIENT
-from tests.models.geometry.cell import LENS, Cell, picture, pose_of, shown
+from tests.models.geometry.cell import LENS, ON_TABLE, OUTER_CORNERS, Cell, picture, pose_of, shown
 from tests.running import Service, eventually, photo
 
 
@@ -64,6 +64,23 @@ def test_a_hand_eye_calibration_is_gathered_with_a_script_and_finished_in_the_pa
     assert calibration.get().hand_eye is None
 
 
+def test_a_touch_session_is_finished_in_the_page_with_the_print_still_checked(visit, cell):
+    rig, calibration = Cell("fixed"), cell.client().cameras.calibration("top")
+    calibration.save_lens(LENS)
+    calibration.open("touch", "fixed")
+    calibration.add_view(picture(np.linalg.inv(rig.camera) @ ON_TABLE))
+    for corner in OUTER_CORNERS[:3]:
+        calibration.add_touch(corner)
+    tab = visit(cell, "#/default/cameras", refusals=[404])
+    tab.page.get_by_label("The tool tip's position").fill(str(OUTER_CORNERS[3].tolist()))
+    tab.page.keyboard.press("Enter")
+    tab.click("Finish")
+    expect(tab.page.get_by_role("group", name="Landmarks")).to_contain_text("Not measured")
+    assert calibration.get().hand_eye.pose.position == pytest.approx(rig.camera[:3, 3], abs=0.003)
+    assert [url.partition("?")[2] for url in tab.requests if "/finish" in url] == ["mounting=fixed"]
+    calibration.forget("hand-eye")
+
+
 def test_objects_are_outlined_picked_or_left_out_and_corrected_under_their_new_name(visit, cell):
     client = cell.taught(objects=("mug", "can"), pictures=3, features="embedding", any_rotation=False)
     cell.show(scene(["mug"], 1, (640, 480))[0])
@@ -71,7 +88,7 @@ def test_objects_are_outlined_picked_or_left_out_and_corrected_under_their_new_n
     calibration.save_lens(LENS.model_copy(update={"distortion": ()}))
     corners = [{"pixel": (x, y), "table": (x / 2, 240 - y / 2)} for x in (0, 640) for y in (0, 480)]
     cell.http.put("/v1/cameras/top/table", json={"points": corners}).raise_for_status()
-    tab = visit(cell, f"#/{client.model}/try")
+    tab = visit(cell, f"#/{client.model}/try", refusals=[422])
     tab.click("Pause")
     tab.click("Pick")
     expect(tab.card("Picks")).to_contain_text("1 no height")
@@ -80,6 +97,16 @@ def test_objects_are_outlined_picked_or_left_out_and_corrected_under_their_new_n
     (pick,) = client.pick(camera="top", part_height=0.02).picks
     expect(tab.card("Picks")).to_contain_text(", ".join(str(round(1000 * value)) for value in pick.position))
     expect(tab.page.locator(".shapes .contact")).to_have_count(2)
+
+    mixed = cell.http.post("/v1/pick", params={"model": client.model, "camera": "top"}, files={"depth": b"other"})
+    assert "goes with the picture" in mixed.json()["detail"]
+
+    table = {"normal": (0, 0, 1), "offset": 0}
+    calibration.save_hand_eye({"mounting": "wrist", "pose": "0,0,0,0,0,0,1", "table": table})
+    tab.page.get_by_label("The arm's pose").fill(arm := "0.4,0.1,0.3,1,0,0,0")
+    tab.page.keyboard.press("Enter")
+    (pick,) = client.pick(camera="top", part_height=0.02, arm=arm).picks
+    expect(tab.card("Picks")).to_contain_text(", ".join(str(round(1000 * value)) for value in pick.position))
 
     tab.click("Detect")
     expect(tab.card("Objects")).to_contain_text("Table, mm")
