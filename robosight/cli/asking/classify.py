@@ -1,12 +1,11 @@
 """`robosight classify`."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from robosight.cli.asking.requests import Requests
+from robosight.cli.asking.requests import Camera, Pictures, Region, Requests
 from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 
@@ -18,9 +17,9 @@ _COLUMNS = ("status", "label", "score", "closest", "group", "model", "version")
 
 
 def classify(
-    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")] = None,
-    camera: Annotated[str | None, typer.Option(help="Ask about this camera of the service instead.")] = None,
-    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look only at this region.")] = None,
+    paths: Pictures = None,
+    camera: Camera = None,
+    box: Region = None,
     regions: Annotated[bool, typer.Option("--regions", help="Answer for each of the camera's saved regions.")] = False,
     accept: Annotated[float | None, typer.Option(help="A score at or above this is a match.")] = None,
     reject: Annotated[float | None, typer.Option(help="A score below this is unknown.")] = None,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from robosight.cli.asking.requests import Requests
+from robosight.cli.asking.requests import Camera, Pictures, Region, Requests
 from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 
@@ -22,12 +22,12 @@ _COLUMNS = (
 
 
 def detect(
-    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")] = None,
-    camera: Annotated[str | None, typer.Option(help="Search a frame of this camera of the service instead.")] = None,
+    paths: Pictures = None,
+    camera: Camera = None,
     save: Annotated[
         Path | None, typer.Option(help="Write annotated pictures: to a .jpg file for one, or else into a folder.")
     ] = None,
-    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Search only this region.")] = None,
+    box: Region = None,
     accept: Annotated[float | None, typer.Option(help="Report objects with at least this score.")] = None,
     min_size: Annotated[float | None, typer.Option(help="The smallest object, as a share of the frame.")] = None,
     max_size: Annotated[float | None, typer.Option(help="The largest. Both default to what was taught.")] = None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from robosight.cli.asking.classify import NO_MATCH
-from robosight.cli.asking.requests import Requests
+from robosight.cli.asking.requests import Camera, Pictures, Region, Requests
 from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 
@@ -19,12 +19,12 @@ _COLUMNS = ("part", "status", "label", "anomaly", "defects", *_BOX, "reason", "m
 
 
 def inspect(
-    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")] = None,
-    camera: Annotated[str | None, typer.Option(help="Inspect a frame of this camera of the service instead.")] = None,
+    paths: Pictures = None,
+    camera: Camera = None,
     save: Annotated[
         Path | None, typer.Option(help="Write heat maps: to a .jpg file for one picture, or else into a folder.")
     ] = None,
-    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look only at this region.")] = None,
+    box: Region = None,
     each: Annotated[
         str | None, typer.Option(metavar="object|region", help="Each object that is found, or each saved region.")
     ] = None,

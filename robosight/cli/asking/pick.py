@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from robosight.cli.asking.requests import Requests
+from robosight.cli.asking.requests import Camera, Pictures, Region, Requests
 from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, NOT_GOOD_ENOUGH, URL, Json, Model, Url, Version, connect, parse_box, say, warn
 from robosight.cli.train import parse_setting, train_with_progress
@@ -23,8 +23,8 @@ _COLUMNS = ("label", "score", "frame_id", *_POSE, "opening", "reason", "model", 
 
 
 def pick(
-    paths: Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")] = None,
-    camera: Annotated[str | None, typer.Option(help="Use a frame of this camera of the service instead.")] = None,
+    paths: Pictures = None,
+    camera: Camera = None,
     as_camera: Annotated[str | None, typer.Option(help="The camera whose calibration fits the pictures.")] = None,
     depth: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="One picture's depth: a 16-bit PNG of millimetres.")
@@ -33,7 +33,7 @@ def pick(
     gripper: Annotated[str | None, typer.Option(metavar="fingers|suction")] = None,
     label: Annotated[str | None, typer.Option("--label", "-l", help="Pick only this label.")] = None,
     area: Annotated[str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="The work area, in metres.")] = None,
-    box: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Search only this region.")] = None,
+    box: Region = None,
     option: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other option, such as stroke=0.08.")
     ] = None,

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from robosight.schemas.answers import Outcome
 
 Reply = TypeVar("Reply", bound="Outcome")
+Pictures = Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")]
+Camera = Annotated[str | None, typer.Option(help="Ask about a frame of this camera of the service instead.")]
+Region = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Look only at this region.")]
 
 
 class Requests:

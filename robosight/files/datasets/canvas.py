@@ -8,10 +8,9 @@ from typing import Self
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from robosight.files.datasets.entries import Entry, Point, Shape
+from robosight.files.picture_formats import PILLOW_FORMATS
 from robosight.files.tree import File
 
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
-"""What Pillow may try. Others that it knows start outside programs."""
 _UNSEEN = (10_000, 10_000)
 _MOST_PIXELS_FOR_EXIF = 1 << 25
 
@@ -84,7 +83,7 @@ def is_image(data: bytes) -> bool:
 
 def _opened(data: bytes) -> Image.Image:
     try:
-        return Image.open(io.BytesIO(data), formats=_FORMATS)
+        return Image.open(io.BytesIO(data), formats=PILLOW_FORMATS)
     except UnidentifiedImageError:
         import pi_heif
 

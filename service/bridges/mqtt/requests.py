@@ -69,8 +69,6 @@ async def _answer(dispatcher: Dispatcher, task: str, request: _Request, image: b
         return await dispatcher.ask(query, image or None)
     if not isinstance(query, PickQuery):
         raise BadInput("depth and lens are for request/pick.")
-    if query.camera and request.depth is not None:
-        raise BadInput("A depth map goes with the picture that it was taken with: send both, with as_camera.")
     predictor = await dispatcher.models.ready(query.model, query.version)
     picture, frame = await dispatcher.picture(query, image or None)
     return await dispatcher.pick(predictor, picture, query, frame, request.depth, request.lens)
