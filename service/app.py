@@ -81,6 +81,7 @@ def _completed(openapi: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Add what FastAPI cannot see: the key, which is checked before it, and the media type of errors."""
     document = openapi()
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["servers"] = [{"url": "."}]  # Relative to the document, so that it holds under a proxy's prefix.
     document["security"] = [{"key": []}, {}]
     for operation in (operation for path in document["paths"].values() for operation in path.values()):
         for errors in ("4XX", "5XX"):

@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urljoin
 
 from tests.running import Service
 
@@ -11,6 +12,8 @@ def test_the_docs_page_loads_only_from_the_service(service):
     files = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(files) >= 2
     assert all(":" not in file and file[0] != "/" and service.http.get(file).is_success for file in files)
+    (server,) = service.http.get("/openapi.json").json()["servers"]
+    assert urljoin("https://robot/vision/openapi.json", server["url"]) == "https://robot/vision/"
 
 
 def test_every_reference_in_the_openapi_document_resolves(service):
