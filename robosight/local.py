@@ -18,7 +18,7 @@ from robosight.client.picking import depth_file
 from robosight.errors import BadInput, RobosightError
 from robosight.files.archives import ArchiveLimits
 from robosight.files.part import Part
-from robosight.models.geometry.view import check_current, check_size, view_of
+from robosight.models.geometry.view import table_points_for, view_for
 from robosight.models.predictor import Predictor
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import describe
@@ -82,10 +82,7 @@ class LocalModel:
         if checked.table:
             raise BadInput("Table points belong to a service's cameras. Pass that camera's `calibration` instead.")
         picture = _picture(image, order)
-        if table := _calibration(calibration).table:
-            check_current(table)
-            check_size(table.camera, "table points", table.size, picture.size)
-        return self._predictor.detect(picture, checked, None, table)
+        return self._predictor.detect(picture, checked, None, table_points_for(_calibration(calibration), picture))
 
     def inspect(
         self, image: Image, *, order: Order | None = None, box: Box | None = None, **options: Any
@@ -110,7 +107,7 @@ class LocalModel:
             )
         picture, checked = _picture(image, order), _checked(PickOptions, **options)
         optics = None if lens is None else _checked(Lens, **dict(lens))
-        view = view_of(_calibration(calibration), checked.arm, optics, picture.size)
+        view = view_for(_calibration(calibration), picture, checked.arm, optics)
         return self._predictor.pick(picture, checked, view, None if depth is None else decode_depth(depth_file(depth)))
 
 

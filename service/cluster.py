@@ -31,12 +31,12 @@ class Replica:
         from robosight.service.app import owner_app
         from robosight.service.processes.owner import Owner
         from robosight.service.serve import prepare_process
-        from robosight.service.store.models.lineage import SOURCE
+        from robosight.service.store.models.lineage import REPLICA, SOURCE
 
         config = _config(self._settings)
         prepare_process(config)
         store = self._free_folder(config)
-        store.documents.put(SOURCE, "replica")  # They are one service, so each takes the others' cookies.
+        store.documents.put(SOURCE, REPLICA)
         owner = Owner(config.model_copy(update={"data": store.folder}), store)
         follower = owner.follower
         assert follower

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robosight.camera.picture import Size
+from robosight.camera.picture import Picture, Size
 from robosight.errors import BadInput, Conflict
+from robosight.models.geometry.landmarks import check_unmoved
 from robosight.models.geometry.lens import locate, project, rays, same_optics
 from robosight.models.geometry.poses import Matrix, Points, inverse, moved, to_matrix
 from robosight.schemas.calibration import Calibration, Lens, Plane, Pose, Recorded, TableFit
@@ -97,6 +98,26 @@ def view_of(
     # Table points say nothing once a wrist has moved.
     on_table = _table_of(calibration, optics) if hand_eye.mounting == "fixed" else None
     return CameraView(optics, "base", pose, on_table[1] if on_table else None)
+
+
+def view_for(calibration: Calibration, picture: Picture, arm: Pose | None, lens: Lens | None) -> CameraView:
+    """Give the view for a request's picture, unless that shows that a fixed camera has moved."""
+    if calibration.lens and calibration.hand_eye:
+        check_size(calibration.camera, "lens", calibration.lens.intrinsics.size, picture.size)
+    view, hand_eye = view_of(calibration, arm, lens, picture.size), calibration.hand_eye
+    check_unmoved(calibration, picture, "hand_eye")
+    if hand_eye is None or (hand_eye.mounting == "fixed" and not hand_eye.table):
+        check_unmoved(calibration, picture, "table")
+    return view
+
+
+def table_points_for(calibration: Calibration, picture: Picture) -> TableFit | None:
+    """Give the table points if there are any, unless they do not hold for a request's picture."""
+    if table := calibration.table:
+        check_size(table.camera, "table points", table.size, picture.size)
+        check_current(table)
+        check_unmoved(calibration, picture, "table")
+    return table
 
 
 def check_current(part: Recorded) -> None:

@@ -57,7 +57,11 @@ class CalibrationCalls:
         """Take the table from a picture of the board on it. `board` has a `Board`'s fields, such as `square_mm`."""
         return self._show(Calibrated, "/table/board", image, order, {"arm": numbers_text(arm), **board})
 
-    def forget(self, part: Literal["lens", "table", "hand-eye"]) -> None:
+    def take_landmarks(self, image: "Image | None" = None, *, order: Order | None = None) -> Calibration:
+        """Take a picture for what a fixed camera sees from where it was calibrated, so that a knock is noticed."""
+        return self._show(Calibration, "/landmarks", image, order, {})
+
+    def forget(self, part: Literal["lens", "table", "hand-eye", "landmarks"]) -> None:
         """Remove one part."""
         self._connection.send("DELETE", f"{self._path}/{part}")
 

@@ -14,6 +14,9 @@ Side = Annotated[int, Field(ge=1, le=65536)]
 Vector = tuple[float, float, float]
 Mounting = Literal["fixed", "wrist"]
 
+PARTS = {"lens": "lens", "table": "table points", "hand_eye": "hand-eye calibration"}
+"""Each part of a `Calibration`, and what messages call it."""
+
 
 class Lens(Strict):
     """A camera's intrinsics in OpenCV's convention, where the centre of the first pixel is (0, 0)."""
@@ -163,6 +166,23 @@ class HandEye(Recorded):
     views: int | None = optional("How many poses or touches it rests on.")
 
 
+class Landmarks(Reply):
+    """Corners of the scene before a fixed camera, by which to tell that it has moved. They are no picture."""
+
+    size: tuple[Side, Side] = Field(description="Width and height of the frames.")
+    corners: str = Field(
+        pattern=r"^([A-Za-z0-9+/]{48})*$", repr=False, description="Each one's place and descriptor, in base64."
+    )
+
+    @property
+    def count(self) -> int:
+        return len(self.corners) // 48
+
+
+Placed = Literal["table", "hand_eye"]
+"""The parts that hold only while the camera stays where it is."""
+
+
 class Calibration(Reply):
     """All that is kept for one camera's name."""
 
@@ -170,3 +190,11 @@ class Calibration(Reply):
     lens: SavedLens | None = None
     table: TableFit | None = None
     hand_eye: HandEye | None = None
+    landmarks: dict[Placed, Landmarks] = Field({}, description="What the camera saw when each of these was made.")
+
+
+class Calibrations(Reply):
+    """Those of all names."""
+
+    etag: str
+    calibrations: list[Calibration] | None = optional("Left out if `known` is the `etag`.")

@@ -28,7 +28,7 @@ _CAUSES = {
     ErrorCode.MODEL: "no_such_model no_such_version no_such_label not_trained cannot_detect cannot_inspect "
     "weights_missing",
     ErrorCode.CALIBRATION: "no_lens no_table no_hand_eye no_regions calibration_outdated frame_size_changed "
-    "no_depth bad_depth lens_changed table_misfits_lens other_frame",
+    "camera_moved no_depth bad_depth lens_changed table_misfits_lens other_frame",
     ErrorCode.OVERLOADED: "overloaded",
     ErrorCode.TIMED_OUT: "timed_out",
     ErrorCode.NO_SESSION: "no_session",

@@ -1,19 +1,22 @@
-"""Saving and forgetting the parts of a camera's calibration, where no session is needed. All of it blocks."""
+"""Saving and forgetting the parts of a camera's calibration, where no session is needed. Most of it blocks."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import TypeVar, cast
 
 import numpy as np
 
-from robosight.camera.picture import Size
-from robosight.errors import BadInput, Conflict, NotFound
+from robosight.camera.picture import Picture, Size
+from robosight.errors import BadInput, Conflict, NotFound, Unavailable
 from robosight.models.detection.homography import fit_board, fit_table
-from robosight.models.geometry.board import Sighting
+from robosight.models.geometry.board import Sighting, outline
 from robosight.models.geometry.hand_eye.result import PRINT_TOLERANCE, rms, under_board
+from robosight.models.geometry.landmarks import landmarks_of, suffice
 from robosight.models.geometry.lens import locate
 from robosight.models.geometry.lens_fit import misfit, worst_misfit
-from robosight.models.geometry.view import TablePlane, view_of
+from robosight.models.geometry.view import TablePlane, check_size, view_of
 from robosight.schemas.calibration import (
+    PARTS,
+    Calibration,
     HandEye,
     HandEyeValues,
     Lens,
@@ -28,7 +31,7 @@ from robosight.schemas.calibration_sessions import Board, Calibrated
 from robosight.service.calibration.draft import Draft, drafting
 from robosight.service.calibration.gathered import no_lens
 from robosight.service.inference.dispatch import Dispatcher
-from robosight.service.store.cameras.calibrations import PARTS, saved_calibration
+from robosight.service.store.cameras.calibrations import saved_calibration
 from robosight.service.store.cameras.tables import no_table
 
 Part = TypeVar("Part", bound=Recorded)
@@ -38,6 +41,14 @@ _FIELDS: dict[type[Recorded], str] = {SavedLens: "lens", TableFit: "table", Hand
 
 def draft_of(dispatcher: Dispatcher, camera: str) -> AbstractContextManager[Draft]:
     return drafting(dispatcher.store, dispatcher.config.cameras, camera)
+
+
+async def frame_if_any(dispatcher: Dispatcher, camera: str) -> Picture | None:
+    """Give a frame for the landmarks of a part that is typed in, which can be saved with the camera away too."""
+    if camera in dispatcher.config.cameras:
+        with suppress(Unavailable):
+            return (await dispatcher.cameras.frame(camera, True))[0]
+    return None
 
 
 def saved_part(dispatcher: Dispatcher, camera: str, kind: type[Part]) -> Part:
@@ -68,28 +79,48 @@ def save_lens(dispatcher: Dispatcher, camera: str, lens: Lens) -> None:
         draft.set_lens(lens)
 
 
-def save_table_points(dispatcher: Dispatcher, camera: str, given: TablePoints, size: Size) -> TableFit:
+def save_table_points(
+    dispatcher: Dispatcher, camera: str, given: TablePoints, size: Size, frame: Picture | None
+) -> TableFit:
     with draft_of(dispatcher, camera) as draft:
-        draft.set_table(fit_table(camera, given, size, draft.lens_for(size)))
+        draft.set_table(fit_table(camera, given, size, draft.lens_for(size)), landmarks_of(frame) if frame else None)
     return cast("TableFit", draft.table)
 
 
-def save_hand_eye(dispatcher: Dispatcher, camera: str, given: HandEyeValues) -> HandEye:
+def save_hand_eye(dispatcher: Dispatcher, camera: str, given: HandEyeValues, frame: Picture | None) -> HandEye:
     with draft_of(dispatcher, camera) as draft:
-        draft.set_hand_eye(HandEye(**dict(given)))
+        draft.set_hand_eye(HandEye(**dict(given)), landmarks_of(frame) if frame else None)
     return cast("HandEye", draft.hand_eye)
 
 
+def save_landmarks(dispatcher: Dispatcher, camera: str, picture: Picture) -> Calibration:
+    """Take this picture for what the camera sees from where it was calibrated."""
+    with draft_of(dispatcher, camera) as draft:
+        if not draft.placed:
+            raise Conflict(
+                f'Camera "{camera}" has neither table points nor a fixed hand-eye calibration. Make one first.',
+                code="no_table",
+            )
+        if draft.table:
+            check_size(camera, "table points", draft.table.size, picture.size)
+        elif draft.lens:
+            check_size(camera, "lens", draft.lens.intrinsics.size, picture.size)
+        if not suffice(landmarks := landmarks_of(picture)):
+            raise BadInput("The picture is too plain. Mark the table near the picture's corners.", code="too_plain")
+        draft.landmarks = dict.fromkeys(draft.placed, landmarks)
+    return draft.calibration
+
+
+def forget_landmarks(dispatcher: Dispatcher, camera: str) -> None:
+    with draft_of(dispatcher, camera) as draft:
+        draft.landmarks = {}
+
+
 def save_table_from_board(
-    dispatcher: Dispatcher,
-    camera: str,
-    board: Board,
-    seen: Sighting,
-    size: Size,
-    own_lens: Lens | None,
-    arm: Pose | None,
+    dispatcher: Dispatcher, camera: str, board: Board, seen: Sighting, picture: Picture, arm: Pose | None
 ) -> Calibrated:
     """Take the table from one view of the board on it: as table points, or for a wrist as a plane in the base frame."""
+    size, own_lens = picture.size, picture.lens
     with draft_of(dispatcher, camera) as draft:
         if (lens := draft.lens_for(size) or own_lens) is None:
             raise no_lens(camera)
@@ -109,7 +140,8 @@ def save_table_from_board(
         else:
             corners = zip(seen.pixels.round(3).tolist(), (seen.points[:, :2] * 1000).round(3).tolist(), strict=True)
             points = TablePoints(points=[PointPair(pixel=pixel, table=place) for pixel, place in corners])
-            draft.set_table(table := fit_board(camera, points, lens, board.thickness_mm))
+            table = fit_board(camera, points, lens, board.thickness_mm)
+            draft.set_table(table, landmarks_of(picture, outline(board, seen)))
             summary = (
                 f"The table is {under_board(pose, board).offset * 1000:.0f} mm below the camera, and the board's "
                 f"corners fit it to {rms(table.errors):.2f} mm. Its origin is the board's corner 1, with x towards "

@@ -8,13 +8,23 @@ from typing import Any
 import numpy as np
 
 from robosight.camera.picture import Size
-from robosight.errors import BadInput, Conflict
+from robosight.errors import BadInput, Conflict, Forbidden
 from robosight.models.detection.homography import fit_board, fit_table
 from robosight.models.geometry.hand_eye.result import HandEyeFit, rms
+from robosight.models.geometry.landmarks import suffice
 from robosight.models.geometry.lens import rays, same_optics
 from robosight.models.geometry.poses import inverse, moved, to_matrix, to_pose
 from robosight.models.geometry.view import TablePlane, locate_table
-from robosight.schemas.calibration import Calibration, HandEye, Lens, SavedLens, TableFit, TablePoints
+from robosight.schemas.calibration import (
+    Calibration,
+    HandEye,
+    Landmarks,
+    Lens,
+    Placed,
+    SavedLens,
+    TableFit,
+    TablePoints,
+)
 from robosight.service.calibration.gathered import Gathered
 from robosight.service.store import Store
 from robosight.service.store.cameras.calibrations import Cameras, as_of_now, changing, geometry_of, reading
@@ -36,13 +46,26 @@ class Draft:
         with reading(store, camera) as documents:
             saved, session, evidence = documents.calibration, documents[SESSION], documents[_EVIDENCE]
         self.lens, self.table, self.hand_eye = saved.lens, saved.table, saved.hand_eye
+        self.landmarks = dict(saved.landmarks)
         self.session = Gathered.model_validate(session) if session else None
         self.evidence = Gathered.model_validate(evidence) if evidence else None
         self.notes: list[str] = []
 
     @property
     def stored(self) -> Calibration:
-        return Calibration(camera=self.camera, lens=self.lens, table=self.table, hand_eye=self.hand_eye)
+        landmarks = {part: self.landmarks[part] for part in self.placed if part in self.landmarks}
+        return Calibration(
+            camera=self.camera, lens=self.lens, table=self.table, hand_eye=self.hand_eye, landmarks=landmarks
+        )
+
+    @property
+    def placed(self) -> list[Placed]:
+        """The parts that there are, and that a knock to the camera would make wrong."""
+        there: dict[Placed, object] = {
+            "table": self.table,
+            "hand_eye": self.hand_eye and self.hand_eye.mounting == "fixed",
+        }
+        return [part for part, exists in there.items() if exists]
 
     @property
     def calibration(self) -> Calibration:
@@ -101,7 +124,18 @@ class Draft:
         self.notes.append(reason)
         return {"outdated": reason}
 
-    def set_table(self, table: TableFit) -> None:
+    def set_landmarks(self, part: Placed, landmarks: Landmarks | None) -> None:
+        """Replace what the camera saw when a part was made. A wrist camera's hand-eye calibration has none."""
+        self.landmarks.pop(part, None)
+        if landmarks and suffice(landmarks):
+            self.landmarks[part] = landmarks
+        elif part in self.placed:
+            self.notes.append(
+                "Too little was seen around the board to notice if the camera is knocked. Mark the table near the "
+                "picture's corners, and take new landmarks."
+            )
+
+    def set_table(self, table: TableFit, landmarks: Landmarks | None) -> None:
         """Replace the table points, unless they show that a camera with a hand-eye calibration has moved."""
         table = table.model_copy(update={"geometry": self.geometry})
         hand_eye = self.calibration.hand_eye
@@ -110,6 +144,7 @@ class Draft:
             self._check_table_stayed(table, table.lens, found[1], hand_eye)
             self.set_plane(None)
         self.table = table
+        self.set_landmarks("table", landmarks)
 
     def _check_table_stayed(self, table: TableFit, lens: Lens, new: TablePlane, hand_eye: HandEye) -> None:
         before, typed = self.calibration.table, table.board_thickness_mm is None
@@ -139,7 +174,7 @@ class Draft:
             settings = self.evidence.settings.model_copy(update={"on_table": False})
             self.evidence = self.evidence.model_copy(update={"settings": settings})
 
-    def set_hand_eye(self, new: HandEye, evidence: Gathered | None = None) -> None:
+    def set_hand_eye(self, new: HandEye, landmarks: Landmarks | None, evidence: Gathered | None = None) -> None:
         """Replace the hand-eye calibration. If it shows that the camera has moved, the table points are outdated."""
         old = self.hand_eye
         if old and self.table and "fixed" in (old.mounting, new.mounting):
@@ -152,13 +187,15 @@ class Draft:
                 )
                 self.table = self.table.model_copy(update=self._outdated(reason))
         self.hand_eye, self.evidence = new.model_copy(update={"geometry": self.geometry}), evidence
+        self.set_landmarks("hand_eye", landmarks)
 
     def set_measured(self, fit: HandEyeFit, session: Gathered) -> None:
         """Replace the hand-eye calibration by a session's, and the lens by the one that it was solved with."""
         self.evidence = None
         if fit.lens != self.lens_for(None):
             self.set_lens(fit.lens)
-        self.set_hand_eye(self._measured(fit, session), session.model_copy(update={"lens": fit.lens}))
+        evidence = session.model_copy(update={"lens": fit.lens, "landmarks": None, "steady": None})
+        self.set_hand_eye(self._measured(fit, session), session.steady or session.landmarks, evidence)
 
     def _measured(self, fit: HandEyeFit, session: Gathered) -> HandEye:
         used = [row for row in fit.errors if row.used]
@@ -184,6 +221,10 @@ def _for_the_lens_alone(outdated: str | None) -> bool:
 @contextmanager
 def drafting(store: Store, cameras: Cameras, camera: str) -> Iterator[Draft]:
     """Give a draft whose changes are all on disk after the block, or none of them. It blocks."""
+    if store.is_replica:
+        raise Forbidden(
+            "Replicas take their calibrations from the service that teaches. Make it there.", code="follower"
+        )
     with _ONE_AT_A_TIME:
         yield (draft := Draft(store, cameras, camera))
         with changing(store, camera) as documents:

@@ -20,7 +20,7 @@ from robosight.models.geometry.lens import locate
 from robosight.models.geometry.lens_fit import missing_for_lens
 from robosight.models.geometry.poses import Matrix, moved, to_matrix
 from robosight.schemas.base import Reply
-from robosight.schemas.calibration import FrameGeometry, Lens, Pose
+from robosight.schemas.calibration import FrameGeometry, Landmarks, Lens, Pose
 from robosight.schemas.calibration_sessions import Board, SessionSettings, SessionState, TouchInfo, ViewInfo
 
 
@@ -61,6 +61,10 @@ class Gathered(Reply):
     last_number: int = 0
     measured: bool = False
     """It was finished with the size of the squares."""
+    landmarks: Landmarks | None = None
+    """Those of the latest view."""
+    steady: Landmarks | None = None
+    """Those of the view before that are in the latest too. The arm has moved between them, so none is on it."""
 
     def sightings(self) -> dict[int, Sighting]:
         return {view.number: view.sighting(self.settings.board) for view in self.views}

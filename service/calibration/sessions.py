@@ -11,6 +11,7 @@ import numpy as np
 from robosight.camera.picture import Picture, Size
 from robosight.errors import BadInput, Conflict, NotFound, TooLarge
 from robosight.models.geometry.board import Sighting, find_board, outline
+from robosight.models.geometry.landmarks import landmarks_of, still_there
 from robosight.models.geometry.lens_fit import fit_lens
 from robosight.models.geometry.view import TablePlane
 from robosight.schemas.calibration import HandEye, Lens, Pose
@@ -58,12 +59,15 @@ class Session:
 
     async def add_view(self, picture: Picture | None, arm: Pose | None = None) -> SessionState:
         """Add a picture of the board, by default a fresh frame of the camera."""
-        settings = (await asyncio.to_thread(self._read)).settings
+        session = await asyncio.to_thread(self._read)
+        settings = session.settings
         if arm is None and (settings.kind == "hand_eye" or (settings.kind, settings.mounting) == ("touch", "wrist")):
             raise BadInput("Give the arm's pose with the picture: arm=x,y,z,qx,qy,qz,qw.", code="no_arm_pose")
         shown = picture or (await self._dispatcher.cameras.frame(self._camera, True))[0]
         seen = await self._dispatcher.run(lambda _: find_board(settings.board, shown), shown)
-        return await self._change(partial(_with_view, settings, seen, arm, shown.size, shown.lens))
+        scene = await self._dispatcher.run(lambda _: _landmarks(session, shown, seen), shown)
+        with_view = partial(_with_view, settings, seen, arm, shown.size, shown.lens)
+        return await self._change(lambda draft, now: with_view(draft, now) | scene)
 
     async def add_touch(self, touch: Touch) -> SessionState:
         return await self._change(partial(_with_touch, touch))
@@ -128,6 +132,16 @@ def _next_number(session: Gathered) -> int:
     if len(session.views) + len(session.touches) >= _MOST_ENTRIES:
         raise TooLarge(f"A session holds at most {_MOST_ENTRIES} views and touches. Finish it.")
     return session.last_number + 1
+
+
+def _landmarks(session: Gathered, picture: Picture, seen: Sighting) -> dict[str, Any]:
+    """They are kept whatever the mounting, which may yet be put right."""
+    if session.settings.kind == "lens":
+        return {}
+    return {
+        "landmarks": landmarks_of(picture, outline(session.settings.board, seen)),
+        "steady": session.landmarks and still_there(session.landmarks, picture),
+    }
 
 
 def _with_view(
@@ -228,18 +242,18 @@ def _finish_hand_eye(draft: Draft, session: Gathered) -> Calibrated:
     table = draft.calibration.table
     if not (fit.table or (draft.hand_eye.mounting == "fixed" and table and not table.outdated)):
         draft.notes.append("For the table's plane, lay the board on the table and run `robosight calibrate-table`.")
-    summary = _in_words(draft.hand_eye, "pose" if session.settings.kind == "hand_eye" else "touch")
+    summary = _in_words(draft.hand_eye, "poses" if session.settings.kind == "hand_eye" else "touches")
     return Calibrated(summary=summary, notes=draft.notes, errors=fit.errors, calibration=draft.calibration)
 
 
-def _in_words(found: HandEye, entry: str) -> str:
+def _in_words(found: HandEye, entries: str) -> str:
     assert found.error_mm is not None
     verdict = "good" if found.error_mm <= 2 else "fair" if found.error_mm <= 4 else "poor"
     turn = "" if found.error_deg is None else f" and {found.error_deg:.1f} degrees"
     x, y, z = (f"{metres * 1000:.0f}" for metres in found.pose.position)
     return (
         f"Near where it has been, expect the arm to miss what the camera sees by about {found.error_mm:.1f} mm{turn}, "
-        f"which is {verdict}. That is how far each {entry} of {found.views} lies from where the others put it; "
+        f"which is {verdict}. That is how far each of the {found.views} {entries} lies from where the others put it; "
         f"the worst is {found.worst_mm:.1f} mm. The camera is at x = {x}, y = {y}, z = {z} mm in the "
         f"{'base' if found.mounting == 'fixed' else 'tool'} frame."
     ) + (f" {plane_in_words(TablePlane.of(found.table))}" if found.table else "")

@@ -12,6 +12,7 @@ from robosight.bundle import Bundle, too_large
 from robosight.client.connection import Connection
 from robosight.errors import Conflict, Forbidden, NotFound, RobosightError, StorageFault, Unauthorized, Unavailable
 from robosight.files.part import Part
+from robosight.schemas.calibration import Calibrations
 from robosight.schemas.cameras import Fault
 from robosight.schemas.links import ActiveVersion, Fate, Fates, Following, Held, Holdings, Lineage, Offer
 from robosight.service.config import Config
@@ -21,6 +22,7 @@ from robosight.service.fleet.rescue import rescue, rescued_files
 from robosight.service.inference.model_cache import ModelCache
 from robosight.service.problems import problem
 from robosight.service.store import Store
+from robosight.service.store.cameras.calibrations import replace_calibrations
 from robosight.service.store.models.imports import refuse_other_numbers, take_lineage, take_over
 
 _SILENCE_SECONDS = 10
@@ -49,6 +51,8 @@ class Follower:
         self.state = Following(url=self._connection.url, current_at=None, fault=None, rescued=rescued_files(store))
         self._refused: dict[str, tuple[ActiveVersion, RobosightError, int]] = {}
         self._round = 0
+        self._replica = store.is_replica
+        self._calibrations_tag: str | None = None
         self._whole: set[str] = set()
         self._stopping = threading.Event()
         self._store_in_use = threading.Lock()
@@ -66,7 +70,10 @@ class Follower:
         """Do one round, and note in `state` how it went."""
         self._round += 1
         try:
-            self._mend(self._offer())
+            offer = self._offer()
+            if self._replica:
+                self._take_calibrations()
+            self._mend(offer)
         except _Stopping:
             return
         except Exception as error:  # Whatever went wrong, the next round may go well.
@@ -111,6 +118,15 @@ class Follower:
             raise Forbidden(f"The robot key may not follow. {_KEY_ADVICE}", code=error.code) from None
         except ValidationError:
             raise Unavailable("What answers there is not robosight.", code="not_robosight") from None
+
+    def _take_calibrations(self) -> None:
+        """A request may reach any replica, so all must have the same. Other followers have cameras of their own."""
+        with suppress(NotFound):  # A teacher of an earlier release has no such route.
+            listed = self._connection.call(Calibrations, "GET", "/v1/calibrations", {"known": self._calibrations_tag})
+            if listed.calibrations is not None:
+                with self._using_the_store():
+                    replace_calibrations(self._store, listed.calibrations)
+            self._calibrations_tag = listed.etag
 
     def _mend(self, offer: Offer) -> None:
         with self._using_the_store():

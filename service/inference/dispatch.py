@@ -11,7 +11,7 @@ from robosight.camera.picture import ArrayPicture, Picture
 from robosight.errors import BadInput
 from robosight.files.sizes import MB
 from robosight.models.dataset import Sample
-from robosight.models.geometry.view import view_of
+from robosight.models.geometry.view import view_for
 from robosight.models.predictor import Predictor, SecondLook
 from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Rectangle, VersionChoice
@@ -28,7 +28,7 @@ from robosight.service.inference.sampling import DriftSampler, sample_of
 from robosight.service.inference.scheduler import Finish, Scheduler, overloaded
 from robosight.service.metrics import Metrics
 from robosight.service.store import Store
-from robosight.service.store.cameras.calibrations import calibration_for
+from robosight.service.store.cameras.calibrations import saved_calibration
 from robosight.service.store.cameras.regions import regions_for
 from robosight.service.store.cameras.tables import table_for
 from robosight.service.store.review.frames import ReviewStore
@@ -97,7 +97,7 @@ class Dispatcher:
             return await self.pick(predictor, picture, options, frame)
 
         def detect(frame: FrameInfo | None) -> Detections:
-            table = table_for(self.store, options, frame, picture.size, self.config.cameras)
+            table = table_for(self.store, options, frame, picture, self.config.cameras)
             return predictor.detect(picture, options, frame, table)
 
         found = await self.run(detect, picture, frame)
@@ -144,6 +144,8 @@ class Dispatcher:
         lens: Lens | None = None,
     ) -> Picks:
         """Plan picks, with the depth file and the lens that were sent, or else those of the camera's frame."""
+        if query.camera and depth is not None:
+            raise BadInput("A depth map goes with the picture that it was taken with: send both, with as_camera=NAME.")
         camera, lens = query.camera or query.as_camera, lens or picture.lens
         if not (camera or lens):
             raise BadInput(
@@ -151,10 +153,8 @@ class Dispatcher:
             )
 
         def work(frame: FrameInfo | None) -> Picks:
-            calibration = (
-                calibration_for(self.store, self.config.cameras, camera, picture.size) if camera else Calibration()
-            )
-            view = view_of(calibration, query.arm, lens, picture.size)
+            calibration = saved_calibration(self.store, self.config.cameras, camera) if camera else Calibration()
+            view = view_for(calibration, picture, query.arm, lens)
             measured = picture.depth if depth is None else decode_depth(depth, self.config.max_image_pixels)
             return predictor.pick(picture, query, view, measured, frame)
 

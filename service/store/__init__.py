@@ -18,6 +18,7 @@ from robosight.service.store.disk import make_folder
 from robosight.service.store.models.catalogue import Catalogue
 from robosight.service.store.models.images import Images
 from robosight.service.store.models.labels import LabelStore
+from robosight.service.store.models.lineage import REPLICA, SOURCE
 from robosight.service.store.models.thresholds import ThresholdStore
 from robosight.service.store.models.versions import VersionStore
 
@@ -41,6 +42,11 @@ class Store:
         self.versions = VersionStore(self.database, folder / VERSIONS, limits.keep_versions)
         self.thresholds = ThresholdStore(self.database)
         self.documents = Documents(self.database)
+
+    @property
+    def is_replica(self) -> bool:
+        """Whether this is the folder of one of a cluster's replicas."""
+        return bool(self.documents.get(SOURCE) == REPLICA)
 
     @contextmanager
     def spool(self, in_memory: int = 4 * MB) -> Iterator[IO[bytes]]:

@@ -17,6 +17,7 @@ import pytest
 from robosight import Client
 from robosight.errors import Forbidden, RobosightError, Unauthorized
 from tests.integrations.isolation import is_isolated
+from tests.models.geometry.cell import LENS
 from tests.running import Service, environment, eventually, photo
 
 assert is_isolated()
@@ -111,6 +112,13 @@ def test_a_killed_replica_and_a_new_version_cost_no_request(tmp_path):
         with Client(URL) as stranger, pytest.raises(Unauthorized):
             stranger.classify(photo("mug", 9))
         assert httpx.get(f"{URL}/readyz?model=default", trust_env=False).is_success
+
+        source.cameras.calibration("bin").save_lens(LENS)
+        with Client(URL, key="full") as admin:
+            calls = admin.cameras.calibration("bin")
+            eventually(lambda: all(calls.get() == source.cameras.calibration("bin").get() for _ in range(20)))
+            with pytest.raises(Forbidden, match="service that teaches"):
+                calls.forget("lens")
 
         def replace_the_replica_of(node):
             (victim,) = replicas(node)

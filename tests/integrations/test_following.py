@@ -5,7 +5,11 @@ import signal
 import pytest
 
 from robosight.errors import Forbidden, NotFound
+from robosight.service.limits import ServiceLimits
+from robosight.service.store import owning
+from robosight.service.store.models.lineage import REPLICA, SOURCE
 from tests.integrations.files import answers
+from tests.models.geometry.cell import LENS, textured
 from tests.running import Service, command, eventually, photo
 
 
@@ -56,6 +60,29 @@ def test_a_follower_takes_versions_thresholds_rollbacks_and_deletions(pair):
     eventually(lambda: source.model not in [model.name for model in copy.manage.models()])
     with pytest.raises(NotFound):
         copy.classify(photo("mug", 0))
+
+
+def test_a_replica_has_its_teachers_calibrations_and_none_of_its_own(pair, tmp_path):
+    teacher, follower = pair
+    with owning(tmp_path / "data", ServiceLimits()) as store:
+        store.documents.put(SOURCE, REPLICA)
+    source = teacher.client().cameras.calibration("bin")
+    source.save_lens(LENS)
+    with Service(tmp_path, "--follow", teacher.url, follow_key="fleet-secret", follow_seconds=0.1) as replica:
+        copy = replica.client().cameras.calibration("bin")
+        for change in (
+            lambda: source.save_hand_eye({"mounting": "fixed", "pose": "0,0,0.5,1,0,0,0"}),
+            lambda: source.take_landmarks(textured(0)),
+            lambda: (source.forget("lens"), source.forget("hand-eye")),
+        ):
+            before = source.get()
+            change()
+            eventually(lambda before=before: copy.get() == source.get() != before)
+        with pytest.raises(Forbidden, match="service that teaches"):
+            copy.save_lens(LENS)
+        assert replica.http.post("/v1/session").json()["code"] == "follower"
+    source.save_lens(LENS)
+    assert follower.client().cameras.calibration("bin").get().lens is None
 
 
 def test_a_follower_changes_no_model_and_names_where_to(pair, tmp_path):

@@ -17,7 +17,7 @@ PUBLIC = {"GET /healthz", "GET /readyz"}
 ROBOT_MAY = {
     *(f"POST /v1/{name}" for name in ("classify", "classify/batch", "classify/stable", "detect", "inspect", "pick")),
     *(f"GET /v1/{name}" for name in ("models", "models/1", "labels", "thresholds", "drift")),
-    *(f"GET /v1/{name}" for name in ("watch", "events", "watches", "watches/1", "cameras")),
+    *(f"GET /v1/{name}" for name in ("watch", "events", "watches", "watches/1", "cameras", "calibrations")),
     *(f"GET /v1/cameras/1{end}" for end in ("", "/snapshot", "/preview", "/regions", "/table")),
     *(f"GET /v1/cameras/1/{part}" for part in ("calibration", "lens", "hand-eye")),
     "GET /metrics",

@@ -14,6 +14,7 @@ from robosight.models.dataset import Dataset, Scene
 from robosight.models.picking.grips import fit_grips
 from robosight.schemas.base import LabelledBox
 from robosight.schemas.parts import PartSettings
+from tests.models.geometry.cell import textured
 from tests.models.picking.blocks import LENS, Block, camera, traced
 from tests.running import command
 
@@ -156,6 +157,37 @@ def test_without_depth_what_is_not_of_the_searched_size_is_still_in_the_way(clie
 def test_what_cannot_give_a_right_pose_is_refused(client, options, error, words):
     with pytest.raises(error, match=words):
         client.pick(FILE, **options)
+
+
+def test_a_knocked_camera_gives_no_places_until_it_is_back_or_calibrated_again(service, client, tmp_path):
+    table = cv2.cvtColor(cv2.resize(textured(0), LENS.size), cv2.COLOR_GRAY2RGB)
+    table[60:300, 60:420] = RGB[60:300, 60:420]
+    (tmp_path / "table.png").write_bytes(still := encode(table, "PNG"))
+    knocked, calls = encode(np.roll(table, 5, axis=1), "PNG"), client.cameras.calibration("knocked")
+    calls.save_lens(LENS)
+    marks = [((x, y), (x, -y)) for x in (0, 480) for y in (0, 360)]
+    calls.save_table(marks, size=LENS.size)
+    calls.save_hand_eye({"mounting": "fixed", "pose": "0,0,0.5,1,0,0,0"})
+    taken = command("calibration", "table.png", "--landmarks", "--camera", "knocked", cwd=tmp_path, url=service.url)
+    assert f"Landmarks: {calls.get().landmarks['table'].count}" in taken.stdout
+    client.transfer.export_to(tmp_path / "model.robosight")
+    local = robosight.load(tmp_path / "model.robosight")
+    for ask in (
+        lambda: client.detect(knocked, table="knocked"),
+        lambda: client.pick(knocked, as_camera="knocked"),
+        lambda: local.detect(knocked, calibration=calls.get()),
+        lambda: local.pick(knocked, calibration=calls.get()),
+    ):
+        with pytest.raises(Conflict, match=r"has moved.* 5 pixels"):
+            ask()
+    assert client.pick(still, as_camera="knocked", unknown=False).frame_id == "base"
+
+    calls.save_table(marks, size=LENS.size)
+    assert client.detect(knocked, table="knocked").version
+    with pytest.raises(Conflict, match="hand-eye calibration again"):
+        client.pick(knocked, as_camera="knocked")
+    calls.forget("landmarks")
+    assert client.pick(knocked, as_camera="knocked", unknown=False).frame_id == "base"
 
 
 def test_other_routes_do_not_pass_over_a_depth_map(service, client):

@@ -82,10 +82,22 @@ def calibrate_table(
         say_result(calls.table_from_board(picture, arm=pose, square_mm=square_mm, thickness_mm=thickness_mm), as_json)
 
 
-def calibration(camera: Camera, url: Url = URL, as_json: Json = False) -> None:
+def calibration(
+    camera: Camera,
+    picture: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="For --landmarks. By default, a fresh frame.")
+    ] = None,
+    landmarks: Annotated[
+        bool, typer.Option("--landmarks", help="The camera has not moved: take its landmarks anew.")
+    ] = False,
+    url: Url = URL,
+    as_json: Json = False,
+) -> None:
     """Tell how a camera is calibrated. With --json, print what `robosight.load` takes."""
+    if picture and not landmarks:
+        raise typer.BadParameter("a picture is for --landmarks")
     with calls_for(url, camera) as calls:
-        saved = calls.get()
+        saved = calls.take_landmarks(picture) if landmarks else calls.get()
     if as_json:
         return say_json(saved)
     lens, table, arm = saved.lens, saved.table, saved.hand_eye
@@ -98,6 +110,9 @@ def calibration(camera: Camera, url: Url = URL, as_json: Json = False) -> None:
         say(f"{name}: {words or 'none'}")
         if part and part.outdated:
             say(f"  Outdated. {part.outdated}")
+    if table or (arm and arm.mounting == "fixed"):
+        most = max((kept.count for kept in saved.landmarks.values()), default=0)
+        say(f"Landmarks: {most or 'none, so a knock to the camera is not noticed. Take some with --landmarks.'}")
     return None
 
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from robosight.errors import RobosightError, Unavailable
+from robosight.errors import Forbidden, RobosightError, Unavailable
 from robosight.schemas.base import Name, Reply
 from robosight.service.http.policy import FOR_ROBOTS, PUBLIC, Policy
 from robosight.service.http.routing import TheOwner, TheWorker
@@ -64,6 +64,11 @@ def get_session(owner: TheOwner) -> Session:
 @Policy(on_follower=True)
 def start_session(request: Request, response: Response, owner: TheOwner) -> Session:
     """Trade the API key for a cookie, which a page's pictures and streams can carry."""
+    if owner.store.is_replica:
+        raise Forbidden(
+            "Replicas could not tell each other of a sign-out. Open the console of the service that teaches.",
+            code="follower",
+        )
     if "authorization" in request.headers:  # A cookie that bought another would outlive its sign-out.
         sessions: Sessions = request.state.sessions
         name, value = sessions.cookie_name(owner.store, request.headers.get("host", "")), sessions.begin(owner.store)

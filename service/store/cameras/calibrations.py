@@ -2,17 +2,15 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 
-from robosight.camera.picture import Size
 from robosight.errors import BadInput, Conflict, StorageFault
-from robosight.models.geometry.view import check_size
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import Calibration, FrameGeometry
+from robosight.schemas.calibration import PARTS, Calibration, FrameGeometry
 from robosight.schemas.cameras import CameraConfig
 from robosight.service.store import Store
 from robosight.service.store.documents import read_document, write_document
@@ -20,8 +18,8 @@ from robosight.service.store.documents import read_document, write_document
 Cameras = Mapping[str, CameraConfig]
 """Those that are configured. Any other name is for uploaded pictures."""
 
-PARTS = {"lens": "lens", "table": "table points", "hand_eye": "hand-eye calibration"}
-"""Each field of a `Calibration`, which is a document of its own, and what messages call it."""
+_KINDS = (*PARTS, "landmarks")
+"""Each of these fields of a `Calibration` is a document of its own."""
 
 _log = logging.getLogger(__name__)
 
@@ -40,12 +38,12 @@ class CameraDocuments:
 
     @property
     def calibration(self) -> Calibration:
-        return Calibration(camera=self._camera, **{part: self[part] for part in PARTS})
+        return Calibration(camera=self._camera, **{kind: saved for kind in _KINDS if (saved := self[kind])})
 
     @calibration.setter
     def calibration(self, calibration: Calibration) -> None:
-        for part, value in calibration.model_dump(mode="json", include=set(PARTS)).items():
-            self[part] = value
+        for kind, value in calibration.model_dump(mode="json", include=set(_KINDS)).items():
+            self[kind] = value or None
         try:  # A fit's numbers have passed no schema yet, and what cannot be read again must not be stored.
             _ = self.calibration
         except ValidationError as error:
@@ -95,6 +93,24 @@ def saved_calibration(store: Store, cameras: Cameras, camera: str) -> Calibratio
         return as_of_now(documents.calibration, cameras)
 
 
+def all_calibrations(store: Store, cameras: Cameras) -> list[Calibration]:
+    """Give those of all names, of one moment."""
+    with store.database.read() as connection:
+        return [as_of_now(CameraDocuments(connection, name).calibration, cameras) for name in _names(connection)]
+
+
+def replace_calibrations(store: Store, calibrations: Iterable[Calibration]) -> None:
+    """Keep these and no others."""
+    with store.database.write() as connection:
+        for calibration in (*(Calibration(camera=name) for name in _names(connection)), *calibrations):
+            CameraDocuments(connection, calibration.camera).calibration = calibration
+
+
+def _names(connection: sqlite3.Connection) -> list[str]:
+    keys = (key.partition("/") for (key,) in connection.execute("SELECT key FROM documents"))
+    return sorted({name for kind, _, name in keys if kind in PARTS})
+
+
 def as_of_now(calibration: Calibration, cameras: Cameras) -> Calibration:
     """Mark the parts that were made for another rotation or flip."""
     marked = {
@@ -104,14 +120,6 @@ def as_of_now(calibration: Calibration, cameras: Cameras) -> Calibration:
         and (change := geometry_change(cameras, calibration.camera, words, part.geometry))
     }
     return calibration.model_copy(update=marked)
-
-
-def calibration_for(store: Store, cameras: Cameras, camera: str, size: Size) -> Calibration:
-    """Give the calibration for a frame of this size. `view_of` refuses an outdated part if it needs that part."""
-    calibration = saved_calibration(store, cameras, camera)
-    if calibration.lens and calibration.hand_eye:
-        check_size(camera, "lens", calibration.lens.intrinsics.size, size)
-    return calibration
 
 
 def record_geometry(store: Store, cameras: Cameras) -> None:

@@ -1,8 +1,8 @@
 """The table points that a request to detect uses."""
 
-from robosight.camera.picture import Size
+from robosight.camera.picture import Picture
 from robosight.errors import NotFound
-from robosight.models.geometry.view import check_current, check_size
+from robosight.models.geometry.view import table_points_for
 from robosight.schemas.calibration import TableFit
 from robosight.schemas.cameras import FrameInfo
 from robosight.schemas.detection import DetectOptions
@@ -19,16 +19,13 @@ def no_table(camera: str) -> NotFound:
 
 
 def table_for(
-    store: Store, options: DetectOptions, frame: FrameInfo | None, size: Size, cameras: Cameras
+    store: Store, options: DetectOptions, frame: FrameInfo | None, picture: Picture, cameras: Cameras
 ) -> TableFit | None:
     """Give the table points that a request names, or else those of its camera if it has any."""
     camera = options.table or (frame.camera if frame else None)
     if camera is None:
         return None
-    table = saved_calibration(store, cameras, camera).table
-    if table:
-        check_size(camera, "table points", table.size, size)
-        check_current(table)
-    elif options.table:
+    table = table_points_for(saved_calibration(store, cameras, camera), picture)
+    if table is None and options.table:
         raise no_table(camera)
     return table

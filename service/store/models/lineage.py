@@ -11,6 +11,8 @@ from robosight.service.store.documents import read_document, write_document
 
 SOURCE = "source"
 """The document that tells this data folder from any other."""
+REPLICA = "replica"
+"""Its value in each of a cluster's replicas. They are one service, so none may have anything of its own."""
 _RENAMINGS_KEPT = 200
 
 

@@ -84,6 +84,18 @@ def picture(camera_from_board, lens=LENS, square=0.035, blur=0.6, noise=2, seed=
     )
 
 
+def textured(seed):
+    """Give a grey picture with blotches all over it, as a worn table has."""
+    coarse = np.random.default_rng(seed).integers(60, 200, (60, 80), np.uint8)
+    return cv2.resize(coarse, LENS.size, interpolation=cv2.INTER_CUBIC)
+
+
+def turned(pixels, degrees):
+    """Give what the camera sees after a turn by this rotation vector."""
+    optics = _optics(LENS)[0]
+    return cv2.warpPerspective(pixels, optics @ motion(degrees)[:3, :3] @ np.linalg.inv(optics), LENS.size)
+
+
 def sighting(camera_from_board, random, lens=LENS, printed=1.0, noise=0.05):
     """Give what a picture would, at a hundredth of the cost."""
     pixels = pixels_of(carried(camera_from_board, CORNERS * printed), lens) + random.normal(0, noise, (len(CORNERS), 2))
@@ -149,4 +161,5 @@ def manual_files():
         files[f"views/{number:02}.jpg"] = encode(picture(cell.seen_at(arm)))
         lines.append(f"views/{number:02}.jpg,{pose_of(cell.reported(arm))}")
     files["board-on-table.jpg"] = encode(picture(np.linalg.inv(cell.camera) @ ON_TABLE))
+    files["empty-table.jpg"] = encode(textured(0))
     return files | {"poses.csv": "\n".join(lines).encode()}

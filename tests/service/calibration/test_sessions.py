@@ -2,12 +2,15 @@
 
 import re
 
+import cv2
 import numpy as np
 import pytest
 
 from robosight.camera.decode import encode
+from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput, Conflict, NotFound
 from robosight.models.detection.homography import on_table
+from robosight.models.geometry.landmarks import shift_of, still_there
 from robosight.models.geometry.view import view_of
 from tests.integrations.scenery import PATIENT, show
 from tests.models.geometry.cell import (
@@ -22,6 +25,8 @@ from tests.models.geometry.cell import (
     pixels_of,
     pose_of,
     shown,
+    textured,
+    turned,
 )
 from tests.running import Service, command
 
@@ -129,6 +134,26 @@ def test_a_four_axis_arm_touches_the_boards_corners(served, mounting):
     assert "corner 3" in calls.remove(state.touches[2].number).advice
     calls.add_touch(corners[2])
     assert misses_mm(view_of(calls.finish().calibration, at), arm @ cell.camera).max() < 1.5
+
+
+def test_a_fixed_camera_keeps_landmarks_of_the_table_and_none_of_the_board_or_the_arm(served):
+    cell, calls, table = Cell("fixed", 3), served.client().cameras.calibration("marked"), textured(0)
+    board = picture(np.linalg.inv(cell.camera) @ ON_TABLE, noise=0)
+    calls.save_lens(LENS)
+    assert "knocked" in calls.table_from_board(board).notes[0]
+    seen = np.where(cv2.erode((board == 120).astype("u1"), np.ones((9, 9))), table, board)
+    with_arm = np.vstack([textured(1)[:90], seen[90:]])
+    calls.open("touch", "fixed")
+    calls.add_view(with_arm)
+    calls.add_view(seen)
+    for corner in OUTER_CORNERS:
+        calls.add_touch(corner)
+    calls.finish()
+    kept = calls.table_from_board(seen).calibration.landmarks
+    for part in ("table", "hand_eye"):
+        assert shift_of(kept[part], ArrayPicture(turned(table, (0, 1, 0)))) == pytest.approx(11, abs=1.5)
+        assert still_there(kept[part], ArrayPicture(board)).count < 10
+    assert still_there(kept["hand_eye"], ArrayPicture(textured(1))).count == 0
 
 
 def test_a_view_that_cannot_be_used_is_refused_and_the_session_goes_on(served):

@@ -1,7 +1,6 @@
 """Measuring a calibration with the printed board."""
 
 import asyncio
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -12,7 +11,7 @@ from robosight.errors import BadInput
 from robosight.models.geometry.board import find_board
 from robosight.models.geometry.printing import sheet
 from robosight.schemas.base import Name, Strict
-from robosight.schemas.calibration import Pose
+from robosight.schemas.calibration import Calibration, Pose
 from robosight.schemas.calibration_sessions import (
     Board,
     Calibrated,
@@ -22,7 +21,7 @@ from robosight.schemas.calibration_sessions import (
     SessionState,
     Touch,
 )
-from robosight.service.calibration.changes import save_table_from_board
+from robosight.service.calibration.changes import save_landmarks, save_table_from_board
 from robosight.service.calibration.sessions import Session
 from robosight.service.http.bodies import Body, read_body
 from robosight.service.http.policy import Policy
@@ -76,8 +75,18 @@ async def table_from_board(owner: TheOwner, camera: Name, request: Request) -> C
         body = await read_body(request, dispatcher.config, query, hold)
         picture = await _picture(dispatcher, camera, query, body)
         seen = await dispatcher.run(lambda _: find_board(board, picture), picture)
-    save = partial(save_table_from_board, dispatcher, camera, board, seen, picture.size, picture.lens, query.arm)
-    return await asyncio.to_thread(save)
+        return await asyncio.to_thread(save_table_from_board, dispatcher, camera, board, seen, picture, query.arm)
+
+
+@router.post("/cameras/{camera}/landmarks", openapi_extra=documented(Source))
+@_WITH_PICTURE
+async def take_landmarks(owner: TheOwner, camera: Name, request: Request) -> Calibration:
+    """Take a picture, or with no body a fresh frame, for what a fixed camera sees from where it was calibrated."""
+    query, dispatcher = parse_query(Source, request), owner.dispatcher
+    with dispatcher.decoder.holding() as hold:
+        body = await read_body(request, dispatcher.config, query, hold)
+        picture = await _picture(dispatcher, camera, query, body)
+        return await dispatcher.run(lambda _: save_landmarks(dispatcher, camera, picture), picture)
 
 
 @router.post(_SESSION, dependencies=NO_QUERY)

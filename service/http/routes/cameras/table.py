@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from robosight.errors import BadInput
 from robosight.schemas.base import Name
 from robosight.schemas.calibration import TableFit, TablePoints
-from robosight.service.calibration.changes import forget, save_table_points, saved_part
+from robosight.service.calibration.changes import forget, frame_if_any, save_table_points, saved_part
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import TheOwner
 
@@ -30,8 +30,9 @@ async def put_table(owner: TheOwner, camera: Name, given: TablePoints) -> TableF
     """
     if not given.size and camera not in owner.live.readers:
         raise BadInput(f'size: there is no camera "{camera}" to ask, so give the frames\' [width, height].')
-    size = given.size or (await owner.live.frame(camera, fresh=False))[0].size
-    return await asyncio.to_thread(save_table_points, owner.dispatcher, camera, given, size)
+    frame = await frame_if_any(owner.dispatcher, camera)
+    size = given.size or (frame or (await owner.live.frame(camera, fresh=False))[0]).size
+    return await asyncio.to_thread(save_table_points, owner.dispatcher, camera, given, size, frame)
 
 
 @router.delete("", status_code=204)
