@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from robosight.camera.depth import check_aligned
@@ -13,17 +13,18 @@ from robosight.models.classifier import Prediction
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
 from robosight.models.detection.base import ACCEPT
+from robosight.models.detection.detector import Needs
 from robosight.models.detection.homography import placed
 from robosight.models.features.extractor import Preprocessed
 from robosight.models.geometry.view import CameraView
 from robosight.models.inspection.request import InspectRequest
-from robosight.models.picking.planner import Planner, with_obstacles
+from robosight.models.picking.planner import Planner
 from robosight.models.trained_model import TrainedModel
 from robosight.schemas.answers import Answer, ClassifyOptions, Explanation
 from robosight.schemas.base import Rectangle
 from robosight.schemas.calibration import TableFit
 from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import Detections, DetectOptions
+from robosight.schemas.detection import DetectedObject, Detections, DetectOptions
 from robosight.schemas.inspection import Inspection, InspectOptions
 from robosight.schemas.picking import PickOptions, Picks
 from robosight.schemas.thresholds import Limits, Thresholds
@@ -120,18 +121,24 @@ class Predictor:
     ) -> Detections:
         """Find every taught object, and place it on the table if there is one."""
         started = time.perf_counter()
-
-        def accept(label: str) -> float:
-            return self.thresholds.for_label(label, ACCEPT, 0)[0] if options.accept is None else options.accept
-
-        objects = self.model.detect(picture.read_as(self.model.decoding), options, accept)
-        if picture.warning:  # No objects would say that there are none.
-            raise BadInput(picture.warning, code="unknown_depth")
+        objects = self._objects(picture, options, Needs())
         if table:
             objects = [placed(table, one) for one in objects]
-        count = sum(one.label is None or one.score >= accept(one.label) for one in objects)
+        count = sum(one.label is None or one.score >= self._accept(options, one.label) for one in objects)
         uncertain = objects[count:] if options.uncertain else None
         return Detections(objects=objects[:count], uncertain=uncertain, **self.outcome(started, frame))
+
+    def _objects(self, picture: Picture, options: DetectOptions, needs: Needs) -> list[DetectedObject]:
+        model, accept = self.model, partial(self._accept, options)
+        objects = model.require_detector().detect(
+            model.classifier, picture.read_as(model.decoding), options, accept, needs
+        )
+        if picture.warning:  # No objects would say that there are none.
+            raise BadInput(picture.warning, code="unknown_depth")
+        return objects
+
+    def _accept(self, options: DetectOptions, label: str) -> float:
+        return self.thresholds.for_label(label, ACCEPT, 0)[0] if options.accept is None else options.accept
 
     def inspect(
         self,
@@ -183,12 +190,10 @@ class Predictor:
                 'train again with {"features": "auto"}. If there can be none, add unknown=false.',
                 code="cannot_detect",
             )
-        search = options.search(finds_unknown)
-        objects = self.detect(picture, search).objects
-        if depth is None and objects and (search.min_size or search.max_size):  # Nothing else shows the other sizes.
-            usual = self.detect(picture, search.model_copy(update={"min_size": None, "max_size": None}))
-            objects = with_obstacles(objects, usual.objects)
         planner = Planner(picture, view, options, model.classifier.settings.parts, model.grips, self.classify_close_up)
+        # With no depth, nothing else shows the objects of other sizes.
+        needs = Needs(bool(model.grips), other_sizes=depth is None, surroundings=partial(planner.surroundings, depth))
+        objects = self._objects(picture, options.search(finds_unknown), needs)
         return Picks(**planner.plan(objects, depth), **self.outcome(started, frame))
 
     def pair(self, label: str, request: Limits) -> Pair:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Self
+from functools import partial
+from itertools import chain, compress
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from robosight.models.detection.segmentation import Outline, outline
 from robosight.models.detection.sliding.head import SlidingHead
 from robosight.models.detection.unknown import ThingFinder, joined_up
 from robosight.models.features.specs import DetectorSpec
-from robosight.models.maths.arrays import State, section, sections
+from robosight.models.maths.arrays import Floats, State, section, sections
 from robosight.models.maths.boxes import as_array, covered, iou, rounded
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import MOST_OBJECTS, DetectedObject, DetectOptions
@@ -42,6 +43,19 @@ _SMALL_THING = 0.04
 _QUICK_SIDE = 96
 
 
+class Needs(NamedTuple):
+    """What a pick, which takes only some of the objects, wants to know of a picture."""
+
+    headings: bool = True
+    other_sizes: bool = False
+    """Whether objects of the usual sizes that were not asked for are given too, with no label."""
+    surroundings: Callable[[str, Floats], Floats | None] | None = None
+    """For a label and a (4,) box, the box in which unknown things matter, if any. By default they do everywhere."""
+
+
+_USUAL = Needs()
+
+
 @dataclass(frozen=True)
 class Detector:
     """Without the large network, close-ups and boxes have a head each."""
@@ -52,53 +66,71 @@ class Detector:
     things: ThingFinder | None = None
 
     def detect(
-        self, classifier: Classifier, picture: Picture, options: DetectOptions, accept: Callable[[str], float]
+        self,
+        classifier: Classifier,
+        picture: Picture,
+        options: DetectOptions,
+        accept: Callable[[str], float],
+        needs: Needs = _USUAL,
     ) -> list[DetectedObject]:
         """Search with every head, and give each object once. Uncertain ones come last, if they are asked for."""
         region = picture.inside(options.box) if options.box else Rectangle(0, 0, *picture.size)
         least, most = (options.min_size or 0) / _SLACK, (options.max_size or 1) * _SLACK
 
+        def sizes(taught: Sizes) -> Sizes:
+            asked = _sizes(taught, options)
+            return (min(asked[0], taught[0]), max(asked[1], taught[1])) if needs.other_sizes else asked
+
+        def asked_for(one: Detection) -> bool:
+            return bool(least <= max(one.box[2:]) / max(picture.size) <= most)
+
         def sized(some: Iterable[Detection]) -> list[Detection]:
-            return [one for one in some if least <= max(one.box[2:]) / max(picture.size) <= most]
+            return [one for one in some if needs.other_sizes or asked_for(one)]
 
         def reaches(one: Detection, share: float) -> bool:
             return one.score >= share * accept(classifier.labels[one.label])
 
-        searches = (head.find(classifier, picture, region, _sizes(head.sizes, options)) for head in self.heads.values())
+        searches = (head.find(classifier, picture, region, sizes(head.sizes)) for head in self.heads.values())
         found = sized(once_each(chain.from_iterable(searches), "patches" in self.heads))
-        objects = [one for one in found if reaches(one, 1)]
+        objects = [one if asked_for(one) else replace(one, label=UNKNOWN) for one in found if reaches(one, 1)]
         doubted = [one for one in found if reaches(one, _UNCERTAIN) and not reaches(one, 1)]
         if options.unknown:
-            things = self._unknown(picture, region, options, objects, doubted)
+            near, named = None, [one for one in objects if one.label != UNKNOWN]
+            if around := needs.surroundings:
+                boxes = (around(classifier.labels[one.label], one.box) for one in named)
+                near = as_array(box for box in boxes if box is not None)
+            things = self._finder().find(picture, region, sizes(self._sizes_of_things()), objects, doubted, near)
             # Whoever asks for these has a reject gate, where a doubt must not pass.
-            things += [replace(one, label=UNKNOWN) for one in objects if one.odd]
-            objects = [*(one for one in objects if not one.odd), *sized(joined_up(things, picture))]
+            odd = [self._odd(one, picture) for one in objects]
+            things += [replace(one, label=UNKNOWN) for one in compress(objects, odd)]
+            objects = [*compress(objects, np.logical_not(odd)), *sized(joined_up(things, picture))]
         if len(objects) > MOST_OBJECTS:
             raise TooLarge(
                 f"The picture holds more than {MOST_OBJECTS} objects. Search it in parts, with box=.",
                 code="too_many_objects",
             )
-        uncertain = self._described(doubted, classifier, picture) if options.uncertain else []
-        return self._described(objects, classifier, picture) + uncertain
+        describe = partial(self._described, classifier, picture, self.references if needs.headings else None)
+        return describe(objects) + (describe(doubted) if options.uncertain else [])
 
-    def _unknown(
-        self,
-        picture: Picture,
-        region: Rectangle,
-        options: DetectOptions,
-        known: Sequence[Detection],
-        doubted: Sequence[Detection],
-    ) -> list[Detection]:
+    def _finder(self) -> ThingFinder:
         if self.things is None:
             raise Conflict(
                 'This version cannot find unknown things. Train it again, with {"features": "auto"} or "embedding".',
                 code="cannot_detect",
             )
-        least, most = zip(*(head.sizes for head in self.heads.values()), strict=True)
-        sizes = min(min(least), max(min(least) / 2, _SMALL_THING)), min(2 * max(most), 1)
-        return self.things.find(picture, region, _sizes(sizes, options), known, doubted)
+        return self.things
 
-    def _described(self, found: Sequence[Detection], classifier: Classifier, picture: Picture) -> list[DetectedObject]:
+    def _sizes_of_things(self) -> Sizes:
+        least, most = zip(*(head.sizes for head in self.heads.values()), strict=True)
+        return min(min(least), max(min(least) / 2, _SMALL_THING)), min(2 * max(most), 1)
+
+    def _odd(self, one: Detection, picture: Picture) -> bool:
+        head = self.heads.get("patches")
+        return one.odd or (isinstance(head, PatchHead) and head.misshapen(picture, one))
+
+    def _described(
+        self, classifier: Classifier, picture: Picture, references: References | None, found: Sequence[Detection]
+    ) -> list[DetectedObject]:
         shapes = [self._shape(one, picture) for one in found]
         polygons = [Polygon.of(shape, picture) for shape in shapes]
         objects = []
@@ -111,7 +143,7 @@ class Detector:
                 center, angle = (box.x + box.width / 2, box.y + box.height / 2), None
             length, width = extents(polygon.points, angle and -angle)
             taught = one.label != UNKNOWN
-            references = self.references if taught and shape.contrast else None
+            turn = references.heading(one.label, picture, polygon) if references and taught and shape.contrast else None
             objects.append(
                 DetectedObject(
                     label=classifier.labels[one.label] if taught else None,
@@ -119,7 +151,7 @@ class Detector:
                     box=box,
                     center=polygon.held(center) if self.spec.refined else center,
                     angle=angle,
-                    heading=references.heading(one.label, picture, polygon) if references else None,
+                    heading=turn,
                     length=round(length, 2),
                     width=round(width, 2),
                     clearance=gap,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.maths.affine import onto, turning
 from robosight.models.maths.arrays import Features, Floats
-from robosight.models.maths.boxes import as_array, iou, rounded
+from robosight.models.maths.boxes import as_array, iou, rounded, widened
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import Point
 
@@ -25,7 +25,8 @@ _ROUND = 1.15
 _CHROMA = np.clip((np.arange(256) - 128 + 4) // 9 + _BINS // 2, 0, _BINS - 1)
 _BIN_OF = np.stack([np.arange(256) // _BINS, _CHROMA, _CHROMA], axis=1).astype(np.uint8)[None]
 _STEPS = np.arange(_BINS)
-_SMOOTH = np.exp(-np.square(_STEPS[:, None] - _STEPS) / 0.72).astype(np.float32)
+_SMOOTH = np.exp(-np.square(_STEPS[:, None] - _STEPS) / 0.72).round(7).astype(np.float32)
+"""Its tails are rounded to 0: their products would be subnormal numbers, which take a CPU many times as long."""
 _SHADE = (_STEPS[:, None] < _STEPS) * np.clip((_STEPS[:, None] + 0.5) / (_STEPS + 0.5) - 0.62, 0, 1)
 """From each brightness to those that it takes on in a shadow."""
 
@@ -128,7 +129,7 @@ def outline(picture: Picture, box: Floats) -> Outline | None:
 def grown(picture: Picture, shape: Outline) -> Outline:
     """Follow an object's colours outwards, as from the bow of a key along its blade."""
     for _ in range(_GROWTH_STEPS):
-        wider = segment(picture, shape.box + 0.1 * shape.box[2:].max() * np.array([-1, -1, 2, 2]))
+        wider = segment(picture, widened(shape.box, 0.1 * shape.box[2:].max()))
         if wider is None or wider.box[2:].prod() < 1.1 * shape.box[2:].prod():
             break
         shape = wider

@@ -17,12 +17,13 @@ from robosight.models.detection.patches.stock import stock
 from robosight.models.detection.patches.views import STEPS, coverage
 from robosight.models.detection.proposals.feature_grid import GridExtractor, Sizes
 from robosight.models.detection.proposals.generic import generic_proposer
+from robosight.models.detection.proposals.islands import islands
 from robosight.models.detection.proposals.proposer import Proposer
 from robosight.models.detection.segmentation import Outline, union
 from robosight.models.features.specs import DetectorSpec
 from robosight.models.maths.affine import bounds, turning
 from robosight.models.maths.arrays import Features, Floats, State, section, sections
-from robosight.models.maths.boxes import HIT, as_array, covered, iou, rounded
+from robosight.models.maths.boxes import HIT, as_array, covered, intersections, iou, rounded, widened
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 
@@ -60,24 +61,31 @@ class ThingFinder:
         sizes: Sizes,
         known: Sequence[Detection],
         doubted: Sequence[Detection],
+        near: Floats | None = None,
     ) -> list[Detection]:
         """Give the things that are none of the `known` objects. Some may be pieces of others.
 
-        What was `doubted` as a taught object may be one of their untaught kin, and is tried first.
+        What was `doubted` as a taught object may be one of their untaught kin, and is tried first. With `near`,
+        only things that reach into one of those (n, 4) boxes are sought.
         """
-        proposals = self.proposer.propose(self.grid_extractor, picture, region, sizes, MOST_PROPOSALS)
         taken, found = as_array(one.box for one in known), list[Detection]()
         shapes = [one.outline or solid(one.box, picture) for one in known]
         traced = [shape for shape in shapes if shape.contrast]
+        places = islands(picture, region, sizes[0], shapes)
+        if near is not None:
+            places = places[intersections(places, near).any(axis=1)]
+        proposals = self.proposer.propose(self.grid_extractor, picture, region, sizes, MOST_PROPOSALS, places)
         kin = [(one.box, _OBJECTNESS) for one in doubted if self.network]
         for box, objectness in [*kin, *zip(proposals.boxes, proposals.objectness, strict=True)]:
+            if not all(intersections(box[None], some).any() for some in (places, near) if some is not None):
+                continue
             if objectness < (_FAINTEST if self.network else _OBJECTNESS) or (iou(box[None], taken) > HIT).any():
                 continue
             if _in_the_way(box, [*traced, *(one.outline for one in found if one.outline)], picture):
                 continue
             shape, level = self._check(picture, box, objectness, traced)
-            near = [shapes[row] for row in np.flatnonzero(iou(shape.box[None], taken)).tolist()]
-            explained = sum(shape.shared(one) / min(shape.area, one.area) for one in near)
+            beside = [shapes[row] for row in np.flatnonzero(iou(shape.box[None], taken)).tolist()]
+            explained = sum(shape.shared(one) / min(shape.area, one.area) for one in beside)
             if level >= 1 and shape.contrast > _CONTRAST and explained < _EXPLAINED:
                 found.append(Detection(UNKNOWN, calibrated(level, 1), shape.box, shape))
         return found
@@ -122,7 +130,7 @@ def joined_up(things: Sequence[Detection], picture: Picture) -> list[Detection]:
     """Give each thing once, with the small things that hang on it, such as a fruit's stalk."""
     kept: list[Detection] = []
     for one in sorted(things, key=lambda one: -one.box[2:].prod()):
-        for row in np.flatnonzero(iou(one.box[None] + (-3, -3, 6, 6), as_array(other.box for other in kept))).tolist():
+        for row in np.flatnonzero(iou(widened(one.box[None], 3), as_array(other.box for other in kept))).tolist():
             if whole := _with_appendage(kept[row].outline, one.outline, picture):
                 kept[row] = replace(kept[row], score=max(kept[row].score, one.score), box=whole.box, outline=whole)
                 break

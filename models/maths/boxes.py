@@ -53,9 +53,30 @@ def clipped(boxes: Floats, region: Rectangle) -> Floats:
 
 def rounded(box: Floats, size: Size) -> Rectangle:
     """Give the nearest whole pixels inside a picture."""
-    corners = np.rint([box[:2], box[:2] + box[2:]])
-    whole = clipped(np.hstack([corners[0], corners[1] - corners[0]])[None], Rectangle(0, 0, *size))
-    return Rectangle(*map(int, whole[0]))
+    x, y, width, height = map(float, box)
+    left, top = min(max(round(x), 0), size[0] - 1), min(max(round(y), 0), size[1] - 1)
+    right, bottom = min(max(round(x + width), left + 1), size[0]), min(max(round(y + height), top + 1), size[1])
+    return Rectangle(left, top, right - left, bottom - top)
+
+
+def widened(boxes: Floats, margin: float) -> Floats:
+    """Add a margin on every side of (..., 4) boxes."""
+    return np.asarray(boxes + margin * np.array([-1, -1, 2, 2]))
+
+
+def merged(boxes: Floats, cell: float) -> Floats:
+    """Round boxes outwards to whole cells, and join them until none touches another."""
+    if not len(boxes):
+        return boxes
+    origin = boxes[:, :2].min(axis=0)
+    low, high = np.floor((boxes[:, :2] - origin) / cell), np.ceil((boxes[:, :2] + boxes[:, 2:] - origin) / cell)
+    cells, taken = np.c_[low, high - low].astype(int), np.zeros(high.max(axis=0).astype(int)[::-1], np.uint8)
+    while True:
+        for x, y, width, height in cells.tolist():
+            taken[y : y + height, x : x + width] = 1
+        before, cells = len(cells), cv2.connectedComponentsWithStats(taken)[2][1:, :4]
+        if len(cells) == before:
+            return np.asarray(cells * float(cell) + (*origin, 0, 0))
 
 
 def hits(found: Floats, labels: Indices, truth: Floats, true_labels: Indices) -> NDArray[np.bool_]:

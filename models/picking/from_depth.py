@@ -8,13 +8,12 @@ import scipy
 
 from robosight.models.maths.arrays import Floats
 from robosight.models.picking.from_heights import obstacle, upright_footprint
-from robosight.models.picking.part import Part, Raster, Unpickable, top_of
-from robosight.models.picking.relief import Mask, Relief, nearest
+from robosight.models.picking.part import CELL, Part, Raster, Unpickable, overlap, top_of
+from robosight.models.picking.relief import Mask, Relief, Spot, grown, nearest
 from robosight.models.picking.rims import with_rim
 from robosight.schemas.detection import DetectedObject
 
-Window = tuple[slice, slice]
-Splitter = Callable[[DetectedObject, Window, Sequence[Mask]], list[DetectedObject] | None]
+Splitter = Callable[[Spot, Sequence[Mask]], list[DetectedObject] | None]
 """Given the pieces of one outline, gives an object for each, or None if they are one object."""
 
 _LEAST_MEASURED = 0.5
@@ -29,124 +28,121 @@ _HIDDEN_EDGE = 0.05
 _BELOW = 0.015
 _TOUCHING = 0.003
 _PRESSING_POINTS = 10
-_MARGIN = 0.5
+_FAR = 1000
 
 
 def parts_from_depth(
-    relief: Relief, objects: Sequence[DetectedObject], split: Splitter, reach: float
+    relief: Relief, wanted: Callable[[DetectedObject], bool], split: Splitter, reach: float
 ) -> Iterator[Part | Unpickable]:
-    """Place the taught objects. Depth corrects their outlines, parts those that touch, and shows what is on top.
+    """Place the wanted objects. Depth corrects their outlines, parts those that touch, and shows what is on top.
 
     What stands within `reach` metres of a part is kept as its obstacles.
     """
-    areas = np.bincount(relief.surfaces.ravel())
-    objects = [piece for found in objects for piece in _pieces(relief, found, areas, split)]
-    owners = np.full(relief.depth.shape, -1)
+    spots = [piece for spot in relief.spots for piece in _pieces(relief, spot, split)]
+    owners = np.full(relief.depth.shape, -1, np.int16)
     # Where outlines overlap, the smaller object is the one that can be seen.
-    for index in sorted(range(len(objects)), key=lambda index: -np.prod(objects[index].box[2:])):
-        window = relief.window(objects[index], _MARGIN)
-        owners[window][_own(relief, objects[index], window, areas)] = index
-    unseen = [_unseen(relief, found) for found in objects]
+    for index, spot in sorted(enumerate(spots), key=lambda pair: -pair[1].found.box[2] * pair[1].found.box[3]):
+        owners[spot.window][_own(relief, spot)] = index
+    unseen = [_unseen(relief, spot) for spot in spots]
     standing = relief.raised | (owners >= 0) & relief.measured
-    for index, found in enumerate(objects):
-        if found.label:
-            window = relief.window(found, _MARGIN)
-            own = owners[window] == index
-            others = [_standing_near(relief, standing, window, own, reach), *unseen[:index], *unseen[index + 1 :]]
-            yield _part(relief, found, window, own, np.concatenate(others))
+    for index, spot in enumerate(spots):
+        if wanted(spot.found):
+            own = owners[spot.window] == index
+            others = [_standing_near(relief, standing, spot, own, reach), *unseen[:index], *unseen[index + 1 :]]
+            yield _part(relief, spot, own, np.concatenate(others))
 
 
-def _standing_near(relief: Relief, standing: Mask, window: Window, own: Mask, reach: float) -> Floats:
+def _standing_near(relief: Relief, standing: Mask, spot: Spot, own: Mask, reach: float) -> Floats:
     """Give the points that may be in a gripper's way. Those at a part's very edge are its own sides, or blur."""
+    window = spot.window
     pixels = int(reach / max(float(relief.pixel_size[window].min()), 1e-4))
-    rows, columns = (slice(max(side.start - pixels, 0), side.stop + pixels) for side in window)
-    beside = standing[rows, columns].copy()
-    edge = scipy.ndimage.distance_transform_edt(~own) <= np.where(relief.surfaces[window] > 0, 2, 6)
-    top, left = window[0].start - rows.start, window[1].start - columns.start
-    beside[top : top + len(own), left : left + own.shape[1]] &= ~edge
-    return np.asarray(relief.points[rows, columns][beside])
+    near = tuple(slice(max(side.start - pixels, 0), side.stop + pixels) for side in window)
+    beside = np.zeros_like(standing)
+    beside[near] = standing[near]
+    gaps = cv2.distanceTransform((~own).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    beside[window] &= (gaps > 6) | (gaps > 2) & (relief.surfaces[window] > 0)
+    return relief.points.reshape(-1, 3).take(np.flatnonzero(beside), axis=0)
 
 
-def _pieces(relief: Relief, found: DetectedObject, areas: np.ndarray, split: Splitter) -> list[DetectedObject]:
-    if found.label is None:
-        return [found]
-    window = relief.window(found, _MARGIN)
-    mask, surfaces = relief.mask(found, window), relief.surfaces[window]
-    inside = np.bincount(surfaces[mask], minlength=len(areas))
-    large = np.flatnonzero((inside >= _PIECE * mask.sum()) & (inside >= _OWN * areas))
-    pieces = [surfaces == number for number in large if number]
-    return (split(found, window, pieces) if len(pieces) > 1 else None) or [found]
+def _pieces(relief: Relief, spot: Spot, split: Splitter) -> list[Spot]:
+    if spot.found.label is None:
+        return [spot]
+    inside = relief.areas_in(spot.window, spot.mask)
+    large = np.flatnonzero((inside >= _PIECE * inside.sum()) & (inside >= _OWN * relief.areas))
+    pieces = [relief.surfaces[spot.window] == number for number in large if number]
+    objects = split(spot, pieces) if len(pieces) > 1 else None
+    return [relief.spot(found) for found in objects] if objects else [spot]
 
 
-def _own(relief: Relief, found: DetectedObject, window: Window, areas: np.ndarray) -> Mask:
+def _own(relief: Relief, spot: Spot) -> Mask:
     """Give an object's pixels, holes among them."""
-    mask, surfaces, measured = relief.mask(found, window), relief.surfaces[window], relief.measured[window]
-    if (mask & relief.raised[window]).sum() <= _LEAST_RAISED * (mask & measured).sum():
+    _, window, mask = spot
+    surfaces, measured, areas = relief.surfaces[window], relief.measured[window], relief.areas
+    if np.count_nonzero(mask & relief.raised[window]) <= _LEAST_RAISED * np.count_nonzero(mask & measured):
         return mask & ~relief.raised[window]
-    inside = np.bincount(surfaces[mask], minlength=len(areas))
     # Depth's edges lie a few pixels off the picture's.
-    loosely = np.bincount(surfaces[scipy.ndimage.binary_dilation(mask, iterations=_SLIP)], minlength=len(areas))
+    inside, loosely = (relief.areas_in(window, some) for some in (mask, grown(mask, _SLIP)))
     whole = (loosely >= _OWN * areas) & (inside > 0)
-    shared = (inside >= _FOREIGN * np.maximum(areas, 1)) | (inside >= _FOREIGN * mask.sum())
+    shared = (inside >= _FOREIGN * np.maximum(areas, 1)) | (inside >= _FOREIGN * inside.sum())
     whole[0] = shared[0] = False
-    own = whole[surfaces] | shared[surfaces] & mask
+    own = whole.take(surfaces) | shared.take(surfaces) & mask
     # Sensors smooth a thin rim down to the table. A shadow, which an outline may hold too, lies outside the hull.
     hull = np.zeros(own.shape, np.uint8)
-    if own.any():
-        cv2.fillConvexPoly(hull, cv2.convexHull(np.argwhere(own)[:, ::-1].astype(np.int32)), [1])
+    if edges := _edges(own):
+        cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(edges)), [1])
     return np.asarray(own | mask & (~measured | (surfaces == 0) & (hull > 0)))
 
 
-def _unseen(relief: Relief, found: DetectedObject) -> Floats:
+def _edges(mask: Mask) -> Sequence[np.ndarray]:
+    return cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+
+
+def _unseen(relief: Relief, spot: Spot) -> Floats:
     """Give an obstacle for an object that the sensor missed, as it does glass and polished metal."""
-    window = relief.window(found, 0)
-    mask = relief.mask(found, window)
-    missed = (mask & relief.measured[window]).sum() < _LEAST_MEASURED * mask.sum()
-    return obstacle(relief.frame, found, None) if missed else np.empty((0, 3))
+    missed = np.count_nonzero(spot.mask & relief.measured[spot.window]) < _LEAST_MEASURED * np.count_nonzero(spot.mask)
+    return obstacle(relief.frame, spot.found, None) if missed else np.empty((0, 3))
 
 
-def _part(relief: Relief, found: DetectedObject, window: Window, own: Mask, others: Floats) -> Part | Unpickable:
-    mask, measured = relief.mask(found, window), relief.measured[window]
-    if (mask & measured).sum() < max(_LEAST_MEASURED * mask.sum(), 9):
+def _part(relief: Relief, spot: Spot, own: Mask, others: Floats) -> Part | Unpickable:
+    found, window, mask = spot
+    measured, raised = relief.measured[window], relief.raised[window]
+    if (known := np.count_nonzero(mask & measured)) < max(_LEAST_MEASURED * np.count_nonzero(mask), 9):
         return Unpickable(found, "no_depth")
-    seen = own & (relief.raised[window] if (own & relief.raised[window]).any() else measured)
-    if seen.sum() < _LEAST_RAISED * (mask & measured).sum() / 2:
+    seen = own & (raised if (own & raised).any() else measured)
+    if np.count_nonzero(seen) < _LEAST_RAISED * known / 2:
         return Unpickable(found, "covered")
-    points = relief.points[window]
-    if np.median(points[seen][:, 2]) < -max(_BELOW, 2 * relief.step):
+    points = relief.points[window][seen].astype(np.float64)
+    if np.median(points[:, 2]) < -max(_BELOW, 2 * relief.step):
         return Unpickable(found, "below_table")
-    if _hidden(relief, window, own, seen):
+    if _hidden(relief, spot, own, seen):
         return Unpickable(found, "covered")
-    spacing = float(np.median(relief.pixel_size[window][seen]))
-    top = top_of(points[seen][:, 2], relief.noise)
-    footprint = with_rim(relief.frame, found, _footprint(relief, window, own, seen, spacing), points[seen], top)
-    footprint = _sharpened(relief, found, footprint, top)
-    part = Part(found, footprint, points[seen], others, spacing, relief.noise, spacing)
+    spacing, top = float(np.median(relief.pixel_size[window][seen])), top_of(points[:, 2], relief.noise)
+    footprint = with_rim(relief.frame, found, _footprint(relief, spot, own, seen, spacing), points, top)
+    part = Part(found, _sharpened(relief, found, footprint, top), points, others, spacing, relief.noise, spacing)
     return Unpickable(found, "covered") if _pressed(part, relief.step) else part
 
 
-def _footprint(relief: Relief, window: Window, own: Mask, seen: Mask, spacing: float) -> Floats:
+def _footprint(relief: Relief, spot: Spot, own: Mask, seen: Mask, spacing: float) -> Floats:
     """Outline a part from above. Holes count, as deep as the part is beside them, and so does what it hides."""
-    depth = relief.depth[window]
-    optical = relief.frame.optical(relief.points[window]) * (nearest(depth, seen) / depth)[..., None]
-    places = relief.frame.levelled(optical)[..., :2]
-    raster = Raster(places[own], spacing)
-    filled = raster.points(places[own])
-    for edge in cv2.findContours(
-        scipy.ndimage.binary_erosion(own).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
-    )[0]:
-        filled |= raster.polygon(places[tuple(edge[:, 0, ::-1].astype(int).T)])
+    left, top, width, height = cv2.boundingRect(own.view(np.uint8))
+    tight = np.s_[top : top + height, left : left + width]
+    own, depth = own[tight], relief.depth[spot.window][tight]
+    # The camera is above the level frame's origin, so a point that moves along its ray scales about that.
+    places = relief.points[spot.window][tight][..., :2] * (nearest(depth, seen[tight]) / depth)[..., None]
+    raster = Raster(all_over := places[own], spacing)
+    filled = raster.points(all_over)
+    for edge in _edges(scipy.ndimage.binary_erosion(own)):
+        filled |= raster.polygon(places[edge[:, 0, 1], edge[:, 0, 0]])
     solid = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    return raster.outline(solid if 2 * solid.sum() > filled.sum() else filled)
+    return raster.outline(solid if 2 * np.count_nonzero(solid) > np.count_nonzero(filled) else filled)
 
 
 def _sharpened(relief: Relief, found: DetectedObject, footprint: Floats, top: float) -> Floats:
     """A picture's edges are sharper than those of depth. Take them if the part proves to have upright sides."""
     if (upright := upright_footprint(relief.frame, found, top)) is None:
         return footprint
-    raster = Raster(np.r_[footprint, upright], 0.0005)
-    a, b = raster.polygon(footprint), raster.polygon(upright)
-    return upright if (a & b).sum() > _AGREED * (a | b).sum() else footprint
+    shared, first, second = overlap(footprint, upright, CELL)
+    return upright if shared > _AGREED * (first + second - shared) else footprint
 
 
 def _pressed(part: Part, step: float) -> bool:
@@ -154,19 +150,19 @@ def _pressed(part: Part, step: float) -> bool:
     touching = max(_TOUCHING, 2.5 * part.spacing)
     if len(others := part.others_within(touching)) <= _PRESSING_POINTS:
         return False
-    tree = scipy.spatial.KDTree(part.surface[:, :2])
+    tree = scipy.spatial.KDTree(part.surface[:, :2], balanced_tree=False, compact_nodes=False)
     gaps = tree.query(others[:, :2], distance_upper_bound=touching)[0]
     close = others[np.isfinite(gaps)][:: np.isfinite(gaps).sum() // 300 + 1]
+    close = close[close[:, 2] > part.surface[:, 2].min() + step]
     tops = [part.surface[near, 2].max() for near in tree.query_ball_point(close[:, :2], 3 * touching)]
     higher = close[close[:, 2] > np.add(tops, step), :2]
     return len(higher) > _PRESSING_POINTS and bool(np.ptp(higher, axis=0).max() > 2 * touching)
 
 
-def _hidden(relief: Relief, window: Window, own: Mask, seen: Mask) -> bool:
+def _hidden(relief: Relief, spot: Spot, own: Mask, seen: Mask) -> bool:
     """Tell whether something nearer to the camera borders on a part, and so may hide some of it."""
-    depth = relief.depth[window]
-    rim = scipy.ndimage.binary_dilation(own, iterations=3) & ~scipy.ndimage.binary_dilation(own)
+    depth, rim = relief.depth[spot.window], grown(own, 3) & ~grown(own, 1)
     # The part's own nearest point nearby, since its edge may curve away.
-    top = scipy.ndimage.minimum_filter(np.where(seen, depth, np.inf), 11)
-    in_front = rim & relief.raised[window] & np.isfinite(top) & (depth < top - relief.step)
-    return bool(in_front.sum() > _HIDDEN_EDGE * rim.sum())
+    top = cv2.erode(np.where(seen, depth, np.float32(_FAR)), np.ones((11, 11), np.uint8))
+    in_front = rim & relief.raised[spot.window] & (top < _FAR) & (depth < top - relief.step)
+    return bool(np.count_nonzero(in_front) > _HIDDEN_EDGE * np.count_nonzero(rim))

@@ -5,24 +5,26 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from robosight.models.maths.arrays import Floats
-from robosight.models.picking.part import Part, Raster, Unpickable
+from robosight.models.picking.part import CELL, Part, Raster, Unpickable, overlap
 from robosight.models.picking.table import LevelFrame
 from robosight.schemas.detection import DetectedObject
 
 _ANY_HEIGHT = 1.0
 """Of a thing whose height is not known."""
-_CELL = 0.0005
 _OVERLAP = 0.04
 
 
 def parts_from_heights(
-    frame: LevelFrame, objects: Sequence[DetectedObject], height_of: Callable[[str], float | None]
+    frame: LevelFrame,
+    objects: Sequence[DetectedObject],
+    wanted: Callable[[DetectedObject], bool],
+    height_of: Callable[[str], float | None],
 ) -> Iterator[Part | Unpickable]:
-    """Place the taught objects. Nothing tells which of two that overlap is on top, so both count as covered."""
+    """Place the wanted objects. Nothing tells which of two that overlap is on top, so both count as covered."""
     heights = [height_of(one.label) if one.label else None for one in objects]
     bodies = [obstacle(frame, one, height) for one, height in zip(objects, heights, strict=True)]
     for index, (one, height) in enumerate(zip(objects, heights, strict=True)):
-        if one.label is None:
+        if not wanted(one):
             continue
         if height is None:
             yield Unpickable(one, "no_height")
@@ -39,7 +41,7 @@ def obstacle(frame: LevelFrame, found: DetectedObject, height: float | None) -> 
     corners = frame.at_height(np.array(found.outline), (height or 0) / 2)
     if not np.isfinite(corners).all():
         return np.empty((0, 3))
-    raster = Raster(corners, max(2 * _CELL, float(np.ptp(corners, axis=0).max()) / 60))
+    raster = Raster(corners, max(2 * CELL, float(np.ptp(corners, axis=0).max()) / 60))
     places = raster.places(raster.polygon(corners))
     return np.column_stack([places, np.full(len(places), _ANY_HEIGHT if height is None else height)])
 
@@ -52,9 +54,9 @@ def upright_footprint(frame: LevelFrame, found: DetectedObject, height: float) -
     bottom, top = (frame.at_height(np.array(found.outline), level) for level in (0, height))
     if not np.isfinite(np.r_[bottom, top]).all():
         return None
-    raster = Raster(np.r_[bottom, top], _CELL)
+    raster = Raster(np.r_[bottom, top], CELL)
     both = (lower := raster.polygon(bottom)) & raster.polygon(top)
-    return raster.outline(both) if both.sum() > 0.2 * lower.sum() else None
+    return raster.outline(both) if np.count_nonzero(both) > 0.2 * np.count_nonzero(lower) else None
 
 
 def _prism(frame: LevelFrame, found: DetectedObject, height: float, others: Floats) -> Part | Unpickable:
@@ -62,7 +64,7 @@ def _prism(frame: LevelFrame, found: DetectedObject, height: float, others: Floa
     bottom, middle, top = (frame.at_height(np.array(found.outline), share * height) for share in (0, 0.5, 1))
     if not np.isfinite(top).all():
         return Unpickable(found, "cut_off")
-    raster, upright = Raster(middle, _CELL), upright_footprint(frame, found, height)
+    raster, upright = Raster(middle, CELL), upright_footprint(frame, found, height)
     mask = raster.polygon(middle if upright is None else upright)
     slack = 0 if upright is None else float(np.linalg.norm(top - bottom, axis=1).mean())
     places = raster.places(mask)
@@ -73,6 +75,5 @@ def _overlap(a: DetectedObject, b: DetectedObject) -> bool:
     first, second = np.array(a.outline), np.array(b.outline)
     if (first.min(axis=0) > second.max(axis=0)).any() or (second.min(axis=0) > first.max(axis=0)).any():
         return False
-    raster = Raster(np.r_[first, second], 0.5)
-    one, other = raster.polygon(first), raster.polygon(second)
-    return bool((one & other).sum() > _OVERLAP * min(one.sum(), other.sum()))
+    shared, *areas = overlap(first, second, 0.5)
+    return shared > _OVERLAP * min(areas)

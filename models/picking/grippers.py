@@ -53,7 +53,7 @@ def with_fingers(part: Part, aims: Sequence[Aim], options: PickOptions) -> Itera
     """Try each aim, and for a round or square part each direction in which it is as narrow."""
     narrow = part.narrow_side()
     turns = [narrow + math.radians(degrees) for degrees in (0, 90, 60, 120, 45, 135, 30, 150, 15, 75, 105, 165)]
-    widths = [np.ptp(_turned(part.footprint, turn)[:, 1]) for turn in turns]
+    widths = np.ptp(_unit(np.array(turns)) @ part.footprint.T, axis=1)
     # A direction between two sides would pinch a part by its corners.
     directions = [turn for turn, width in zip(turns, widths, strict=True) if width <= _AS_NARROW * widths[0]]
     for aim in aims or [Aim(part.centre(), None)]:
@@ -75,7 +75,7 @@ def _pinch(part: Part, place: Floats, direction: float, options: PickOptions) ->
         return "too_wide"
     top, outer = top_of(between[:, 2], part.noise), opening / 2 + options.finger_thickness
     tips = top - options.grip_depth
-    standing = np.abs(_turned(part.others[part.others[:, 2] > tips, :2] - place, direction))
+    standing = np.abs(_turned(part.others.compress(part.others[:, 2] > tips, axis=0)[:, :2] - place, direction))
     room = _room(np.maximum(standing[:, 0] - reach, standing[:, 1] - outer - options.margin))
     if room <= 0 or _blocks_body(part, place, direction, max(tips, 0), options):
         return "crowded"
@@ -133,8 +133,8 @@ def _room(gaps: Floats) -> float:
 
 def _blocks_body(part: Part, place: Floats, direction: float, tips: float, options: PickOptions) -> bool:
     """The body is a disc, or a rectangle if it has a width of its own."""
-    points = np.r_[part.others, part.surface]
-    high = np.abs(_turned(points[points[:, 2] > tips + options.stickout, :2] - place, direction))
+    points = np.concatenate([some[some[:, 2] > tips + options.stickout, :2] for some in (part.others, part.surface)])
+    high = np.abs(_turned(points - place, direction))
     if options.body_width is None:
         return _room(np.linalg.norm(high, axis=1) - options.body / 2 - options.margin) <= 0
     return _room((high - np.array([options.body_width, options.body]) / 2).max(axis=1) - options.margin) <= 0
@@ -146,4 +146,5 @@ def _unit(radians: float | Floats) -> Floats:
 
 def _turned(places: Floats, direction: float) -> Floats:
     """(n, 2) -> (n, 2): across a direction, and along it."""
-    return np.asarray(places @ np.array([_unit(direction - math.pi / 2), _unit(direction)]).T)
+    cos, sin = math.cos(direction), math.sin(direction)
+    return np.asarray(places @ np.array([[sin, cos], [-cos, sin]]))

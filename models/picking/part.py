@@ -10,6 +10,8 @@ from robosight.models.maths.arrays import Floats
 from robosight.schemas.detection import DetectedObject
 from robosight.schemas.picking import Reason
 
+CELL = 0.0005
+"""Metres: of the rasters on which footprints are drawn."""
 _ELONGATED = 0.25
 """The strength of the second moment of a rectangle that is 1.3 times as long as it is wide."""
 
@@ -49,12 +51,13 @@ class Part:
         """Give the direction across it, in radians.
 
         The complex moment M_k = sum z^k over the area turns by k times the part's turn. k = 2 gives the principal
-        axis, which a square or a hexagon does not have, and there k = 4 or 6 is the strongest.
+        axis, which a square or a hexagon does not have, and there k = 4 or 6 is the strongest. The area is summed as
+        thin triangles from the centroid to the outline.
         """
-        raster = Raster(self.footprint, self.spacing / 2)
-        z = raster.places(raster.polygon(self.footprint)) @ np.array([1, 1j])
-        z -= z.mean()
-        strength = {k: (z**k).sum() / ((np.abs(z) ** k).sum() + 1e-30) for k in (2, 4, 6)}
+        starts = (1000 * self.footprint - Polygon(1000 * self.footprint).pose()[0]) @ np.array([1, 1j])
+        ends = np.roll(starts, 1)
+        z, areas = (starts + ends) / 2, (starts.conj() * ends).imag
+        strength = {k: areas @ z**k / (areas @ np.abs(z) ** k + 1e-30) for k in (2, 4, 6)}
         k = 2 if abs(strength[2]) > _ELONGATED else max(strength, key=lambda k: abs(strength[k]))
         turns = (np.angle(strength[k]) + np.pi * np.arange(k)) / k
         return float(turns[np.ptp(self.footprint @ np.array([np.cos(turns), np.sin(turns)]), axis=0).argmin()])
@@ -72,9 +75,10 @@ class Raster:
     """Square cells over some (n, 2) places."""
 
     def __init__(self, places: Floats, cell: float) -> None:
-        self.cell = max(cell, float(np.ptp(places, axis=0).max()) / 400)
-        self._origin = places.min(axis=0) - 8 * self.cell
-        self._shape = tuple(np.ceil(np.ptp(places, axis=0) / self.cell).astype(int)[::-1] + 17)
+        low, high = (np.array([end(places[:, 0]), end(places[:, 1])], np.float64) for end in (np.min, np.max))
+        self.cell = max(cell, float((high - low).max()) / 400)
+        self._origin = low - 8 * self.cell
+        self._shape = tuple(np.ceil((high - low) / self.cell).astype(int)[::-1] + 17)
 
     def polygon(self, corners: Floats) -> np.ndarray:
         """Give the cells inside a polygon."""
@@ -95,6 +99,13 @@ class Raster:
         """Trace a mask's largest piece."""
         contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         return np.asarray(max(contours, key=cv2.contourArea)[:, 0] * self.cell + self._origin)
+
+
+def overlap(a: Floats, b: Floats, cell: float) -> tuple[int, int, int]:
+    """Give the cells that two (n, 2) polygons share, and those of each."""
+    raster = Raster(np.r_[a, b], cell)
+    first, second = raster.polygon(a), raster.polygon(b)
+    return cv2.countNonZero(first & second), cv2.countNonZero(first), cv2.countNonZero(second)
 
 
 def top_of(heights: Floats, noise: float) -> float:

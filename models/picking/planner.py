@@ -13,7 +13,7 @@ import scipy
 from robosight.camera.picture import Depth, Picture
 from robosight.models.geometry.view import CameraView
 from robosight.models.maths.arrays import Floats
-from robosight.models.maths.boxes import as_array, iou
+from robosight.models.maths.boxes import rounded, widened
 from robosight.models.picking.from_depth import parts_from_depth
 from robosight.models.picking.from_heights import parts_from_heights
 from robosight.models.picking.grippers import Aim, Grasp, reach_of, with_fingers, with_suction
@@ -31,7 +31,8 @@ from robosight.schemas.picking import Pick, PickOptions, Reason, Skipped
 _EDGE = 2
 """An outline within so many pixels of the picture's edge may go on beyond it."""
 _AS_HIGH = 0.01
-_SAME_OBJECT = 0.5
+_SLANT = 1.3
+"""How much larger a length may look than it would in the picture's middle."""
 _BY_PROGRESS: tuple[Reason, ...] = (
     "no_heading",
     "no_depth",
@@ -63,7 +64,7 @@ class Planner:
             frame, parts = self._placed(objects, depth)
             # Depth shows what stands beyond the searched box. With none, nothing does.
             known = self._searched if depth is None else Rectangle(0, 0, *self.picture.size)
-            for part in (part for part in parts if self._wanted(part.found)):
+            for part in parts:
                 found = part.found
                 about: dict[str, Any] = {"label": found.label, "score": found.score, "box": found.box}
                 if isinstance(grasp := self._grasp(frame, part, known), str):
@@ -75,6 +76,22 @@ class Planner:
         picks = [pick for _, pick in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
         left_out = dict(Counter(one.reason for one in skipped))
         return {"frame_id": self.view.frame_id, "picks": picks, "skipped": skipped, "left_out": left_out}
+
+    def surroundings(self, depth: Depth | None, label: str, box: Floats) -> Floats | None:
+        """Give the (4,) box in which a thing may be in the way of a part's pick. None if the part is not wanted."""
+        if self.options.label not in (None, label):
+            return None
+        if depth is None:
+            assert self.view.table is not None
+            distance = self.view.table.offset - (self._height_of(label) or 0)  # No ray to it is shorter.
+        else:
+            size = depth.shape[1], len(depth)
+            x, y, width, height = rounded(box * size[0] / self.picture.size[0], size)
+            some = depth[y : y + height : height // 32 + 1, x : x + width : width // 32 + 1]
+            known = some[some > 0]
+            distance = float(np.percentile(known, 10)) / 1000 if len(known) else 0
+        focal = max(self.view.lens.fx, self.view.lens.fy)
+        return widened(box, _SLANT * focal * reach_of(self.options) / max(distance, 0.01))
 
     @property
     def _searched(self) -> Rectangle:
@@ -89,10 +106,10 @@ class Planner:
         if depth is not None:
             relief = Relief(self.view, depth, self.picture.size, objects)
             splitter = partial(split, self.picture, relief, self.classify)
-            return relief.frame, parts_from_depth(relief, objects, splitter, reach_of(self.options))
+            return relief.frame, parts_from_depth(relief, self._wanted, splitter, reach_of(self.options))
         assert self.view.table is not None
         frame = LevelFrame.on(self.view, *self.view.table)
-        return frame, parts_from_heights(frame, objects, self._height_of)
+        return frame, parts_from_heights(frame, objects, self._wanted, self._height_of)
 
     def _height_of(self, label: str) -> float | None:
         taught = self.parts[label].height if label in self.parts else None
@@ -148,13 +165,6 @@ class Planner:
             "pixel": frame.pixels(grasp.position[None, :2], height)[0].round(1).tolist(),
             "contacts": [frame.pixels(contact, height).round(1).tolist() for contact in grasp.contacts],
         }
-
-
-def with_obstacles(objects: Sequence[DetectedObject], others: Sequence[DetectedObject]) -> list[DetectedObject]:
-    """Add, as unknown things, those of a wider search that are none of the objects."""
-    fits = iou(as_array(one.box for one in others), as_array(one.box for one in objects)).max(axis=1, initial=0)
-    new = (one for one, fit in zip(others, fits, strict=True) if fit < _SAME_OBJECT)
-    return [*objects, *(one.model_copy(update={"label": None}) for one in new)]
 
 
 def _aim(frame: LevelFrame, part: Part, pixel: Point, degrees: float | None) -> Aim:

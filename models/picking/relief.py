@@ -1,10 +1,10 @@
 """A depth map as heights above the table, cut into surfaces at its steps and creases."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Depth, Size, fitted, scaled_depth
@@ -14,9 +14,16 @@ from robosight.models.picking.table import measured_table
 from robosight.schemas.detection import DetectedObject
 
 Mask = NDArray[np.bool_]
+Window = tuple[slice, slice]
 
-_SIDE = 960
+_SIDES = (640, 960)
+"""The longer side at which fine depth is worked on: more than the least only for small parts."""
+_PART_SIDE = 60
+"""Pixels along the smallest part."""
+_MARGIN = 0.6
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _RAY_STEP = 8
+_TABLE_POINTS = 20_000
 _LEAST_STEP = 0.003
 _DEVIATIONS = 4
 _STEEPEST = 5
@@ -24,11 +31,22 @@ _STEEPEST = 5
 _SATURATED = 65535
 
 
+class Spot(NamedTuple):
+    """An object in a relief."""
+
+    found: DetectedObject
+    window: Window
+    """Its box and what surrounds that."""
+    mask: Mask
+    """The window's pixels that are inside its outline."""
+
+
 class Relief:
     """Arrays are (h, w), at the depth map's size but no larger than is of use."""
 
     def __init__(self, view: CameraView, depth: Depth, size: Size, objects: Sequence[DetectedObject]) -> None:
-        shape = fitted((depth.shape[1], depth.shape[0]), _SIDE)
+        smallest = min((max(found.box[2:]) for found in objects if found.label), default=1)
+        shape = fitted((depth.shape[1], depth.shape[0]), int(np.clip(_PART_SIDE * max(size) / smallest, *_SIDES)))
         self.scale = np.array(shape) / size
         """Its pixels for each of the picture's."""
         depth = scaled_depth(depth, shape)
@@ -37,73 +55,85 @@ class Relief:
         rays = nearest(rays, has_ray)
         self.measured: Mask = (depth > 0) & (depth < _SATURATED) & has_ray
         # Holes take their nearest neighbour's depth, which keeps filters honest at their rims.
-        self.depth: Floats = cv2.medianBlur(nearest(depth, self.measured), 5) / 1000
+        self.depth: Floats = cv2.medianBlur(nearest(depth, self.measured), 5) / np.float32(1000)
         self.pixel_size = self.depth * float(np.linalg.norm(np.diff(rays[shape[1] // 2], axis=0), axis=1).mean())
-        optical = rays * self.depth[..., None]
-        self.frame = measured_table(view, optical[around := self._around(objects) & self.measured])
-        self.points = self.frame.levelled(optical)
+        self.spots = [self.spot(found) for found in objects]
+        optical, around = cv2.multiply(rays, cv2.merge([self.depth] * 3)), np.flatnonzero(self._around())
+        around = around[:: len(around) // _TABLE_POINTS + 1]
+        self.frame = measured_table(view, optical.reshape(-1, 3)[around].astype(np.float64))
+        self.points: Floats = np.asarray(cv2.transform(optical, self.frame.from_camera[:3]))
         """(h, w, 3), in the level frame."""
-        heights = self.points[..., 2]
-        near = np.abs(heights[around & (np.abs(heights) < 0.01)])
+        heights = np.ascontiguousarray(self.points[..., 2])
+        near = np.abs(heights.take(around))
+        near = near[near < 0.01]
         self.noise = 1.5 * float(np.median(near)) if len(near) else 0.001
         self.step = max(_LEAST_STEP, _DEVIATIONS * self.noise)
         """The least difference in height that is believed."""
         self.raised: Mask = self.measured & (heights > self.step)
-        self.surfaces = self._surfaces()
+        self.surfaces = self._surfaces(heights)
         """A number for each smooth piece of what stands on the table, and else 0."""
+        self.areas = np.bincount(self.surfaces.ravel())
+        """The pixels of each surface."""
 
-    def mask(self, found: DetectedObject, window: tuple[slice, slice]) -> Mask:
-        """Give the pixels of a window that are inside an outline."""
-        corners = np.array(found.outline) * self.scale - 0.5 - (window[1].start, window[0].start)
-        blank = np.zeros(self.depth[window].shape, np.uint8)
-        return np.asarray(cv2.fillPoly(blank, [np.rint(16 * corners).astype(np.int32)], [1], shift=4) > 0)
-
-    def window(self, found: DetectedObject, share: float) -> tuple[slice, slice]:
-        """Give the rows and columns of an object's box, grown on each side by a share of its size."""
+    def spot(self, found: DetectedObject) -> Spot:
+        """Give an object's place."""
         corner, sides = np.reshape(found.box, (2, 2)) * self.scale
-        margin = share * sides.max() + 6
-        (left, top), (right, bottom) = np.maximum(corner - margin, 0), corner + sides + margin
-        return slice(int(top), int(bottom)), slice(int(left), int(right))
+        margin = _MARGIN * sides.max() + 6
+        (left, top), (right, bottom) = np.maximum(corner - margin, 0).astype(int), (corner + sides + margin).astype(int)
+        window = slice(top, bottom), slice(left, right)
+        corners = np.rint(16 * (np.array(found.outline) * self.scale - 0.5 - (left, top))).astype(np.int32)
+        return Spot(
+            found, window, cv2.fillPoly(np.zeros(self.depth[window].shape, np.uint8), [corners], [1], shift=4) > 0
+        )
 
-    def _around(self, objects: Sequence[DetectedObject]) -> Mask:
-        """Give the pixels near the objects, but for those far behind them: the floor, or a wall."""
+    def areas_in(self, window: Window, mask: Mask) -> np.ndarray:
+        """Give how many pixels of each surface lie in a window's mask."""
+        return np.bincount(self.surfaces[window][mask], minlength=len(self.areas))
+
+    def _around(self) -> Mask:
+        """Give the measured pixels near the objects, but for those far behind them: the floor, or a wall."""
         around, on = np.zeros((2, *self.depth.shape), bool)
-        for found in objects:
-            window = self.window(found, 0.6)
-            on[window] |= (mask := self.mask(found, window))
+        for found, window, mask in self.spots:
+            on[window] |= mask
             if (own := mask & self.measured[window]).any():
                 extent = max(found.box[2:]) * self.scale[0] * np.median(self.pixel_size[window][own])
                 around[window] |= self.depth[window] < np.median(self.depth[window][own]) + max(1.5 * extent, 0.15)
-        return np.asarray(around & ~on)
+        return np.asarray(around & ~on & self.measured)
 
-    def _surfaces(self) -> NDArray[np.int32]:
-        depth, heights = self.depth.astype(np.float32), self.points[..., 2].astype(np.float32)
-        rise = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    def _surfaces(self, heights: Floats) -> NDArray[np.int32]:
+        rise = cv2.morphologyEx(self.depth, cv2.MORPH_GRADIENT, _CROSS)
         crease = cv2.morphologyEx(heights, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
         smooth = self.raised & (rise < np.maximum(self.step, _STEEPEST * self.pixel_size)) & (crease < self.step)
-        numbers = np.asarray(cv2.connectedComponents(smooth.astype(np.uint8), connectivity=4)[1], np.int32)
-        cores = smooth & (np.bincount(numbers.ravel())[numbers] >= 12)
+        surfaces = np.asarray(cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)[1], np.int32)
+        numbers, depth, width = surfaces.ravel(), self.depth.ravel(), surfaces.shape[1]
+        raised = np.flatnonzero(self.raised)
+        own = numbers[raised]
+        steps = raised[(own == 0) | (np.bincount(own)[own] < 12)]
+        numbers[steps] = 0
         # The pixels of a step go to the side whose depth they have.
-        numbers, gaps = numbers * cores, np.where(cores, 0, np.inf)
-        reached = np.where(cores, depth, np.inf)
-        for _ in range(3):
-            for shift, axis in ((1, 0), (-1, 0), (1, 1), (-1, 1)):
-                gap = np.abs(np.roll(reached, shift, axis) - depth) + np.roll(gaps, shift, axis)
-                better = self.raised & (gap < gaps)
-                numbers[better], gaps[better], reached[better] = (
-                    np.roll(numbers, shift, axis)[better],
-                    gap[better],
-                    depth[better],
-                )
-        return np.asarray(numbers, np.int32)
+        gaps = np.where(numbers > 0, np.float32(0), np.float32(np.inf))
+        for shift in (-width, width, -1, 1) * 3:
+            beside = (steps + shift) % len(depth)
+            gap = np.abs(depth[beside] - depth[steps]) + gaps[beside]
+            better = gap < gaps[steps]
+            numbers[steps[better]], gaps[steps[better]] = numbers[beside[better]], gap[better]
+        return surfaces
+
+
+def grown(mask: Mask, steps: int) -> Mask:
+    """Add to a mask what lies within so many steps along rows and columns."""
+    return np.asarray(cv2.dilate(mask.view(np.uint8), _CROSS, iterations=steps)).view(bool)
 
 
 def nearest(values: np.ndarray, known: Mask) -> np.ndarray:
     """Give each pixel that is not known the value of the nearest one that is."""
     if known.all() or not known.any():
         return values
-    rows, columns = scipy.ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
-    return np.asarray(values[rows, columns])
+    unknown = (~known).view(np.uint8)
+    numbers = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    source = np.empty(known.size + 1, np.intp)
+    source[numbers[known]] = np.flatnonzero(known)
+    return values.reshape(known.size, *values.shape[2:]).take(source.take(numbers), axis=0)
 
 
 def _rays(view: CameraView, shape: Size, scale: Floats) -> Floats:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from robosight.models.maths.arrays import Floats
-from robosight.models.picking.part import Raster
+from robosight.models.picking.part import CELL, Raster
 from robosight.models.picking.table import LevelFrame
 from robosight.schemas.detection import DetectedObject
 
@@ -41,5 +41,5 @@ def with_rim(frame: LevelFrame, found: DetectedObject, footprint: Floats, points
     outline, slip = np.array(found.outline, np.float32), _SLIP * max(found.box[2:])
     if not all(cv2.pointPolygonTest(outline, (x, y), True) > -slip for x, y in frame.pixels(circle, top).tolist()):
         return footprint
-    raster = Raster(np.r_[footprint, circle], 0.0005)
+    raster = Raster(np.r_[footprint, circle], CELL)
     return raster.outline(raster.polygon(footprint) | raster.polygon(circle))

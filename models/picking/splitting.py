@@ -4,12 +4,10 @@ from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
-import scipy
 
 from robosight.camera.picture import ArrayPicture, Picture
 from robosight.models.detection.outlines.polygon import Polygon, extents
-from robosight.models.picking.from_depth import Window
-from robosight.models.picking.relief import Mask, Relief
+from robosight.models.picking.relief import Mask, Relief, Spot, grown
 from robosight.schemas.answers import Answer
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import DetectedObject
@@ -19,29 +17,28 @@ def split(
     picture: Picture,
     relief: Relief,
     classify: Callable[[Picture], Answer],
-    found: DetectedObject,
-    window: Window,
+    spot: Spot,
     pieces: Sequence[Mask],
 ) -> list[DetectedObject] | None:
     """They are objects if one of them, with the rest painted out, looks more like the label than the whole does.
 
     A piece that is then not recognised is kept as an unknown thing.
     """
-    height, width = relief.depth.shape
-    pixels, table = picture.rgb((width, height))[window], ~relief.raised[window] & ~relief.mask(found, window)
+    (found, window, mask), (height, width) = spot, relief.depth.shape
+    pixels, table = picture.rgb((width, height))[window], ~relief.raised[window] & ~mask
     if not table.any():
         return None
     backdrop = np.median(pixels[table], axis=0).astype(np.uint8)
 
     def alone(piece: Mask) -> Answer:
-        painted = np.where((table | scipy.ndimage.binary_dilation(piece))[..., None], pixels, backdrop)
+        painted = np.where((table | grown(piece, 1))[..., None], pixels, backdrop)
         x, y, wide, high = cv2.boundingRect(piece.astype(np.uint8))
         margin = max(wide, high) // 5
         return classify(
             ArrayPicture(painted[max(y - margin, 0) : y + high + margin, max(x - margin, 0) : x + wide + margin])
         )
 
-    whole, answers = alone(relief.mask(found, window)), [alone(piece) for piece in pieces]
+    whole, answers = alone(mask), [alone(piece) for piece in pieces]
     together = next((one.score for one in whole.candidates if one.label == found.label), 0)
     if not any(answer.label == found.label and answer.score > together for answer in answers):
         return None

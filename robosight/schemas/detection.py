@@ -16,8 +16,8 @@ Share = Annotated[float, Field(ge=SMALLEST_SIZE, le=1)]
 Point = tuple[float, float]
 
 
-class DetectOptions(Strict):
-    """What a request to /v1/detect may choose."""
+class SearchOptions(Strict):
+    """Where objects are sought, and which."""
 
     accept: Score | None = Field(None, description="Report objects with at least this score.")
     box: Box | None = Field(None, description="Search only this region: x,y,width,height.")
@@ -25,15 +25,20 @@ class DetectOptions(Strict):
         None, description="The smallest object to search for: its longer side over the frame's."
     )
     max_size: Share | None = Field(None, description="The largest. Both default to what was taught.")
-    table: Name | None = Field(None, description="Use this camera's table points for an uploaded picture.")
-    unknown: bool = Field(False, description="Also report things that are no taught object, with `label` null.")
-    uncertain: bool = Field(False, description="Also list, apart, what falls a little short of its threshold.")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.min_size and self.max_size and self.min_size > self.max_size:
             raise ValueError(f"min_size ({self.min_size}) is above max_size ({self.max_size})")
         return self
+
+
+class DetectOptions(SearchOptions):
+    """What a request to /v1/detect may choose."""
+
+    table: Name | None = Field(None, description="Use this camera's table points for an uploaded picture.")
+    unknown: bool = Field(False, description="Also report things that are no taught object, with `label` null.")
+    uncertain: bool = Field(False, description="Also list, apart, what falls a little short of its threshold.")
 
 
 class TablePose(Reply):

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from robosight.schemas.answers import Outcome
-from robosight.schemas.base import Box, Label, Rectangle, Reply, Score, Strict, optional
+from robosight.schemas.base import Label, Rectangle, Reply, Score, optional
 from robosight.schemas.calibration import Pose, Vector
-from robosight.schemas.detection import DetectOptions, Point, Share
+from robosight.schemas.detection import DetectOptions, Point, SearchOptions
 from robosight.schemas.parts import Length
 
 Reason = Literal[
@@ -40,7 +40,7 @@ def _sound(area: WorkArea) -> WorkArea:
     return area
 
 
-class PickOptions(Strict):
+class PickOptions(SearchOptions):
     """What a request to /v1/pick may choose. Lengths are metres."""
 
     gripper: Literal["fingers", "suction"] = "fingers"
@@ -58,24 +58,18 @@ class PickOptions(Strict):
     )
     label: Label | None = Field(None, description="Pick only this label. The others are still obstacles.")
     part_height: Length | None = Field(None, description="With no depth: of parts whose label has no height.")
-    arm: Pose | None = Field(None, description="For a wrist camera, the flange's pose: x,y,z,qx,qy,qz,qw.")
+    arm: Pose | None = Field(None, description="For a wrist camera, the tool's pose: x,y,z,qx,qy,qz,qw.")
     unknown: bool = Field(True, description="Also look for untaught things, to keep clear of them.")
-    accept: Score | None = Field(None, description="As for detect, like the next three.")
-    box: Box | None = None
-    min_size: Share | None = None
-    max_size: Share | None = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if self.min_size and self.max_size and self.min_size > self.max_size:
-            raise ValueError(f"min_size ({self.min_size}) is above max_size ({self.max_size})")
         if self.gripper == "fingers" and self.grip_depth > self.stickout:
             raise ValueError("grip_depth is more than stickout, so the gripper's body would press on the part")
         return self
 
     def search(self, can_find_unknown: bool) -> DetectOptions:
         """Give the options of the detection that picks are planned on."""
-        shared = {name: getattr(self, name) for name in ("accept", "box", "min_size", "max_size")}
+        shared = {name: getattr(self, name) for name in SearchOptions.model_fields}
         return DetectOptions(**shared, unknown=self.unknown and can_find_unknown)
 
 

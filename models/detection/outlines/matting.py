@@ -11,7 +11,7 @@ from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.detection.segmentation import Outline, colour_bins, filled, histogram, outline, shadows
 from robosight.models.maths.affine import onto, turning
 from robosight.models.maths.arrays import Floats, Indices
-from robosight.models.maths.boxes import covered, rounded
+from robosight.models.maths.boxes import covered, rounded, widened
 from robosight.schemas.base import Rectangle
 
 _SIDES = (96, 192)
@@ -30,8 +30,7 @@ _DEEP = 1.2
 
 def window_of(box: Floats, picture: Picture, side: int = _SIDES[1]) -> tuple[Rectangle, Size]:
     """Give a (4,) box with some of its surroundings, and the size at which to see that: `side` at most."""
-    margin = 0.2 * box[2:].max() + 4
-    window = rounded(box + margin * np.array([-1, -1, 2, 2]), picture.size)
+    window = rounded(widened(box, 0.2 * box[2:].max() + 4), picture.size)
     scale = max(min(side, _SIDES[1], max(window[2:])), _SIDES[0]) / max(window[2:])
     return window, (max(4, round(scale * window.width)), max(4, round(scale * window.height)))
 

@@ -67,8 +67,8 @@ class Polygon:
     def corners(self) -> list[Point]:
         """Give as few of the points as keep the shape."""
         slack = max(0.3, 0.003 * np.ptp(self.points, axis=0).max())
-        kept = cv2.approxPolyDP(self.points.astype(np.float32), slack, closed=True)[:, 0]
-        return [_point(point) for point in (kept if len(kept) > 2 else self.points)]
+        kept = cv2.approxPolyDP(self.points.astype(np.float32), slack, closed=True)[:, 0].astype(np.float64)
+        return [(x, y) for x, y in np.round(kept if len(kept) > 2 else self.points, 2).tolist()]
 
 
 def extents(points: Floats, angle: float | None) -> tuple[float, float]:
@@ -97,7 +97,10 @@ def clearances(polygons: Sequence[Polygon], size: Size) -> list[float]:
             if least[other] >= gap:
                 break
             if other != index:
-                gap = 0 if _overlap(one, polygons[other]) else min(gap, np.min(tree.query(polygons[other].points)[0]))
+                overlap = not least[other] and _overlap(one, polygons[other])
+                gap = (
+                    0 if overlap else min(gap, np.min(tree.query(polygons[other].points, distance_upper_bound=gap)[0]))
+                )
         gaps.append(round(max(float(gap), 0), 2))
     return gaps
 

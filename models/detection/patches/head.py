@@ -27,7 +27,7 @@ from robosight.models.detection.outlines.matting import (
 from robosight.models.detection.outlines.splitting import splits
 from robosight.models.detection.patches.network import PatchNetwork
 from robosight.models.detection.patches.reader import Look, Reader
-from robosight.models.detection.patches.regions import ShareMap
+from robosight.models.detection.patches.regions import peaks, share_maps
 from robosight.models.detection.proposals.feature_grid import GridExtractor, Sizes
 from robosight.models.detection.segmentation import Outline, segment
 from robosight.models.detection.shapes.aligned import AlignedJudge
@@ -53,7 +53,8 @@ _SURE = 1.5
 """From this level on, no other view or opinion is sought."""
 _FAMILIAR = 1.35
 """Objects that were taught with boxes seldom read below this level, and their untaught kin seldom above."""
-_MISSHAPEN = 0.6
+_MISSHAPEN, _TYPICAL = 0.6, 0.85
+"""An outline's intersection over union with the most alike of its label's."""
 _ODD = 0.9
 _TIE = 0.03
 """Two labels whose levels are this close cannot be told apart."""
@@ -81,13 +82,20 @@ class PatchHead:
         answers = self._joined(boxed, mapped) if self.mapped.any() else boxed
         if self.piles:
             answers = sorted_out(answers, [*boxed, *mapped], self.piles, self.reader, self.judge, picture, region)
-        return [replace(one, odd=True) if self._misshapen(picture, one) else one for one in answers]
+        return answers
 
-    def _misshapen(self, picture: Picture, one: Detection) -> bool:
+    def misshapen(self, picture: Picture, one: Detection) -> bool:
+        """Tell whether an object's outline is unlike all that its label has shown."""
         shape, known = one.outline, self.silhouettes
         if not (known and one.label in known.y and shape and shape.contrast) or one.score < ACCEPT or shape.cut_off:
             return False
         return known.likeness(one.label, shape) < _MISSHAPEN > known.likeness(one.label, completed(picture, shape))
+
+    def _splits(self, shape: Outline, levels: Floats) -> list[Outline]:
+        """Give the pieces that an outline may be, unless it is surely of a label that has just that outline."""
+        pieces, known = splits(shape), self.silhouettes
+        whole = pieces and known and levels.max() > _SURE and known.likeness(int(levels.argmax()), shape) > _TYPICAL
+        return [] if whole else pieces
 
     def _joined(self, boxed: Sequence[Detection], mapped: Sequence[Detection]) -> list[Detection]:
         # A box head parts touching objects, which the map takes for one.
@@ -101,13 +109,14 @@ class PatchHead:
 
     def _mapped(self, picture: Picture, region: Rectangle, sizes: Sizes) -> Iterator[Detection]:
         least = sizes[0] if sizes != self.sizes else max(sizes[0], self.reader.network.spec.least_size)
-        shares, tried = ShareMap.of(self.reader, picture, region, least), list[Floats]()
-        for regions in shares.peaks(self.mapped):
+        tried = list[Floats]()
+        for shares, regions in peaks(share_maps(self.reader, picture, region, least), self.mapped):
             hopeful = (cells for cells in regions if not shares.hopeless(self.reader, cells))
             for shape in filter(None, (shares.outline(picture, cells) for cells in hopeful)):
                 if (iou(shape.box[None], as_array(tried)) < 0.85).all():
                     tried.append(shape.box)
-                    levels = self.reader.levels(self.reader.look(picture, shape.box), shape)
+                    look = shares.look if shares.look and shares.look.frames(shape.box) else None
+                    levels = self.reader.levels(look or self.reader.look(picture, shape.box), shape)
                     pieces = self._pieces(picture, shape, levels)
                     yield from (one for one in pieces or [_named(levels, shape.box, shape)] if self.mapped[one.label])
                     if pieces or levels.max() > _SURE:
@@ -119,7 +128,8 @@ class PatchHead:
         hurried = sure & (sure.sum() > _FEW)
         for row in np.flatnonzero(opinions.max(axis=1) >= _WORTH_READING).tolist():
             box, opinion = proposals.boxes[row], opinions[row]
-            if shape := _evident(picture, box) if hurried[row] else None:
+            shape = _evident(picture, box) if hurried[row] else None
+            if shape and not self._splits(shape, opinion):
                 levels: Floats = np.full(len(opinion), _FAMILIAR)
             else:
                 look = self.reader.look(picture, box)
@@ -159,7 +169,9 @@ class PatchHead:
 
     def _pieces(self, picture: Picture, shape: Outline, whole: Floats) -> list[Detection]:
         """Give the objects in an outline, if it reads better as several than as one."""
-        pieces = sorted(splits(shape), key=lambda piece: piece.area) if whole.max() > _WORTH_SPLITTING else []
+        pieces = (
+            sorted(self._splits(shape, whole), key=lambda piece: piece.area) if whole.max() > _WORTH_SPLITTING else []
+        )
         levels: list[Floats] = []
         for piece in pieces:
             levels.append(self._alone(picture, piece, pieces))
@@ -208,13 +220,13 @@ class PatchHead:
 
 
 def _evident(picture: Picture, box: Floats) -> Outline | None:
-    """Give the outline that colour alone draws, if it is one piece that fills the box as an object would."""
+    """Give the outline that colour alone draws, if it fills the box as an object would."""
     rough = segment(picture, box)
     if rough is None or iou(rough.box[None], box[None]).item() < _FILLS - 0.1:
         return None
     shape = sharpened(picture, rough, _HURRIED_SIDE)
     fills = iou(shape.box[None], box[None]).item() > _FILLS
-    return shape if fills and shape.contrast > _CONTRAST and not splits(shape) else None
+    return shape if fills and shape.contrast > _CONTRAST else None
 
 
 def _fused(opinion: Floats, objectness: float, levels: Floats) -> Floats:

@@ -39,7 +39,8 @@ class Patches:
     def on_and_around(self, cover: Floats, free: NDArray[np.bool_] | bool = True) -> tuple[Features, Features]:
         """Give the (channels,) mean of the patches that an object covers, and that of the `free` ones around it."""
         around = cv2.dilate((cover > 0.3).astype(np.uint8), np.ones((5, 5), np.uint8)) * ((cover < 0.05) & free) + 1e-4
-        on, off = (np.tensordot(w / w.sum(), self.x, 2).astype(np.float32) for w in (np.square(cover) + 1e-6, around))
+        weights = np.array([np.square(cover) + 1e-6, around], np.float32).reshape(2, -1)
+        on, off = weights / weights.sum(axis=1, keepdims=True) @ self.x.reshape(cover.size, -1)
         return on, off
 
     def descriptor(self, cover: Floats) -> Features:

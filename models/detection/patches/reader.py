@@ -32,6 +32,7 @@ _LIKENESS = 0.58
 _BELONGING = 0.4
 _THRESHOLD = 0.58
 _RIVALS = 5
+_FILLS, _OFF_CENTRE = (0.64, 0.88), 0.07
 _SHORTFALL = 6
 _UNLIKE = 0.7
 """The level to which one can fall for being too unlike the close-ups, on their own backdrop."""
@@ -62,12 +63,16 @@ class Gallery:
         return np.asarray(self._centre(descriptors) @ self._centred.T * np.sqrt(colours))
 
     @cached_property
-    def _members(self) -> list[Indices]:
-        return list(members(self.y))
+    def _members(self) -> Indices:
+        """(labels, most views): each label's rows, and then -1."""
+        own = list(members(self.y))
+        most = max(map(len, own))
+        return np.array([np.pad(rows, (0, most - len(rows)), constant_values=-1) for rows in own])
 
     def likeness(self, cosines: Floats) -> Floats:
         """(m, n) -> (m, labels)."""
-        return np.stack([np.sort(cosines[:, own])[:, -_NEAREST:].mean(axis=1) for own in self._members], axis=1)
+        nearest = np.sort(np.where(self._members < 0, -1, cosines[:, self._members]))[..., -_NEAREST:]
+        return np.asarray(nearest.mean(axis=2))
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,14 @@ class Look:
     patches: Patches
     shares: Features
     """(rows, columns, labels)"""
+
+    def frames(self, box: Floats) -> bool:
+        """Tell whether a (4,) box lies in the view much as the objects of the training views did."""
+        middle, fill = (
+            self.move @ (*(box[:2] + box[2:] / 2), 1) / self.side,
+            box[2:].max() * self.move[0, 0] / self.side,
+        )
+        return bool(_FILLS[0] < fill < _FILLS[1] and np.abs(middle - 0.5).max() < _OFF_CENTRE)
 
     def spread(self, grid: Floats, window: Rectangle, size: Size) -> Floats:
         """Give a (rows, columns) map of the view's patches at the pixels of a window that is seen at `size`."""

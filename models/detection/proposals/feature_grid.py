@@ -11,6 +11,7 @@ from robosight.camera.picture import Picture, Pixels
 from robosight.models.features.networks.runtime import built
 from robosight.models.features.specs import DetectorSpec
 from robosight.models.maths.arrays import Features, Floats
+from robosight.models.maths.boxes import clipped, merged, rounded, widened
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 
@@ -24,6 +25,8 @@ Sizes = tuple[float, float]
 
 _TILE = 36
 _MARGIN = 4
+_LEAST_PLACE, _CONTEXT = 0.4, 0.8
+"""As shares of a scale's objects: the smallest place that may be one, and how much round it is seen."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +56,26 @@ class GridExtractor:
         pooled = cv2.blur(np.ascontiguousarray(fine), (3, 3))[::2, ::2]
         return np.concatenate([pooled, *middle, _doubled(_doubled(coarse, rows, 0), columns, 1)], axis=2)
 
-    def grids(self, picture: Picture, region: Rectangle, sizes: Sizes, nominal: float) -> Iterator[Grid]:
-        """Read a region at each scale that `sizes` needs. Tiles keep the network's memory bounded."""
+    def grids(
+        self, picture: Picture, region: Rectangle, sizes: Sizes, nominal: float, places: Floats | None = None
+    ) -> Iterator[Grid]:
+        """Read a region at each scale that `sizes` needs, or only round (n, 4) `places` that may be such objects."""
         for share in levels(sizes):
-            scale = nominal / (share * max(picture.size))
-            size = (max(1, round(region.width * scale)), max(1, round(region.height * scale)))
-            pixels = picture.rgb(size, region)
-            exact = np.divide(size, region[2:])
-            for down, rows in _tiles(size[1]):
-                for across, columns in _tiles(size[0]):
-                    origin = np.array(region[:2]) + np.array([across.start, down.start]) / exact
-                    yield Grid(self.cells(pixels[down, across]), origin, exact, (rows, columns))
+            side, windows = share * max(picture.size), [region]
+            if places is not None:
+                near = widened(places[places[:, 2:].max(axis=1) > _LEAST_PLACE * side], _CONTEXT * side)
+                windows = [rounded(box, picture.size) for box in clipped(merged(near, side / 4), region)]
+            for window in windows:
+                yield from self._tiled(picture, window, nominal / side)
+
+    def _tiled(self, picture: Picture, window: Rectangle, scale: float) -> Iterator[Grid]:
+        """Tiles keep the network's memory bounded."""
+        size = (max(1, round(window.width * scale)), max(1, round(window.height * scale)))
+        pixels, exact = picture.rgb(size, window), np.divide(size, window[2:])
+        for down, rows in _tiles(size[1]):
+            for across, columns in _tiles(size[0]):
+                origin = np.array(window[:2]) + np.array([across.start, down.start]) / exact
+                yield Grid(self.cells(pixels[down, across]), origin, exact, (rows, columns))
 
 
 def levels(sizes: Sizes) -> list[float]:

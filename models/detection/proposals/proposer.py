@@ -8,6 +8,7 @@ where a box is the offset to the object's middle and the logarithms of its sides
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -85,11 +86,19 @@ class Proposer:
     """(k + inputs + 1, 5): objectness, then the box."""
 
     def propose(
-        self, grid_extractor: GridExtractor, picture: Picture, region: Rectangle, sizes: Sizes, most: int
+        self,
+        grid_extractor: GridExtractor,
+        picture: Picture,
+        region: Rectangle,
+        sizes: Sizes,
+        most: int,
+        places: Floats | None = None,
     ) -> Proposals:
         """Give the peaks of objectness, each with the mean of the boxes that its neighbours agree on."""
-        grids = grid_extractor.grids(picture, region, sizes, self.projection.nominal)
-        boxes, objectness, peak = map(np.concatenate, zip(*map(self._votes, grids), strict=True))
+        grids = grid_extractor.grids(picture, region, sizes, self.projection.nominal, places)
+        if not (votes := [self._votes(grid) for grid in grids]):
+            return Proposals(np.empty((0, 4)), np.empty(0))
+        boxes, objectness, peak = map(np.concatenate, zip(*votes, strict=True))
         boxes = clipped(boxes, region)
         peaks = np.flatnonzero(peak & (objectness > _FAINTEST))
         peaks = peaks[np.argsort(-objectness[peaks], kind="stable")[: 5 * most]]
@@ -101,11 +110,24 @@ class Proposer:
         keep = nms(agreed, objectness[peaks], 0.45)[:most]
         return Proposals(agreed[keep], objectness[peaks][keep].astype(np.float64))
 
+    def _outputs(self, x: Features) -> Features:
+        """(n, inputs) -> (n, 5): `basis` times the weights, in fewer passes. It relies on x being of unit length."""
+        slopes, offsets = self._exponents
+        bumps = x @ slopes
+        bumps += offsets
+        count = len(offsets)
+        linear = _LINEAR * (x @ self.weights[count:-1]) + self.weights[-1]
+        return np.asarray(np.exp(bumps, out=bumps) @ self.weights[:count] + linear)
+
+    @cached_property
+    def _exponents(self) -> tuple[Features, Features]:
+        offsets = -(1 + np.square(self.centres).sum(axis=1)) / (2 * _WIDTH**2)
+        return np.ascontiguousarray(self.centres.T) / _WIDTH**2, offsets
+
     def _votes(self, grid: Grid) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """Give the box and the objectness of each warm cell, and whether it is at or near a peak."""
         x = self.projection.inputs(grid.cells)[grid.own]
-        outputs = basis(x.reshape(-1, _INPUTS), self.centres) @ self.weights
-        outputs = outputs.reshape(*x.shape[:2], 5)
+        outputs = self._outputs(x.reshape(-1, _INPUTS)).reshape(*x.shape[:2], 5)
         objectness = np.ascontiguousarray(outputs[..., 0])
         # Touching objects can have their middles in neighbouring cells, so a peak need not be strict.
         peak = objectness >= 0.85 * cv2.dilate(objectness, np.ones((3, 3), np.uint8))

@@ -16,10 +16,10 @@ from robosight.models.detection.patches.network import PatchNetwork
 from robosight.models.detection.patches.views import shape_of
 from robosight.models.detection.proposals.feature_grid import GridExtractor
 from robosight.models.detection.shapes.aligned import AlignedJudge, aligned_view, usual_axes
-from robosight.models.detection.shapes.edges import EdgeField
+from robosight.models.detection.shapes.edges import Complex, EdgeField
 from robosight.models.detection.shapes.piles import PileSearch
 from robosight.models.detection.shapes.silhouettes import Silhouettes
-from robosight.models.detection.shapes.templates import Placed, Templates, likeness, pose_of, template_of
+from robosight.models.detection.shapes.templates import Placed, Templates, likeness, masks, pose_of, template_of
 from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.boxes import as_array, covered, iou
 from robosight.models.training.context import TrainingContext
@@ -131,10 +131,16 @@ def fit_silhouettes(samples: Sequence[Sequence[Sample]]) -> Silhouettes | None:
     kept = []
     for label, own in enumerate(samples):
         if len(points := np.array([one.points @ (1, 1j) for one in own], np.complex64)) > 2:
-            nearest = np.sort(likeness(points, points), axis=1)[:, -2]
+            nearest = _likenesses(points)[:, -1]
             kept += [(label, one) for one in points if np.mean(nearest > _CONSTANT) > 0.65]
     y, chosen = zip(*kept, strict=True) if kept else ((), ())
     return Silhouettes(Templates(np.array(chosen)), np.array(y)) if kept else None
+
+
+def _likenesses(templates: Complex) -> Floats:
+    """(n, POINTS) -> (n, n - 1): how like each is to the others, least first."""
+    drawn = masks(templates)
+    return np.sort(likeness(drawn, drawn), axis=1)[:, :-1]
 
 
 def _typical(samples: Sequence[Sample], boxed: bool) -> list[Sample]:
@@ -146,6 +152,6 @@ def _typical(samples: Sequence[Sample], boxed: bool) -> list[Sample]:
     if len(crisp) < 2:
         return crisp if len(samples) == 1 else []
     points = np.array([one.points @ (1, 1j) for one in crisp])
-    alike = np.sort(likeness(points, points), axis=1)[:, :-1]
+    alike = _likenesses(points)
     merit = alike[:, -3:].mean(axis=1) + np.array([one.facts[0] for one in crisp])
     return [crisp[row] for row in np.argsort(-merit, kind="stable")[:_TEMPLATES] if alike[row, -1] >= _RIGID]

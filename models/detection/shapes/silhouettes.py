@@ -1,14 +1,15 @@
 """Telling a plain part from another of its colour, which the networks see as much the same."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from robosight.models.detection.outlines.polygon import Polygon
 from robosight.models.detection.segmentation import Outline
-from robosight.models.detection.shapes.templates import POINTS, Templates, likeness, template_of
-from robosight.models.maths.arrays import Indices, State
+from robosight.models.detection.shapes.templates import POINTS, Templates, likeness, masks, template_of
+from robosight.models.maths.arrays import Features, Indices, State
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,13 @@ class Silhouettes:
 
     def likeness(self, label: int, shape: Outline) -> float:
         """Give an outline's best intersection over union with a label's, at any turn and size. 0 if that has none."""
-        own = self.templates.points[self.y == label]
-        return float(likeness(template_of(Polygon.of(shape).points)[None], own).max()) if len(own) else 0
+        if not len(own := self._masks[self.y == label]):
+            return 0
+        return float(likeness(masks(template_of(Polygon.of(shape).points)[None]), own).max())
+
+    @cached_property
+    def _masks(self) -> Features:
+        return masks(self.templates.points)
 
     def state(self) -> State:
         """Give the arrays to save."""

@@ -12,7 +12,7 @@ from robosight.models.detection.segmentation import Outline
 from robosight.models.detection.shapes.aligned import AlignedJudge
 from robosight.models.detection.shapes.piles import SIDE, Match, PileSearch
 from robosight.models.maths.arrays import Floats
-from robosight.models.maths.boxes import HIT, as_array, clipped, covered, intersections, iou, rounded
+from robosight.models.maths.boxes import HIT, as_array, clipped, covered, intersections, iou, rounded, widened
 from robosight.schemas.base import Rectangle
 
 _SUSPECT = calibrated(0.6, 1)
@@ -92,13 +92,11 @@ def _plain(one: Detection, search: PileSearch) -> bool:
 
 def _pile_round(one: Detection, boxes: Floats) -> Floats:
     """Give a (4,) window that takes in something's neighbours, and theirs. What is convex may be just a handle."""
-    reach = _HANDLE * one.box[2:].max() * _convex(one)
-    box = one.box + reach * np.array([-1, -1, 2, 2])
+    box = widened(one.box, _HANDLE * one.box[2:].max() * _convex(one))
     near = np.r_[box[None], boxes[intersections(box[None], boxes)[0] > 0]]
     near = np.r_[near, boxes[intersections(near, boxes).any(axis=0)]]
     low, high = near[:, :2].min(axis=0), (near[:, :2] + near[:, 2:]).max(axis=0)
-    margin = _MARGIN * near[1:, 2:].max()
-    return np.asarray(np.r_[low - margin, high - low + 2 * margin])
+    return widened(np.r_[low, high - low], _MARGIN * near[1:, 2:].max())
 
 
 def _cut_off(box: Floats, window: Rectangle, region: Rectangle) -> bool:

@@ -13,7 +13,7 @@ import scipy
 
 from robosight.camera.picture import Pixels, Size
 from robosight.models.detection.shapes.edges import Complex, EdgeField
-from robosight.models.maths.arrays import Floats, Indices
+from robosight.models.maths.arrays import Features, Floats, Indices
 
 POINTS = 96
 _RINGS, _SPOKES = 9, 48
@@ -160,14 +160,14 @@ def drawn(points: Complex, size: Size) -> Pixels:
     return cast("Pixels", cv2.fillPoly(np.zeros(size[::-1], np.uint8), [corners], [1], shift=4))
 
 
-def likeness(a: Complex, b: Complex) -> Floats:
-    """(m, POINTS), (n, POINTS) -> (m, n): templates' intersections over unions, on whichever face and end is best."""
-    first, second = (
-        np.array(
-            [cv2.dilate(drawn(58 * points + 31.5 + 31.5j, (64, 64)), np.ones((3, 3))) for points in some], np.float32
-        )
-        for some in (a, b)
-    )
-    turned = np.array([first, first[:, ::-1], first[..., ::-1], first[:, ::-1, ::-1]]).reshape(4, len(a), -1)
-    shared = (turned @ second.reshape(len(b), -1).T).max(axis=0)
+def masks(templates: Complex) -> Features:
+    """(n, POINTS) -> (n, 64, 64): templates as `likeness` compares them."""
+    each = [cv2.dilate(drawn(58 * points + 31.5 + 31.5j, (64, 64)), np.ones((3, 3))) for points in templates]
+    return np.array(each, np.float32).reshape(-1, 64, 64)
+
+
+def likeness(first: Features, second: Features) -> Floats:
+    """Give the (m, n) intersections over unions of templates' `masks`, on whichever face and end is best."""
+    turned = np.array([first, first[:, ::-1], first[..., ::-1], first[:, ::-1, ::-1]]).reshape(4, len(first), -1)
+    shared = (turned @ second.reshape(len(second), -1).T).max(axis=0)
     return np.asarray(shared / (np.add.outer(first.sum(axis=(1, 2)), second.sum(axis=(1, 2))) - shared))

@@ -9,7 +9,7 @@ from robosight.models.detection.proposals.feature_grid import GridExtractor
 from robosight.models.detection.shapes.aligned import AlignedJudge, aligned_view, usual_axes
 from robosight.models.detection.shapes.piles import PileSearch
 from robosight.models.detection.shapes.silhouettes import Silhouettes
-from robosight.models.detection.shapes.templates import Templates, likeness, template_of
+from robosight.models.detection.shapes.templates import Templates, likeness, masks, template_of
 from robosight.models.features.specs import DETECTOR_SPECS
 from robosight.models.maths.boxes import iou
 from robosight.schemas.base import Rectangle
@@ -48,7 +48,7 @@ def test_nothing_is_matched_on_a_bare_belt_or_where_nothing_looks_taught():
 
 def test_a_template_is_the_same_at_any_turn_and_size_and_on_either_face():
     other = np.array([template_of(3 * corners(name, 50, 9, 77) * (1, -1)) for name in NAMES])
-    alike = likeness(POINTS, other)
+    alike = likeness(masks(POINTS), masks(other))
     assert alike[0, 0] > 0.9
     assert max(alike[0, 1], alike[1, 0]) < 0.5
 
