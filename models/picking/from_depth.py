@@ -32,18 +32,18 @@ _FAR = 1000
 
 
 def parts_from_depth(
-    relief: Relief, wanted: Callable[[DetectedObject], bool], split: Splitter, reach: float
+    relief: Relief, wanted: Callable[[DetectedObject], bool], split: Splitter, reach: float, tallest: float
 ) -> Iterator[Part | Unpickable]:
     """Place the wanted objects. Depth corrects their outlines, parts those that touch, and shows what is on top.
 
-    What stands within `reach` metres of a part is kept as its obstacles.
+    What stands within `reach` metres of a part is kept as its obstacles. What depth misses is taken to be `tallest`.
     """
     spots = [piece for spot in relief.spots for piece in _pieces(relief, spot, split)]
     owners = np.full(relief.depth.shape, -1, np.int16)
     # Where outlines overlap, the smaller object is the one that can be seen.
     for index, spot in sorted(enumerate(spots), key=lambda pair: -pair[1].found.box[2] * pair[1].found.box[3]):
         owners[spot.window][_own(relief, spot)] = index
-    unseen = [_unseen(relief, spot) for spot in spots]
+    unseen = [_unseen(relief, spot, tallest) for spot in spots]
     standing = relief.raised | (owners >= 0) & relief.measured
     for index, spot in enumerate(spots):
         if wanted(spot.found):
@@ -97,10 +97,10 @@ def _edges(mask: Mask) -> Sequence[np.ndarray]:
     return cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
 
 
-def _unseen(relief: Relief, spot: Spot) -> Floats:
+def _unseen(relief: Relief, spot: Spot, tallest: float) -> Floats:
     """Give an obstacle for an object that the sensor missed, as it does glass and polished metal."""
     missed = np.count_nonzero(spot.mask & relief.measured[spot.window]) < _LEAST_MEASURED * np.count_nonzero(spot.mask)
-    return obstacle(relief.frame, spot.found, None) if missed else np.empty((0, 3))
+    return obstacle(relief.frame, spot.found, None, tallest) if missed else np.empty((0, 3))
 
 
 def _part(relief: Relief, spot: Spot, own: Mask, others: Floats) -> Part | Unpickable:

@@ -9,8 +9,6 @@ from robosight.models.picking.part import CELL, Part, Raster, Unpickable, overla
 from robosight.models.picking.table import LevelFrame
 from robosight.schemas.detection import DetectedObject
 
-_ANY_HEIGHT = 1.0
-"""Of a thing whose height is not known."""
 _OVERLAP = 0.04
 
 
@@ -19,10 +17,11 @@ def parts_from_heights(
     objects: Sequence[DetectedObject],
     wanted: Callable[[DetectedObject], bool],
     height_of: Callable[[str], float | None],
+    tallest: float,
 ) -> Iterator[Part | Unpickable]:
     """Place the wanted objects. Nothing tells which of two that overlap is on top, so both count as covered."""
     heights = [height_of(one.label) if one.label else None for one in objects]
-    bodies = [obstacle(frame, one, height) for one, height in zip(objects, heights, strict=True)]
+    bodies = [obstacle(frame, one, height, tallest) for one, height in zip(objects, heights, strict=True)]
     for index, (one, height) in enumerate(zip(objects, heights, strict=True)):
         if not wanted(one):
             continue
@@ -36,14 +35,17 @@ def parts_from_heights(
             yield _prism(frame, one, height, np.concatenate([np.empty((0, 3)), *bodies[:index], *bodies[index + 1 :]]))
 
 
-def obstacle(frame: LevelFrame, found: DetectedObject, height: float | None) -> Floats:
-    """(n, 3): points over all the ground that an object may take up. None if it reaches the horizon."""
+def obstacle(frame: LevelFrame, found: DetectedObject, height: float | None, tallest: float) -> Floats:
+    """(n, 3): points over all the ground that an object may take up. None if it reaches the horizon.
+
+    With no `height`, it is taken to be the `tallest`.
+    """
     corners = frame.at_height(np.array(found.outline), (height or 0) / 2)
     if not np.isfinite(corners).all():
         return np.empty((0, 3))
     raster = Raster(corners, max(2 * CELL, float(np.ptp(corners, axis=0).max()) / 60))
     places = raster.places(raster.polygon(corners))
-    return np.column_stack([places, np.full(len(places), _ANY_HEIGHT if height is None else height)])
+    return np.column_stack([places, np.full(len(places), tallest if height is None else height)])
 
 
 def upright_footprint(frame: LevelFrame, found: DetectedObject, height: float) -> Floats | None:

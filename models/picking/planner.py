@@ -103,13 +103,14 @@ class Planner:
     def _placed(
         self, objects: Sequence[DetectedObject], depth: Depth | None
     ) -> tuple[LevelFrame, Iterable[Part | Unpickable]]:
+        tallest = self.options.unknown_height
         if depth is not None:
             relief = Relief(self.view, depth, self.picture.size, objects)
             splitter = partial(split, self.picture, relief, self.classify)
-            return relief.frame, parts_from_depth(relief, self._wanted, splitter, reach_of(self.options))
+            return relief.frame, parts_from_depth(relief, self._wanted, splitter, reach_of(self.options), tallest)
         assert self.view.table is not None
         frame = LevelFrame.on(self.view, *self.view.table)
-        return frame, parts_from_heights(frame, objects, self._wanted, self._height_of)
+        return frame, parts_from_heights(frame, objects, self._wanted, self._height_of, tallest)
 
     def _height_of(self, label: str) -> float | None:
         taught = self.parts[label].height if label in self.parts else None

@@ -130,8 +130,8 @@ def nearest(values: np.ndarray, known: Mask) -> np.ndarray:
     if known.all() or not known.any():
         return values
     unknown = (~known).view(np.uint8)
-    numbers = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    source = np.empty(known.size + 1, np.intp)
+    labels = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    numbers, source = np.asarray(labels, np.int32), np.empty(known.size + 1, np.intp)
     source[numbers[known]] = np.flatnonzero(known)
     return values.reshape(known.size, *values.shape[2:]).take(source.take(numbers), axis=0)
 

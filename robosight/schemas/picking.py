@@ -58,6 +58,9 @@ class PickOptions(SearchOptions):
     )
     label: Label | None = Field(None, description="Pick only this label. The others are still obstacles.")
     part_height: Length | None = Field(None, description="With no depth: of parts whose label has no height.")
+    unknown_height: Length = Field(
+        0.8, description="The tallest that an untaught thing may be, where no depth shows it."
+    )
     arm: Pose | None = Field(None, description="For a wrist camera, the tool's pose: x,y,z,qx,qy,qz,qw.")
     unknown: bool = Field(True, description="Also look for untaught things, to keep clear of them.")
 

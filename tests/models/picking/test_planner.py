@@ -1,6 +1,7 @@
 """Picks against ray-traced blocks, with outlines that are known to be right unless a test spoils them."""
 
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -217,3 +218,27 @@ def test_a_taught_grip_turns_with_its_part(heading):
     ).picks
     assert np.linalg.norm(pick.position - bar.top - 0.027 * along) < 0.002
     assert axes(pick)[0] == pytest.approx(-along, abs=0.02)
+
+
+def test_without_depth_an_untaught_thing_is_tall_unless_the_request_says_how_tall_it_may_be():
+    blocks = [Block("bar", 0, 0), Block(None, 0, 0.06, size=(0.03, 0.03, 0.03))]
+    sources = {"view": camera(), "spoil": no_depth, "part_height": 0.02, "body": 0.16}
+    assert planned(blocks, **sources).left_out == {"crowded": 1}
+    assert len(planned(blocks, unknown_height=0.04, **sources).picks) == 1
+    assert planned(blocks, unknown_height=0.06, **sources).left_out == {"crowded": 1}
+
+
+@pytest.mark.parametrize("with_depth", [True, False])
+@pytest.mark.parametrize("tilt", [0, 40])
+def test_unknown_things_are_sought_wherever_the_gripper_reaches_and_round_wanted_parts_only(tilt, with_depth):
+    view, options = camera(tilt), PickOptions(body=0.3, label="bar")
+    rgb, depth, shown = traced([BAR], view)
+    surroundings = partial(
+        Planner(ArrayPicture(rgb), view, options, {}, {}, None).surroundings, depth if with_depth else None
+    )
+    box = np.array(detected("bar", shown == 0).box, float)
+    turns = np.linspace(0, 2 * np.pi, 24)
+    rim = BAR.top * (1, 1, 0) + (0.15 + 0.045) * np.c_[np.cos(turns), np.sin(turns), 0 * turns]
+    pixels, near = view.project((rim - view.pose[:3, 3]) @ view.pose[:3, :3]), surroundings("bar", box)
+    assert ((pixels > near[:2]) & (pixels < near[:2] + near[2:])).all()
+    assert surroundings("tile", box) is None
