@@ -13,7 +13,8 @@ from robosight.models.classifier import Classifier
 from robosight.models.detection.proposals.feature_grid import Sizes
 from robosight.models.detection.segmentation import Outline
 from robosight.models.maths.arrays import Floats, State
-from robosight.models.maths.boxes import intersections
+from robosight.models.maths.boxes import intersections, rounded, widened
+from robosight.models.scale import Scale
 from robosight.schemas.base import Rectangle
 from robosight.schemas.detection import MOST_OBJECTS, SMALLEST_SIZE
 
@@ -29,6 +30,7 @@ _STEEPNESS = math.log2(9)
 _WITHIN = 0.7
 _APART = 0.3
 _UNLIKE = 2
+_MARGIN = 0.1
 _EVIDENCE = np.linspace(0.05, 2, 196)
 
 
@@ -98,7 +100,18 @@ def recognised(classifier: Classifier, views: Sequence[Pixels]) -> tuple[int, fl
     if np.sum(evidence > evidence[label] - classifier.scale.margin) > 1:
         return label, 0
     accept, _ = classifier.thresholds.for_label(classifier.labels[label], ACCEPT, 0)
-    return label, float(evidence[label] / np.interp(accept, classifier.scale.score(_EVIDENCE, label), _EVIDENCE))
+    return label, float(evidence[label] / _evidence_at(classifier.scale, accept, label))
+
+
+def evidence_for(classifier: Classifier, picture: Picture, one: Detection) -> float:
+    """Give classify's evidence, after all its looks, that a box shows its label: about 1 for a taught view."""
+    prediction = classifier.predict(picture, rounded(widened(one.box, _MARGIN * one.box[2:].max()), picture.size))
+    scale = classifier.second.scale if classifier.second and prediction.second_look else classifier.scale
+    return _evidence_at(scale, prediction.scores[one.label], int(prediction.ranking[0]))
+
+
+def _evidence_at(scale: Scale, score: float, best: int) -> float:
+    return float(np.interp(score, scale.score(_EVIDENCE, best), _EVIDENCE))
 
 
 def whole_things(found: Sequence[Detection], by_outline: bool = False) -> list[Detection]:

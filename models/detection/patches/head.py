@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture
 from robosight.models.classifier import Classifier
-from robosight.models.detection.base import ACCEPT, Detection, calibrated, stored_sizes, whole_things
+from robosight.models.detection.base import (
+    ACCEPT,
+    Detection,
+    calibrated,
+    evidence_for,
+    raw_score,
+    stored_sizes,
+    whole_things,
+)
 from robosight.models.detection.from_boxes.head import BoxHead
 from robosight.models.detection.outlines.matting import (
     box_prior,
@@ -56,6 +64,10 @@ _FAMILIAR = 1.35
 _MISSHAPEN, _TYPICAL = 0.6, 0.85
 """An outline's intersection over union with the most alike of its label's."""
 _ODD = 0.9
+_CONFIRMED, _UNRECOGNISED = 0.26, 0.2
+"""Classify's evidence: below the first, a level loses _VETO times the shortfall. Below the second, an object is odd."""
+_VETO = 1.2
+_SHARED = 0.4
 _TIE = 0.03
 """Two labels whose levels are this close cannot be told apart."""
 
@@ -82,7 +94,12 @@ class PatchHead:
         answers = self._joined(boxed, mapped) if self.mapped.any() else boxed
         if self.piles:
             answers = sorted_out(answers, [*boxed, *mapped], self.piles, self.reader, self.judge, picture, region)
-        return answers
+        if classifier.recognizer_kind != "rbfn":  # The others' evidence is on scales of their own.
+            return answers
+        boxes = as_array(one.box for one in answers if one.score >= ACCEPT)
+        # Of a box that is much shared with another object, classify can say little.
+        alone = {id(one) for one in mapped if covered(one.box[None], boxes).sum() < 1 + _SHARED}
+        return [_confirmed(classifier, picture, one) if id(one) in alone else one for one in answers]
 
     def misshapen(self, picture: Picture, one: Detection) -> bool:
         """Tell whether an object's outline is unlike all that its label has shown."""
@@ -135,7 +152,9 @@ class PatchHead:
                 look = self.reader.look(picture, box)
                 shape = self._within(picture, box, look, proposals.boxes[opinions.max(axis=1) > _NEIGHBOUR])
                 levels = self.reader.levels(look, shape)
-                if pieces := self._pieces(picture, shape, levels):
+                pieces = self._pieces(picture, shape, levels)
+                # Each half of a long screw reads well as a short one.
+                if any(piece.label == opinion.argmax() or not sure[row] for piece in pieces):
                     familiar = calibrated(_FAMILIAR, 1) * self.trusted[opinion.argmax()]
                     yield from (replace(piece, odd=piece.score < familiar) for piece in pieces)
                     continue
@@ -217,6 +236,18 @@ class PatchHead:
             PileSearch.restore(piles, labels) if piles else None,
             Silhouettes.restore(silhouettes, labels) if silhouettes else None,
         )
+
+
+def _confirmed(classifier: Classifier, picture: Picture, one: Detection) -> Detection:
+    """Ask classify about an object that only just reads as its label.
+
+    The reader has learned to look past light and turn, and so takes one yellow package for another. Classify has not.
+    """
+    if not ACCEPT <= one.score < calibrated(_FAMILIAR, 1):
+        return one
+    evidence = evidence_for(classifier, picture, one)
+    level = raw_score(one.score, 1) - _VETO * max(_CONFIRMED - evidence, 0)
+    return replace(one, score=calibrated(level, 1), odd=evidence < _UNRECOGNISED)
 
 
 def _evident(picture: Picture, box: Floats) -> Outline | None:

@@ -10,6 +10,9 @@ import pytest
 from robosight.errors import TooLarge
 from robosight.models.dataset import Dataset, Example, Scene
 from robosight.models.detection import detector
+from robosight.models.detection.base import Detection, evidence_for
+from robosight.models.detection.patches import head
+from robosight.models.detection.patches.reader import Reader
 from robosight.models.train import train
 from robosight.schemas.base import LabelledBox, Rectangle
 from robosight.schemas.detection import DetectOptions
@@ -98,6 +101,21 @@ def test_on_the_taught_belt_another_shape_in_a_taught_colour_is_unknown(monkeypa
     picture = belt([PARTS[1], ("tag", 130, 240, 15), ("bracket", 120, 90, 40)])
     found = trained(False, "auto")[0].detect(picture, DetectOptions(unknown=True))
     assert [one.label for one in found] == ["bar", None, None]
+
+
+@pytest.mark.parametrize(("evidence", "named", "passes"), [(0.5, True, True), (0.19, True, False), (0, False, False)])
+def test_what_only_just_reads_as_a_label_needs_the_word_of_classify(evidence, named, passes, monkeypatch):
+    monkeypatch.setattr(Reader, "levels", lambda *_: np.array([1.2, 0]))
+    monkeypatch.setattr(head, "evidence_for", lambda *_: evidence)
+    model, picture = trained(False, "auto")[0], belt(PARTS[1:2])
+    assert [one.label for one in model.detect(picture, DetectOptions())] == ["bar"] * named
+    assert [one.label for one in model.detect(picture, DetectOptions(unknown=True))] == ["bar" if passes else None]
+
+
+def test_classify_has_evidence_for_a_taught_part_and_little_for_another():
+    classifier, picture = trained(False, "auto")[0].classifier, belt([PARTS[1], ("bracket", 120, 90, 40)])
+    bar, other = (Detection(0, 1, np.array(box, float)) for box in ((332, 48, 56, 104), (63, 33, 114, 86)))
+    assert evidence_for(classifier, picture, bar) > 0.4 > 0.2 > evidence_for(classifier, picture, other)
 
 
 def test_more_objects_than_the_limit_are_refused_and_not_cut_short(monkeypatch):
