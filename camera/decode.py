@@ -18,13 +18,12 @@ from robosight.camera.formats.bit_depth import DeepPicture
 from robosight.camera.formats.levels import Levels
 from robosight.camera.picture import ArrayPicture, Decoding, Picture, Pixels, Size
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
+from robosight.files.picture_formats import PILLOW_FORMATS
 from robosight.schemas.base import Rectangle
 from robosight.schemas.cameras import BitDepth
 
 MAX_PIXELS = 128_000_000
 
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
-"""What Pillow may try. Others that it knows start outside programs."""
 _SIGNATURE = re.compile(rb"\xff\xd8|\x89PNG|BM|GIF8|P[1-6f]|II[*+]\0|MM\0[*+]|RIFF....WEBP", re.DOTALL)
 _AVIF = re.compile(rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}?avi[fs])", re.DOTALL)
 _VIDEO = re.compile(rb"....ftyp(?:isom|iso\d|mp4|qt|M4V|3g|avc1)|RIFF....AVI |\x1a\x45\xdf\xa3", re.DOTALL)
@@ -177,7 +176,7 @@ def _open(data: bytes) -> Image.Image:
         raise BadInput("The image is empty: it has 0 bytes.", code="empty_image")
     with _reading():
         if _SIGNATURE.match(data) or _AVIF.match(data):
-            return Image.open(io.BytesIO(data), formats=_FORMATS)
+            return Image.open(io.BytesIO(data), formats=PILLOW_FORMATS)
         import pi_heif
 
         if pi_heif.is_supported(data[:32]):

@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from robosight.errors import BadInput
 from robosight.schemas.calibration import Lens
 from robosight.schemas.picking import Picks
 from robosight.service.http.annotating import Annotate, annotated
@@ -40,10 +39,6 @@ async def pick(request: Request) -> Response:
         body = await read_body(request, dispatcher.config, query, hold, picking=True)
         predictor = await dispatcher.models.ready(query.model, query.version)
         body.refuse_extras("Pick")
-        if query.camera and body.depth:
-            raise BadInput(
-                "A depth map goes with the picture that it was taken with: upload both, with as_camera=NAME."
-            )
         lens = None if body.lens is None else validated(_LENS, {"lens": body.lens})["lens"]
         picture, frame = await dispatcher.picture(query, body.image_for(query))
         depth = body.depth.read() if body.depth else None
