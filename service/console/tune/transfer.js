@@ -5,7 +5,7 @@ import { MODEL_NAME } from "../models.js";
 import { linkTo } from "../store/model.js";
 import { askText, confirm, dialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { button, fileButton } from "../ui/parts.js";
+import { fileButton } from "../ui/parts.js";
 import { sleep } from "../ui/timing.js";
 import { toast, withProgress } from "../ui/toasts.js";
 
