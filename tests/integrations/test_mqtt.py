@@ -300,3 +300,14 @@ def test_credentials_and_tls(tmp_path):
                     assert json.loads(reply.payload)["code"] == "no_such_model"
             assert "hunter" not in service.log
     assert "mqtts://" in command("serve", "--data", tmp_path, **right | {"mqtt": broker.url}).stderr
+
+
+def test_two_services_with_one_prefix_fall_silent_until_one_has_gone(tmp_path):
+    with Broker(tmp_path) as broker, Service(tmp_path / "first", "--mqtt", broker.url) as first, broker.peer() as peer:
+        with Service(tmp_path / "second", "--mqtt", broker.url) as second:
+            eventually(lambda: all("same mqtt_prefix" in service.log for service in (first, second)))
+            peer.wait_for_status(b"offline")
+            peer.client.publish("robosight/request/classify", photo("mug", 0), qos=1)
+        peer.wait_for_status(b"online")
+        assert peer.ask("classify", {"id": 7})
+        assert [reply["id"] for reply in peer.json("robosight/reply")] == [7]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import time
 
 from paho.mqtt.client import MQTTMessage
 
@@ -20,6 +21,8 @@ STATE_SECONDS = 3
 """A retained state expires this soon, because a service that has died cannot take it back."""
 _RENEW_SECONDS = 1
 _RETRY_SECONDS = 1
+_CONTESTED_SECONDS = 3
+"""Another service with this prefix has this one's name at the broker, and takes its connection sooner than this."""
 _PLAIN_TOPIC = re.compile(r"[^$+#][^+#]{0,198}")
 _ASKING = tuple(f"/request/{task}" for task in QUERIES)
 _STOPPED = View(status="fault", fault=Fault(code="stopping", detail="The service has stopped."))
@@ -35,6 +38,7 @@ class MqttBridge:
         self._prefix = self._config.mqtt_prefix
         self._tls = tls_context(self._config)
         self._replies: set[asyncio.Task[None]] = set()
+        self._in_doubt = False
         self.health = LinkHealth(str(self._config.mqtt), self._prefix)
 
     def start(self) -> None:
@@ -53,7 +57,10 @@ class MqttBridge:
             self._session = Session(self._config, self._tls, self._take, self.health.acknowledged)
             try:
                 await self._session.open()
-                told, cause = "", await self._publish_until_lost()
+                if await self._is_contested():
+                    cause = "it keeps ending the connection, as when another service has the same mqtt_prefix"
+                else:
+                    told, cause = "", await self._publish_until_lost()
             except Exception as error:  # Whatever went wrong, the next session may go well.
                 cause = str(error) if isinstance(error, OSError) else problem(error).detail
             finally:
@@ -63,7 +70,15 @@ class MqttBridge:
                 _log.warning("No link to %s: %s. Trying again every second.", broker, told := cause)
             await asyncio.sleep(_RETRY_SECONDS)
 
+    async def _is_contested(self) -> bool:
+        """After a connection that ended at once, stay silent until one lasts, or two cells would answer in turn."""
+        if self._in_doubt:
+            await asyncio.wait([self._session.lost], timeout=_CONTESTED_SECONDS)
+        self._in_doubt = self._in_doubt and self._session.lost.done()
+        return self._in_doubt
+
     async def _publish_until_lost(self) -> str:
+        began = time.monotonic()
         passing = asyncio.create_task(self._pass_events_on())
         try:
             while not self._session.lost.done():
@@ -72,6 +87,7 @@ class MqttBridge:
                 await asyncio.wait([self._session.lost], timeout=_RENEW_SECONDS)
                 for state in self._states():
                     self._retain(state)
+            self._in_doubt = time.monotonic() - began < _CONTESTED_SECONDS
             return self._session.lost.result()
         finally:
             passing.cancel()
@@ -94,6 +110,8 @@ class MqttBridge:
         self._session.publish(topic, state.model_dump_json(), retain=True, MessageExpiryInterval=STATE_SECONDS)
 
     def _take(self, message: MQTTMessage) -> None:
+        if self._in_doubt:
+            return
         task = asyncio.create_task(self._reply(self._session, message))
         self._replies.add(task)
         task.add_done_callback(self._replies.discard)
