@@ -8,19 +8,22 @@ from robosight.models.maths.arrays import Floats
 
 RATES = np.array([0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])
 """The false reject rates that a version stores a cut for."""
-OUTLIER = 3.5
+_OUTLIER = 3.5
 _USUAL_SPREAD = 0.12
-_WIDEST_SPREAD = 0.2
+_WIDEST_SPREAD = 0.15
 """Distances level off, so that a wider one would put the cut beyond even a gross defect."""
-_PRIOR_PICTURES = 3
+_PRIOR_PICTURES = 6
 _TRUSTED_TAIL = 1.5
-_HELD_OUT_EXCESS = 0.4
-_ENOUGH_VIEWS = 20
+_TRUSTED_SCATTER = 50
+_HELD_OUT_EXCESS = 0.7
 
 
 def as_if_new(logs: Floats, views: int) -> Floats:
-    """Lower the log distances of a few held-out pictures to those of new ones, which meet the whole memory."""
-    return logs - _HELD_OUT_EXCESS * max(1 / views - 1 / _ENOUGH_VIEWS, 0)
+    """Lower the log distances of held-out pictures to those of new ones.
+
+    A new picture meets the whole memory, and the projection has not been fitted to what sets it apart.
+    """
+    return logs - _HELD_OUT_EXCESS / views
 
 
 def representative(logs: Floats) -> NDArray[np.bool_]:
@@ -31,19 +34,25 @@ def representative(logs: Floats) -> NDArray[np.bool_]:
 
 def _level_and_reach(logs: Floats) -> tuple[Floats, Floats]:
     level = np.median(logs, axis=0)
-    return level, OUTLIER * np.maximum(1.4826 * np.median(np.abs(logs - level), axis=0), _USUAL_SPREAD)
+    return level, _OUTLIER * np.maximum(1.4826 * np.median(np.abs(logs - level), axis=0), _USUAL_SPREAD)
 
 
 def level_and_spread(logs: Floats) -> tuple[Floats, Floats]:
     """Give the median and deviation of each column of (n, k) log distances.
 
     A few pictures can agree by chance, so the deviation is drawn towards a usual one. A bad part among the good
-    counts only as an `OUTLIER` would.
+    counts only as an outlier would.
     """
     count, (level, reach) = len(logs), _level_and_reach(logs)
     squares = np.clip(logs, level - reach, level + reach).var(axis=0) * count
     spread = np.sqrt((squares + _PRIOR_PICTURES * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PICTURES))
     return level, np.minimum(spread, _WIDEST_SPREAD)
+
+
+def outlying(good: Floats) -> float:
+    """Give the score above which a good part is more likely a bad one. Varied parts scatter by over a deviation."""
+    scatter = max(scipy.stats.median_abs_deviation(good, scale="normal"), 1)
+    return float(np.median(good) + _OUTLIER * np.average([1, scatter], weights=[_TRUSTED_SCATTER, len(good)]))
 
 
 def cuts(good: Floats, bad: Floats, views: int) -> Floats:
@@ -52,7 +61,7 @@ def cuts(good: Floats, bad: Floats, views: int) -> Floats:
     It is Student's prediction bound while few pictures would lie beyond it, and their own quantile once many do.
     Known bad parts draw it down, but never below the good ones' quantile.
     """
-    tamed = np.minimum(good, np.median(good) + OUTLIER)
+    tamed = np.minimum(good, outlying(good))
     bound = tamed.mean() + scipy.stats.t.isf(RATES, views - 1 + _PRIOR_PICTURES) * np.sqrt(1 + 1 / views)
     seen = np.quantile(tamed, 1 - RATES, method="weibull")
     trust = (views * RATES) ** 2 / ((views * RATES) ** 2 + _TRUSTED_TAIL**2)

@@ -12,7 +12,7 @@ from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.models.classifier import Classifier
 from robosight.models.dataset import Dataset, Example
-from robosight.models.inspection.cut import OUTLIER, anomaly
+from robosight.models.inspection.cut import anomaly, outlying
 from robosight.models.inspection.inspector import FEWEST_GOOD, Inspector
 from robosight.models.inspection.patches import PATCH_SPEC
 from robosight.models.inspection.standard_fit import Fitted, Part, fit_standard
@@ -122,7 +122,7 @@ def _report(label: str, taught: int, good: list[Part], bad: list[Part], fitted: 
         follows_part=bool(fitted.standard.framing.following or fitted.standard.loose),
         false_rejects=refused,
         false_rejects_range=interval(refused, fitted.views),
-        suspects=odd(good, fitted.good, fitted.good > max(cut, OUTLIER)),
+        suspects=odd(good, fitted.good, fitted.good > max(cut, outlying(fitted.good))),
         missed=odd(bad, fitted.bad, fitted.bad <= cut),
     )
 
@@ -133,6 +133,11 @@ def _advice(report: StandardReport, rate: float) -> Iterator[str]:
         yield (
             f"{name} has {report.views} different good parts, too few to measure a false reject rate of "
             f"{100 * rate:g}%: it could be as high as {report.false_rejects_range[1]:.0%}. Teach at least {needed}."
+        )
+    if not report.follows_part:
+        yield (
+            f"No part of {name} was followed, so the view is inspected as it lies. That suits a texture or a fixture. "
+            "If a part moves or bends in it, only gross faults are found: hold it in place."
         )
     if report.used < report.good:
         yield f"{name} has {report.good} good parts. The newest and an even sample, {report.used} in all, were used."
