@@ -82,18 +82,12 @@ class InspectRequest:
             whole = True
             if standard and standard.whole_frames and len(found) == 1:
                 finding = self._one(self.region, label)
-            elif whole := self._in_view(box):
+            elif whole := in_view(box, self.picture.inside(self.options.box or Rectangle(0, 0, *self.picture.size))):
                 finding = self._one(box, label)
             else:
                 finding = refusal(label, "It is not wholly in view.")
             parts.append((finding, PartVerdict(**dict(finding.verdict), box=box, whole=whole)))
         return parts
-
-    def _in_view(self, box: Rectangle) -> bool:
-        whole = Rectangle(0, 0, *self.picture.size)
-        x, y, width, height = self.picture.inside(self.options.box or whole)
-        gaps = (box.x - x, box.y - y, x + width - box.x - box.width, y + height - box.y - box.height)
-        return min(gaps) > _EDGE * max(width, height)
 
     def _drawn(self, findings: list[tuple[Finding, Rectangle | None]]) -> str:
         drawing = Drawing(self.picture, _WIDEST_DRAWING)
@@ -103,3 +97,10 @@ class InspectRequest:
         for finding, box in findings:
             drawing.verdict(finding.verdict, box)
         return base64.b64encode(encode(drawing.pixels)).decode()
+
+
+def in_view(box: Rectangle, region: Rectangle) -> bool:
+    """Say whether a part keeps clear of a region's edges, so that none of it is cut off."""
+    x, y, width, height = region
+    gaps = (box.x - x, box.y - y, x + width - box.x - box.width, y + height - box.y - box.height)
+    return min(gaps) > _EDGE * max(width, height)

@@ -14,7 +14,7 @@ from robosight.schemas.answers import Answer, ClassifyOptions
 from robosight.schemas.cameras import Fault, WatchSettings
 from robosight.schemas.detection import Detections, DetectOptions
 from robosight.schemas.events import Event, View, WatchState
-from robosight.schemas.inspection import Inspection, InspectOptions
+from robosight.schemas.inspection import Inspection, InspectOptions, PartVerdict
 from robosight.service.inference.dispatch import Dispatcher, Options, Result
 from robosight.service.live.debounce import Debouncer
 from robosight.service.live.drift import DriftMonitor
@@ -74,7 +74,11 @@ class Watcher:
     async def _run(self) -> None:
         while True:
             try:
-                self._saw(*await self._sampler.next())
+                frame, result = await self._sampler.next()
+                parts = []
+                if isinstance(result, Inspection):
+                    parts = await asyncio.to_thread(self._verdicts.update, result, frame.shot.picture(), frame.captured)
+                self._saw(frame, result, parts)
             except Exception as error:  # Whatever stops the answers, the listeners must hear of it.
                 document = problem(error)
                 self._failed(Fault(code=document.code, detail=document.detail))
@@ -83,11 +87,10 @@ class Watcher:
     def _forget(self) -> None:
         self._debouncer = Debouncer(self.settings.frames)
         self._tracker = Tracker(self.settings.frames, self._ids)
-        self._verdicts = Verdicts(self.settings.frames, self._ids)
+        self._verdicts = Verdicts(self.settings.frames, self._ids, self.settings.box)
         self._frames_to_settle = self.settings.frames
 
-    def _saw(self, frame: Frame, result: Result) -> None:
-        parts = self._verdicts.update(result, frame.captured) if isinstance(result, Inspection) else []
+    def _saw(self, frame: Frame, result: Result, parts: list[PartVerdict]) -> None:
         if isinstance(result, Answer):
             changes = self._debouncer.update(result, frame.captured)
         elif isinstance(result, Detections):
