@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from robosight.camera.picture import Picture, Pixels, Size
-from robosight.models.inspection.loose.template import Sketch, Template, matrix, sketch_size
+from robosight.models.inspection.loose.template import SIDE, Sketch, Template, matrix, sketch_size
 from robosight.models.inspection.registration import Registration
 from robosight.models.inspection.silhouette import ANGLES, Blob, Mask, Survey, likeness_by_turn
 from robosight.models.maths.arrays import Features, Floats
@@ -65,6 +65,8 @@ class View(NamedTuple):
     """(rows, columns): the patches that show the part, or where a good one would be."""
     found: bool = True
     """False if there is only backdrop."""
+    size: Floats | None = None
+    """The logs of the `Survey.measures` of a part that is clear of its backdrop, in the good parts' radius."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,7 @@ class Framing:
         """Cut out what is inspected of a picture, or of a box in it: the part, then any like it that lie beside it."""
         if self.following is None:
             region = picture.inside(box) if box else Rectangle(0, 0, *picture.size)
-            return [self._loose(picture, region, self.template) if self.template else self._whole(picture, region)]
+            return self._loose(picture, region, self.template) if self.template else [self._whole(picture, region)]
         survey = Survey(picture, box)
         blobs = _parts(survey, self.following)
         views = [self._following(picture, survey, blob) for blob in blobs]
@@ -107,12 +109,15 @@ class Framing:
         on_part = cells_of(self._shown(to_source, region) & self.footprint)
         return View(_warped(picture, region, to_source, self._size), to_source, on_part)
 
-    def _loose(self, picture: Picture, region: Rectangle, template: Template) -> View:
-        """Cut out the best match, however poor, and paint out the clutter around it."""
-        pose, _ = template.find(Sketch.of(picture, region))
-        to_source = _stretch(sketch_size(region), region) @ _chained(matrix(pose)) @ _chained(template.window)
-        pixels = _painted_out(_warped(picture, region, to_source, self._size), self.footprint, _NEUTRAL, 5)
-        return View(pixels, to_source, cells_of(self.footprint))
+    def _loose(self, picture: Picture, region: Rectangle, template: Template) -> list[View]:
+        """Cut out each match, and paint out the clutter around it."""
+        mask = cv2.warpAffine(self.footprint, template.window, (SIDE, SIDE), flags=cv2.INTER_NEAREST).astype(np.uint8)
+        views = []
+        for pose in template.find_all(Sketch.of(picture, region), mask):
+            to_source = _stretch(sketch_size(region), region) @ _chained(matrix(pose)) @ _chained(template.window)
+            pixels = _painted_out(_warped(picture, region, to_source, self._size), self.footprint, _NEUTRAL, 5)
+            views.append(View(pixels, to_source, cells_of(self.footprint)))
+        return views
 
     def _following(self, picture: Picture, survey: Survey, blob: Blob | None) -> View:
         assert self.following is not None
@@ -126,7 +131,8 @@ class Framing:
             pixels = _on_usual_backdrop(pixels, outline, mask, survey.colour, self.following)
         # Beyond the picture lies padding. That counts only where the part should have been.
         on_part = cells_of(self.footprint) | cells_of(mask & self._shown(to_source, survey.region))
-        return View(pixels, to_source, on_part, blob is not None)
+        size = np.log(survey.measures(blob, self.following.level) / pose.radius) if blob and not blob.at_edge else None
+        return View(pixels, to_source, on_part, blob is not None, size)
 
     def _shown(self, to_source: Floats, region: Rectangle) -> Mask:
         """Give the pixels of a view that lie at least a patch inside a region."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import Picture, Size
 from robosight.models.inspection.framing import CELL, Following, Framing, main_blob, pose_of, wrapped
-from robosight.models.inspection.loose.fit import fit_loose_part
+from robosight.models.inspection.loose.fit import LoosePart, fit_loose_parts
 from robosight.models.inspection.loose.template import Sketch
 from robosight.models.inspection.registration import Registration
 from robosight.models.inspection.silhouette import ANGLES, RINGS, Blob, Survey, likeness_by_turn
@@ -38,23 +38,17 @@ _Pictures = Sequence[tuple[Callable[[], Picture], Rectangle | None]]
 def fit_framings(pictures: _Pictures) -> list[Framing]:
     """Follow the part if each picture has one that stands clear of a plain backdrop. Else take all there is.
 
-    A part that lies loose in that gets a second framing. It cannot replace the first, for the rest may be a kit.
+    Each kind of part that lies loose in that gets a framing too. The first stays, for the rest may be a kit.
     """
     surveys = [Survey(load(), box) for load, box in pictures]
     chosen = _parts(surveys)
     first = _following(*chosen) if chosen else _whole(pictures, surveys)
     # What stands clear of the backdrop but never moves may be a tray, with the part on it.
-    loose = _loose(pictures, _FIXED_TRAY if chosen else 0)
-    return [first, loose] if loose else [first]
+    sketches = [Sketch.of(pictures[row][0](), surveys[row].box) for row in spaced(np.arange(len(pictures)), _SKETCHED)]
+    return [first, *map(_loose, fit_loose_parts(sketches, _FIXED_TRAY if chosen else 0))]
 
 
-def _loose(pictures: _Pictures, least_fixed: float) -> Framing | None:
-    def sketch(picture: Picture, box: Rectangle | None) -> Sketch:
-        return Sketch.of(picture, picture.inside(box) if box else Rectangle(0, 0, *picture.size))
-
-    some = (pictures[row] for row in spaced(np.arange(len(pictures)), _SKETCHED))
-    if (part := fit_loose_part([sketch(load(), box) for load, box in some], least_fixed)) is None:
-        return None
+def _loose(part: LoosePart) -> Framing:
     middle, sides, degrees = cv2.minAreaRect(np.argwhere(part.mask)[:, ::-1].astype(np.float32))
     extent = np.add(sides, 2 * _MARGIN * np.sqrt(np.prod(sides)) + 2)
     grid = _grid(extent[0] / extent[1])

@@ -10,6 +10,7 @@ from robosight.camera.picture import ArrayPicture, Picture
 from robosight.errors import BadInput
 from robosight.models.inspection.cut import anomaly
 from robosight.models.inspection.framing import part_sizes
+from robosight.models.inspection.loose.template import MOST_TOGETHER
 from robosight.models.inspection.patches import PatchSpec, patch_blocks
 from robosight.models.inspection.silhouette import Survey
 from robosight.models.inspection.standard import Heat, Standard, StoredStandard
@@ -23,7 +24,6 @@ FEWEST_GOOD = 3
 NO_PART = "No part was found."
 _NO_STANDARD = 20.0
 """In deviations above the cut: how bad a part is taken to be that has nothing to be held against."""
-_MOST_TOGETHER = 8
 _STRAY_SIZES = (0.35, 2.5)
 
 
@@ -58,19 +58,23 @@ class Inspector:
         """Hold a picture, or a box in it, against one label's good parts."""
         if (standard := self.standards.get(label)) is None:
             return refusal(label, f'"{label}" was taught fewer than {FEWEST_GOOD} good parts.')
-        views = standard.framing.views(picture, box)
-        if not views[0].found:
-            return refusal(label, NO_PART)
-        if len(views) > _MOST_TOGETHER:
-            return refusal(label, f"There are {len(views)} parts in view. Inspect them with each=object.")
-        judged = [(standard, view) for view in views]
-        if loose := standard.loose:
-            judged += [(loose, view) for view in loose.framing.views(picture, None if loose.whole_frames else box)]
+        judged = []
+        for own in standard.chain:
+            views = own.framing.views(picture, None if own.framing.template and own.whole_frames else box)
+            if not views[0].found:
+                return refusal(label, NO_PART)
+            if len(views) > MOST_TOGETHER:
+                return refusal(label, f"Over {MOST_TOGETHER} parts are in view. Inspect them with each=object.")
+            judged += [(own, view) for view in views]
         heats = [own.heat(v, patch_blocks(self.spec, self.networks, v.pixels), false_reject_rate) for own, v in judged]
-        worst = max(heat.excess for heat in heats)
+        worst, reason = max(heat.excess for heat in heats), None
         defects = _distinct([heat.defects(picture.size) for heat in heats])
+        for own, view in judged:
+            if own.gauge and view.size is not None and (fault := own.gauge.fault(view.size, false_reject_rate)):
+                worst, reason = max(worst, fault[0]), fault[1]
         status: Grade = "fail" if worst > 0 else "pass"
-        return Finding(Verdict(status=status, label=label, anomaly=float(anomaly(worst)), defects=defects), heats)
+        verdict = Verdict(status=status, label=label, anomaly=float(anomaly(worst)), defects=defects, reason=reason)
+        return Finding(verdict, heats)
 
     def strays(self, picture: Picture, box: Rectangle | None, found: Sequence[Rectangle]) -> list[Rectangle]:
         """Box what has about a part's size and was not found: a part may be too broken for a detector to know."""

@@ -19,6 +19,7 @@ _SURROUND = 0.3
 """How far beyond a box the backdrop is looked for, as a share of the box's longer side."""
 _RIM = 0.08
 _LEAST_AREA = 12
+_FINER = 3
 _CLOSING = np.ones((3, 3), np.uint8)
 
 Mask = NDArray[np.uint8]
@@ -97,6 +98,22 @@ class Survey:
     def colour_of(self, blob: Blob) -> Floats:
         """Give a blob's mean RGB."""
         return np.array(cv2.mean(self._pixels, self._mask(blob))[:3])
+
+    def measures(self, blob: Blob, level: float) -> Floats:
+        """(3,): a blob's length, width and radius of gyration, to a fraction of a pixel.
+
+        Its edge is taken at half its height, so that it does not grow with the backdrop's contrast.
+        """
+        x, y, width, height = cv2.boundingRect(blob.outline)
+        near = np.s_[max(y - 2, 0) : y + height + 2, max(x - 2, 0) : x + width + 2]
+        contrast = self.contrast[near] * cv2.dilate(self._mask(blob)[near], _CLOSING)
+        above = contrast - np.maximum(cv2.dilate(contrast, np.ones((5, 5))) / 2, level)
+        fine = (cv2.resize(above, None, fx=_FINER, fy=_FINER) > 0).astype(np.uint8)
+        hull = cv2.convexHull(np.vstack(cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]))
+        turns = np.linspace(0, np.pi, ANGLES)
+        extents = np.ptp(hull[:, 0] @ [np.cos(turns), np.sin(turns)], axis=0) + 1
+        radius = Blob(hull.astype(np.int32), 0, False).radius if cv2.contourArea(hull) else 1
+        return np.array([extents.max(), extents.min(), radius]) / _FINER
 
     def _mask(self, blob: Blob) -> Mask:
         mask = np.zeros(self._pixels.shape[:2], np.uint8)

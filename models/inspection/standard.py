@@ -10,6 +10,7 @@ from pydantic import Field
 from robosight.camera.picture import Size
 from robosight.models.inspection.cut import anomaly
 from robosight.models.inspection.framing import CELL, Following, Framing, View
+from robosight.models.inspection.gauge import Gauge
 from robosight.models.inspection.loose.template import Template
 from robosight.models.inspection.memory import Memory
 from robosight.models.inspection.patches import PatchProjection
@@ -92,8 +93,14 @@ class Standard:
     """(2, 2): the level, then the spread, of each kind of log distance."""
     cuts: Floats
     """(2, n): rising false reject rates, and the cut for each."""
+    gauge: Gauge | None = None
     loose: "Standard | None" = None
-    """That of a part which lies loose in the view. Both must pass, and their cuts are the same and allow for that."""
+    """That of the next kind of part which lies loose in the view. All must pass, and their one cut allows for that."""
+
+    @property
+    def chain(self) -> list["Standard"]:
+        """Itself, and those of each kind of loose part."""
+        return [self, *(self.loose.chain if self.loose else ())]
 
     def cut(self, false_reject_rate: float) -> float:
         """Give the score, in deviations, that this share of good parts is expected to exceed."""
@@ -127,6 +134,7 @@ class Standard:
                 "framing": {"rings": self.framing.rings, "footprint": self.framing.footprint},
                 "registration": vars(self.framing.registration) if self.framing.registration else {},
                 "template": self.framing.template.state() if self.framing.template else {},
+                "gauge": vars(self.gauge) if self.gauge else {},
                 "loose": self.loose.state() if self.loose else {},
                 "projection": vars(self.projection),
                 "memory": {"good": self.memory.good, "bad": self.memory.bad},
@@ -147,5 +155,6 @@ class Standard:
             stored.worst,
             stored.whole_frames,
             **section(state, "reading"),
+            gauge=Gauge(**arrays) if (arrays := section(state, "gauge")) else None,
             loose=cls.restore(stored.loose, section(state, "loose")) if stored.loose else None,
         )

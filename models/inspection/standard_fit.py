@@ -12,6 +12,7 @@ from robosight.camera.picture import Picture, Pixels
 from robosight.models.inspection import cut
 from robosight.models.inspection.framing import CELL, Framing, View
 from robosight.models.inspection.framing_fit import fit_framings
+from robosight.models.inspection.gauge import Gauge
 from robosight.models.inspection.memory import Memory, farthest_first
 from robosight.models.inspection.patches import PATCH_SPEC, PatchProjection, patch_blocks
 from robosight.models.inspection.standard import Standard, worst_mean
@@ -25,6 +26,7 @@ _SLOTS = 32
 _SEARCHED_SLOTS = 6
 _SURVEYED = 40
 _PROJECTED = 16
+_MOST_VIEWS = 600
 _NUDGES = ((5, 5), (-5, -5))
 """In pixels of a view. With few pictures, these show how an edge looks when it falls elsewhere in its patch."""
 _REPEAT = 0.08
@@ -59,6 +61,7 @@ class _Seen(NamedTuple):
     """(variants, places, d). The first is the view itself."""
     on_part: NDArray[np.bool_]
     marked: NDArray[np.bool_]
+    size: Floats | None
 
 
 class _Remembered(NamedTuple):
@@ -67,6 +70,7 @@ class _Remembered(NamedTuple):
     framing: Framing
     projection: PatchProjection
     memory: Memory
+    gauge: Gauge | None
     groups: Indices
     good: Floats
     bad: Floats
@@ -86,13 +90,22 @@ def fit_standard(good: Sequence[Part], bad: Sequence[Part], context: TrainingCon
     good_scores, bad_scores = (((some - level) / spread).max(axis=1) for some in (good_logs, bad_logs))
     cuts = np.array([cut.RATES, cut.cuts(good_scores[counted], bad_scores, views)])
     unboxed = 2 * sum(part.box is None for part in good) > len(good)
-
-    def standard_of(fit: _Remembered, scale: Floats) -> Standard:
+    standard = None
+    for fit, scale in zip(fits[::-1], np.hsplit(np.array([level, spread]), len(fits))[::-1], strict=True):
         whole_frames = unboxed and fit.framing.following is None
-        return Standard(fit.framing, fit.projection, fit.memory, PATCH_SPEC.worst, whole_frames, scale.copy(), cuts)
-
-    standard, *loose = map(standard_of, fits, np.hsplit(np.array([level, spread]), len(fits)))
-    return Fitted(replace(standard, loose=loose[0] if loose else None), views, good_scores, bad_scores)
+        standard = Standard(
+            fit.framing,
+            fit.projection,
+            fit.memory,
+            PATCH_SPEC.worst,
+            whole_frames,
+            scale.copy(),
+            cuts,
+            fit.gauge,
+            standard,
+        )
+    assert standard is not None
+    return Fitted(standard, views, good_scores, bad_scores)
 
 
 def _some(parts: Sequence[Part], most: int) -> list[Part]:
@@ -105,44 +118,53 @@ def _remembered(
     def blocks(pixels: Pixels) -> list[Features]:
         return patch_blocks(PATCH_SPEC, context.networks, pixels)
 
-    def first_look(part: Part) -> list[Features]:
-        return blocks(framing.views(part.load(), part.box)[0].pixels)
+    def views_of(part: Part) -> list[View]:
+        return framing.views(part.load(), part.box)[: max(_MOST_VIEWS // len(good), 1)]
 
-    def look(part: Part) -> _Seen:
-        view = framing.views(part.load(), part.box)[0]
-        nudges = _NUDGES[: max(_SLOTS // len(good) - 1, 0)] if part in good else ()
-        variants = [early.get(part) or blocks(view.pixels), *(blocks(_nudged(view.pixels, *by)) for by in nudges)]
-        return _Seen(np.array([*map(projection, variants)]), view.on_part.ravel(), _marked(view, part.defect))
+    def first_look(part: Part) -> tuple[list[View], list[Features]]:
+        views = views_of(part)
+        return views, blocks(views[0].pixels)
+
+    def look(part: Part) -> list[_Seen]:
+        views, first = early.get(part) or first_look(part)
+        nudges = _NUDGES[: max(_SLOTS // (len(good) * len(views)) - 1, 0)] if part in good else ()
+        seen = []
+        for view, marked in zip(views, _marked(views, part.defect), strict=True):
+            variants = [first if view is views[0] else blocks(view.pixels)]
+            variants += [blocks(_nudged(view.pixels, *by)) for by in nudges]
+            seen.append(_Seen(np.array([*map(projection, variants)]), view.on_part.ravel(), marked, view.size))
+        return seen
 
     some = _some(good, _PROJECTED)
     early = dict(zip(some, mapped(first_look, some, "good parts", context), strict=True))
-    projection = PatchProjection.fit(list(early.values()))
+    projection = PatchProjection.fit([first for _, first in early.values()])
     seen = list(mapped(look, [*good, *bad], "inspection", context))
     if groups is None:
-        groups = _groups(np.array([one.patches[0].ravel() for one in seen[: len(good)]]))
+        groups = _groups(np.array([views[0].patches[0].ravel() for views in seen[: len(good)]]))
     return _held_out(framing, projection, groups, seen[: len(good)], seen[len(good) :])
 
 
 def _held_out(
-    framing: Framing, projection: PatchProjection, groups: Indices, good: list[_Seen], bad: list[_Seen]
+    framing: Framing, projection: PatchProjection, groups: Indices, good: list[list[_Seen]], bad: list[list[_Seen]]
 ) -> _Remembered:
-    patches = np.concatenate([one.patches for one in good])
+    """Take each picture's views. As in a request, a picture scores as its worst view does."""
+    patches = np.concatenate([one.patches for views in good for one in views])
     kept = farthest_first(patches, _SLOTS)
-    owners = groups[kept // len(good[0].patches)]
+    owners = groups.repeat([sum(len(one.patches) for one in views) for views in good])[kept]
     centres = patches[kept, np.arange(len(kept))[:, None]].astype(np.float16)
     memory = Memory(framing.grid, _SEARCHED_SLOTS, centres, centres[0, :0])
     if bad:
         memory = replace(memory, bad=np.concatenate([_defect_patches(memory, one) for one in bad]).astype(np.float16))
-    held_out = np.array(
-        [memory.distances(one.patches[0], owners == own) for one, own in zip(good, groups, strict=True)]
-    )
 
-    def logs(distances: Floats, one: _Seen) -> Floats:
-        return np.log(worst_mean(distances * one.on_part, PATCH_SPEC.worst))
+    def logs(views: list[_Seen], hidden: NDArray[np.bool_] | None = None) -> Floats:
+        distances = np.array([memory.distances(one.patches[0], hidden) * one.on_part for one in views])
+        return np.asarray(np.log(worst_mean(distances, PATCH_SPEC.worst).max(axis=0)))
 
-    good_logs = np.array([*map(logs, held_out, good)])
-    bad_logs = np.array([logs(memory.distances(one.patches[0]), one) for one in bad]).reshape(-1, 2)
-    return _Remembered(framing, projection, memory, groups, good_logs, bad_logs)
+    good_logs = np.array([logs(views, owners == own) for views, own in zip(good, groups, strict=True)])
+    sizes = [one.size for views in good for one in views if one.size is not None]
+    gauge = Gauge.fit(np.array(sizes)) if sizes else None
+    bad_logs = np.array([*map(logs, bad)]).reshape(-1, 2)
+    return _Remembered(framing, projection, memory, gauge, groups, good_logs, bad_logs)
 
 
 def _groups(rows: Features) -> Indices:
@@ -154,22 +176,26 @@ def _groups(rows: Features) -> Indices:
     return np.asarray(groups if count >= 3 else np.arange(len(rows)), np.intp)
 
 
-def _defect_patches(memory: Memory, bad: _Seen) -> Features:
+def _defect_patches(memory: Memory, bad: Sequence[_Seen]) -> Features:
     """Give the patches of a bad part that are least like good ones, from its marked region."""
-    places = np.flatnonzero(bad.marked)
-    distances = memory.distances(bad.patches[0])[1, places]
-    return np.asarray(bad.patches[0, places[np.argsort(-distances)[:_DEFECT_PATCHES]]])
+    patches = np.concatenate([one.patches[0, one.marked] for one in bad])
+    distances = np.concatenate([memory.distances(one.patches[0])[1, one.marked] for one in bad])
+    return np.asarray(patches[np.argsort(-distances)[:_DEFECT_PATCHES]])
 
 
-def _marked(view: View, box: Rectangle | None) -> NDArray[np.bool_]:
-    """(places,): the patches that touch a box in the picture. With none, those on the part."""
+def _marked(views: Sequence[View], box: Rectangle | None) -> NDArray[np.bool_]:
+    """(views, places): the patches that touch a box in the picture. With no box, those on the part."""
     if box is None:
-        return view.on_part.ravel()
+        return np.array([view.on_part.ravel() for view in views])
+    touching = np.array([_touching(view, box) for view in views])
+    return touching if touching.any() else _marked(views, None)
+
+
+def _touching(view: View, box: Rectangle) -> NDArray[np.bool_]:
     cells = np.argwhere(np.ones_like(view.on_part))[:, ::-1]
     centres = ((cells + 0.5) * CELL - 0.5) @ view.to_source[:, :2].T + view.to_source[:, 2]
     reach = np.divide(box[2:], 2) + CELL / 2 * np.linalg.norm(view.to_source[:, :2], axis=1)
-    touching = (np.abs(centres - box[:2] - np.divide(box[2:], 2)) <= reach).all(axis=1)
-    return np.asarray(touching if touching.any() else view.on_part.ravel())
+    return np.asarray((np.abs(centres - box[:2] - np.divide(box[2:], 2)) <= reach).all(axis=1))
 
 
 def _nudged(pixels: Pixels, right: int, down: int) -> Pixels:

@@ -46,7 +46,7 @@ class Verdict(Reply):
     label: str | None = Field(description="What it was held against. Null if it was not recognised.")
     anomaly: float = Field(description="In [0, 1], higher for worse parts, and 0.5 at the cut.")
     defects: list[Defect] = Field(description="Worst first. Empty for a pass.")
-    reason: str | None = optional("Why it failed, if that was not for a defect.")
+    reason: str | None = optional("Why it failed, if no box in `defects` shows that.")
 
 
 class PartVerdict(Verdict):

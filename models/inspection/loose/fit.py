@@ -1,6 +1,7 @@
-"""Finding the one rigid thing that moves between good pictures, by lining them up with each other in turn."""
+"""Finding the rigid things that move between good pictures, by lining them up with each other in turn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +15,9 @@ _ROUNDS = 4
 _STARTS = 3
 _MOST = 0.85
 _LEAST_FIT = 1.3
+_MOST_KINDS = 4
+_LEAST_LEFT = 0.15
+"""The share of the moving edges that must be left for another kind to be sought."""
 _LEAST_EDGE = 0.25
 _SAME_COLOUR = 20
 _AREAS = (0.008, 0.6)
@@ -31,15 +35,33 @@ class LoosePart(NamedTuple):
     mask: Mask
 
 
-def fit_loose_part(sketches: Sequence[Sketch], least_fixed: float = 0) -> LoosePart | None:
-    """Give None unless nearly all the pictures show one thing that has moved, while its surroundings have not.
+def fit_loose_parts(sketches: Sequence[Sketch], least_fixed: float = 0) -> list[LoosePart]:
+    """Give each kind of thing that nearly all the pictures show and that has moved, while its surroundings have not.
 
     `least_fixed` is the share of all edges that must never move.
     """
     fixed = _fixed(sketches)
+    moving = _moving(sketches, fixed)
+    if moving > (1 - least_fixed) * np.abs([one.edges for one in sketches]).sum():
+        return []
+    parts: list[LoosePart] = []
+    while len(parts) < _MOST_KINDS and _moving(sketches, fixed) > _LEAST_LEFT * moving:
+        if (part := _one_kind(sketches, fixed)) is None:
+            break
+        template, mask = part
+        poses = [template.find_all(sketch, mask) for sketch in sketches]
+        count = np.quantile([*map(len, poses)], [1 - _MOST], method="lower")
+        parts.append(LoosePart(replace(template, count=count), mask))
+        sketches = [sketch.erased(mask, own) for sketch, own in zip(sketches, poses, strict=True)]
+    return parts
+
+
+def _moving(sketches: Sequence[Sketch], fixed: Edges) -> float:
+    return float(np.abs([one.without(fixed).edges for one in sketches]).sum())
+
+
+def _one_kind(sketches: Sequence[Sketch], fixed: Edges) -> LoosePart | None:
     moving = [sketch.without(fixed) for sketch in sketches]
-    if np.abs([one.edges for one in moving]).sum() > (1 - least_fixed) * np.abs([one.edges for one in sketches]).sum():
-        return None
     poses = _congealed(sketches, moving, fixed)
     if not (mask := _mask(_lined_up(moving, poses))).any():
         return None

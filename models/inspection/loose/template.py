@@ -1,5 +1,6 @@
 """Template matching by the directions of edges, over all shifts and turns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import NamedTuple, Self, cast
@@ -10,7 +11,8 @@ import scipy
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Picture, Size
-from robosight.models.maths.arrays import Features, Floats, State
+from robosight.models.inspection.silhouette import Mask
+from robosight.models.maths.arrays import Features, Floats, Indices, State
 from robosight.schemas.base import Rectangle
 
 SIDE = 128
@@ -20,7 +22,13 @@ _FAINT = 24.0
 """The Sobel gradient at which an edge counts half."""
 _NEW_GAIN = 2
 _CANDIDATES = 4
-_POINTS = 1200
+_SAME_PLACE = 6
+_POINTS, _LEAST_POINTS = 1200, 60
+MOST_TOGETHER = 8
+_ANOTHER_FIT = 1.15
+"""Clutter reaches about 0.9, and a good part 1.5 or more."""
+_OUTLINE = np.ones((9, 9), np.uint8)
+"""A part's mask ends short of its outline."""
 _PER_RADIAN = 0.02
 """What a turn costs, so that of those that fit a symmetric part about equally the least is taken."""
 
@@ -53,6 +61,12 @@ class Sketch(NamedTuple):
         new, whole = (cv2.GaussianBlur(np.abs(one) ** 2, (0, 0), 1.5) for one in (self.edges - fixed, self.edges))
         kept = np.clip(_NEW_GAIN * new / (whole + 0.01), 0, 1)
         return self._replace(edges=np.asarray(self.edges * kept, np.complex64))
+
+    def erased(self, mask: Mask, poses: Sequence[Floats]) -> Self:
+        """Drop the edges of parts that lie at `poses`, given their mask in the template's pixels."""
+        whole = cv2.dilate(mask, _OUTLINE)
+        covered = [cv2.warpAffine(whole, matrix(pose), (SIDE, SIDE), flags=cv2.INTER_NEAREST) for pose in poses]
+        return self._replace(edges=np.asarray(self.edges * ~np.any(covered, axis=0), np.complex64))
 
     def seen_from(self, pose: Floats) -> Self:
         """Give it in the coordinates of a template that lies at `pose`."""
@@ -88,6 +102,8 @@ class Template:
     """(1,): the largest turn that is sought, in radians."""
     window: Floats = field(default_factory=lambda: np.eye(2, 3))
     """(2, 3): from the pixels of a view of the part to its own."""
+    count: Indices = field(default_factory=lambda: np.ones(1, np.intp))
+    """(1,): how many of the part a good picture shows at least."""
 
     @classmethod
     def of(cls, part: Sketch, fixed: Edges, reach: float) -> Self:
@@ -98,16 +114,29 @@ class Template:
         """Give the pose at which it fits best, and how well, from 0 to 2: its edges' and its colours' correlation."""
         edges = _banded(sketch.without(_joined(self.fixed)).edges)
         turns, spectra = self._turned
-        planes = scipy.fft.ifft2(spectra * scipy.fft.fft2(edges), overwrite_x=True).real.reshape(len(turns), -1)
-        heights = planes.max(axis=1)
-        peaks = np.flatnonzero(heights >= scipy.ndimage.maximum_filter1d(heights, 5, mode="wrap"))
-        found = []
-        for row in peaks[np.argsort(-heights[peaks], kind="stable")][:_CANDIDATES]:
-            y, x = divmod(int(planes[row].argmax()), SIDE)
-            pose = np.array([x, y, turns[row]])
-            found.append((self._fit(sketch, edges, pose) - _PER_RADIAN * abs(pose[2]), pose))
-        pose = self._refined(edges, max(found, key=lambda one: one[0])[1])
+        planes = scipy.fft.ifft2(spectra * scipy.fft.fft2(edges), overwrite_x=True).real
+        poses = _peaks(planes, turns)
+        # With several parts in view, the others crowd out the right turn of the best one.
+        x, y = np.maximum(poses[0, :2] - _SAME_PLACE, 0).astype(int)
+        near = planes[:, y : y + 2 * _SAME_PLACE + 1, x : x + 2 * _SAME_PLACE + 1]
+        poses = np.vstack([poses, _peaks(near, turns) + np.array([x, y, 0])])
+        best = max(poses, key=lambda pose: self._fit(sketch, edges, pose) - _PER_RADIAN * abs(pose[2]))
+        pose = self._refined(edges, best)
         return pose, self._fit(sketch, edges, pose)
+
+    def find_all(self, sketch: Sketch, mask: Mask) -> list[Floats]:
+        """Give the poses of the best `count` matches, however poor, and of any more that are good.
+
+        It stops at one more than `MOST_TOGETHER`.
+        """
+        poses: list[Floats] = []
+        while len(poses) <= MOST_TOGETHER:
+            pose, fit = self.find(sketch)
+            if len(poses) >= self.count[0] and fit < _ANOTHER_FIT:
+                break
+            poses.append(pose)
+            sketch = sketch.erased(mask, [pose])
+        return poses
 
     def state(self) -> State:
         """Give the arrays to save, which are the constructor's arguments."""
@@ -150,9 +179,16 @@ class Template:
 
     @cached_property
     def _inner(self) -> NDArray[np.bool_]:
-        """(n,): the half of those points that lie most among edges. At the outline, the clutter shows too."""
-        density = cv2.GaussianBlur(np.abs(_joined(self.edges)), (0, 0), 3)[self._points[:, 1], self._points[:, 0]]
-        return np.asarray(density >= np.median(density))
+        """(n,): those points that lie within the outline, where no clutter shows.
+
+        Of a part too thin for that, the half that lie most among edges.
+        """
+        strength, places = np.abs(_joined(self.edges)), (self._points[:, 1], self._points[:, 0])
+        clear = np.argwhere(strength >= strength.max() / 3)[:, ::-1].astype(np.int32)
+        within = cv2.erode(cv2.fillConvexPoly(np.zeros((SIDE, SIDE), np.uint8), cv2.convexHull(clear), (1,)), _OUTLINE)
+        density = cv2.GaussianBlur(strength, (0, 0), 3)[places]
+        among, inner = density >= np.median(density), within[places] > 0
+        return np.asarray(next((one for one in (among & inner, inner) if one.sum() >= _LEAST_POINTS), among))
 
     @cached_property
     def _turned(self) -> tuple[Floats, Edges]:
@@ -161,6 +197,14 @@ class Template:
         turns, own = np.arange(-steps, steps + 1) * _TURN_STEP, Sketch(self.colours[..., 0], self._banded)
         turned = np.array([own.seen_from(np.array([*MIDDLE, -turn])).edges for turn in turns])
         return turns, np.asarray(scipy.fft.fft2(scipy.fft.ifftshift(turned, axes=(1, 2))).conj(), np.complex64)
+
+
+def _peaks(planes: Features, turns: Floats) -> Floats:
+    """(n, 3): the poses of the highest peaks that differ in their turn, from a (turns, rows, columns) correlation."""
+    heights = planes.max(axis=(1, 2))
+    peaks = np.flatnonzero(heights >= scipy.ndimage.maximum_filter1d(heights, 5, mode="wrap"))
+    rows = peaks[np.argsort(-heights[peaks], kind="stable")][:_CANDIDATES]
+    return np.array([(*divmod(int(planes[row].argmax()), planes.shape[2])[::-1], turns[row]) for row in rows])
 
 
 def _banded(edges: Edges) -> Edges:

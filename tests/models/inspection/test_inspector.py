@@ -78,6 +78,16 @@ def test_a_part_that_lies_loose_before_clutter_is_followed_and_its_surroundings_
     assert max(ask(good).defects[0].box[:2]) < 50
 
 
+def test_each_of_several_loose_parts_is_inspected():
+    def pair(seed, faults=(None, None)):
+        how = {"turn": 15, "shift": 30, "light": 0, "cluttered": True}
+        return np.hstack([assembly(2 * seed + side, fault, **how)[0] for side, fault in enumerate(faults)])
+
+    ask, _ = taught(examples(map(pair, range(5))))
+    assert ask(pair(20)).status == "pass"
+    assert ask(pair(20, ("missing", None))).defects[0].box.x < 320 < ask(pair(20, (None, "missing"))).defects[0].box.x
+
+
 def test_a_part_is_followed_on_a_tray_that_stands_on_a_plain_table():
     def framings(pictures):
         return fit_framings([(partial(ArrayPicture, rgb), None) for rgb in pictures])
@@ -98,6 +108,16 @@ def test_a_bad_part_cannot_pass_beside_a_good_one_and_an_empty_place_fails(ask):
 def test_a_part_that_is_too_short_fails(ask):
     (good,) = plates([41], turn=0)
     assert ask(np.hstack([good[:, :115], good[:, 135:], good[:, :20]])).status == "fail"
+
+
+@pytest.mark.parametrize(("length", "word"), [(0.92, "shorter"), (1.08, "longer")])
+def test_a_part_whose_length_is_a_little_wrong_fails_and_is_told_so(ask, length, word):
+    (good,) = plates([41], turn=0)
+    verdict = ask(
+        cv2.warpAffine(good, np.array([[length, 0, 160 * (1 - length)], [0, 1, 0]]), (320, 320), borderMode=1)
+    )
+    assert verdict.status == "fail"
+    assert verdict.reason in [f"It is {share}% {word} than the good parts." for share in (6, 7)]
 
 
 def test_corrections_turn_both_kinds_of_mistake(ask):

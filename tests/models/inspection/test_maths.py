@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robosight.models.inspection import cut
+from robosight.models.inspection.gauge import Gauge
 from robosight.models.inspection.memory import Memory, farthest_first
 
 NONE = np.zeros(0)
@@ -39,6 +40,20 @@ def test_the_cut_refuses_about_the_share_that_was_asked_for(count):
         scores = ((logs - level) / spread)[:, 0]
         refused.append((scores[count:, None] > cut.cuts(scores[:count], NONE, count)).mean(axis=0))
     assert np.mean(refused, axis=0)[np.searchsorted(cut.RATES, [0.05, 0.2])] == pytest.approx([0.05, 0.2], rel=0.4)
+
+
+def test_very_varied_parts_are_refused_no_more_than_was_asked_for():
+    logs = np.random.default_rng(0).normal(0, 0.35, (5300, 1))
+    level, spread = cut.level_and_spread(logs[:300])
+    scores = ((logs - level) / spread)[:, 0]
+    assert (scores[300:] > cut.cuts(scores[:300], NONE, 300)[np.searchsorted(cut.RATES, 0.01)]).mean() < 0.025
+
+
+@given(st.integers(0, 1000), st.integers(1, 50))
+def test_the_gauge_passes_every_size_that_it_was_taught(seed, count):
+    logs = 0.02 * np.random.default_rng(seed).standard_cauchy((count, 3))
+    gauge = Gauge.fit(logs)
+    assert not any(gauge.fault(one, 0.5) for one in logs)
 
 
 def test_a_bad_part_lowers_the_cut_but_not_into_the_good_ones():
