@@ -113,7 +113,7 @@ class Survey:
         turns = np.linspace(0, np.pi, ANGLES)
         extents = np.ptp(hull[:, 0] @ [np.cos(turns), np.sin(turns)], axis=0) + 1
         radius = Blob(hull.astype(np.int32), 0, False).radius if cv2.contourArea(hull) else 1
-        return np.array([extents.max(), extents.min(), radius]) / _FINER
+        return np.asarray(np.divide([extents.max(), extents.min(), radius], _FINER))
 
     def _mask(self, blob: Blob) -> Mask:
         mask = np.zeros(self._pixels.shape[:2], np.uint8)

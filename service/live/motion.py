@@ -92,7 +92,7 @@ class Background:
         return stats[kept, :4].astype(float), np.isin(regions, kept)
 
     def _latest(self) -> Pixels:
-        return self._samples[(self._written - 1) % _SAMPLES, *np.indices(self._written.shape)]
+        return np.asarray(self._samples[(self._written - 1) % _SAMPLES, *np.indices(self._written.shape)])
 
     def _learn(self, pixels: Pixels, where: _Mask, moment: float) -> None:
         new = where & (self._written == 0)
