@@ -1,6 +1,6 @@
 """Inspection: accuracy on suites of good and bad parts and on drawn assemblies.
 
-python -m benchmarks.inspection SUITE... [--good 5] [--assemblies]
+python -m benchmarks.inspection SUITE... [--good 5 [--draws 5]] [--assemblies]
 
 A suite holds teach/good/, test/good/, test/bad/ and perhaps masks/.
 """
@@ -23,13 +23,15 @@ from robosight.models.training.context import TrainingContext
 from robosight.schemas.inspection import Inspection, InspectOptions
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
-from tests.models.inspection.assemblies import FAULTS, assembly
+from tests.models.inspection.assemblies import FAULTS, row
 
 _SCENES = {
     "turned anyhow, plain backdrop": {"turn": 180, "shift": 20},
     "in a nest, cluttered": {"cluttered": True},
     "loose, cluttered": {"cluttered": True, "turn": 15, "shift": 30},
     "turned anyhow, cluttered": {"cluttered": True, "turn": 180, "shift": 30},
+    "two side by side, cluttered": {"cluttered": True, "turn": 180, "shift": 30, "plates": 2},
+    "bent, cluttered": {"cluttered": True, "turn": 15, "shift": 30, "bend": 40},
 }
 _TRIALS = 20
 
@@ -62,9 +64,10 @@ def _touches(answer: Inspection, mask: Path) -> bool:
     return bool(EncodedPicture(mask.read_bytes()).grey()[y : y + height, x : x + width].any())
 
 
-def accuracy(suite: Path, most: int | None) -> list[float]:
-    """Print and give AUROC, bad caught and good refused."""
-    predictor = taught(_files(suite / "teach/good")[:most])
+def accuracy(suite: Path, most: int | None, seed: int) -> list[float]:
+    """Print and give AUROC, bad caught and good refused, from a random draw of the good parts."""
+    files = _files(suite / "teach/good")
+    predictor = taught([files[n] for n in np.random.default_rng(seed).permutation(len(files))[:most]])
     good, bad = ([inspected(predictor, file) for file in _files(suite / "test" / kind)] for kind in ("good", "bad"))
     auroc = 100 * roc_auc_score([0] * len(good) + [1] * len(bad), [answer.anomaly for answer in good + bad])
     masks = [suite / "masks" / f"{path.stem}.png" for path in sorted((suite / "test/bad").iterdir())]
@@ -79,10 +82,10 @@ def accuracy(suite: Path, most: int | None) -> list[float]:
 def assemblies(most: int | None) -> None:
     """Print the share that fails, of good assemblies and of each kind of bad one."""
     for name, how in _SCENES.items():
-        predictor = taught([encode(assembly(seed, **how)[0]) for seed in range(1000, 1000 + (most or 20))])
+        predictor = taught([encode(row(seed, **how)) for seed in range(1000, 1000 + (most or 20))])
         cells = []
         for fault in (None, *FAULTS):
-            files = [encode(assembly(seed, fault, **how)[0]) for seed in range(2000, 2000 + _TRIALS)]
+            files = [encode(row(seed, fault, **how)) for seed in range(2000, 2000 + _TRIALS)]
             cells.append(f"{fault or 'good'} {_failed([inspected(predictor, file) for file in files]):.0f}")
         print(f"{name:32}{'  '.join(cells)}", flush=True)
 
@@ -91,12 +94,17 @@ def main() -> None:
     """Run what the arguments ask for."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", type=Path)
-    parser.add_argument("--good", type=int, help="Teach only the first so many good parts.")
+    parser.add_argument("--good", type=int, help="Teach only so many good parts, drawn at random.")
+    parser.add_argument("--draws", type=int, default=1)
     parser.add_argument("--assemblies", action="store_true")
     arguments = parser.parse_args()
     with threadpool_limits(1):
-        if figures := [accuracy(suite, arguments.good) for suite in arguments.suites]:
-            print("{:14}AUROC {:.1f}  caught {:.1f}  refused {:.1f}".format("mean", *np.mean(figures, axis=0)))
+        means = {
+            suite.name: np.mean([accuracy(suite, arguments.good, seed) for seed in range(arguments.draws)], axis=0)
+            for suite in arguments.suites
+        }
+        for name, mean in [*means.items(), ("all", np.mean([*means.values()], axis=0))] if means else ():
+            print("mean of {:14}AUROC {:.1f}  caught {:.1f}  refused {:.1f}".format(name, *mean))
         if arguments.assemblies:
             assemblies(arguments.good)
 

@@ -1,5 +1,6 @@
 """What of a picture is inspected: all of it, or a window that follows the part as it shifts and turns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -13,6 +14,7 @@ from robosight.models.inspection.loose.template import SIDE, Sketch, Template, m
 from robosight.models.inspection.registration import Registration
 from robosight.models.inspection.silhouette import ANGLES, Blob, Mask, Survey, likeness_by_turn
 from robosight.models.maths.arrays import Features, Floats
+from robosight.models.maths.boxes import rounded
 from robosight.schemas.base import Rectangle, Strict
 
 CELL = 16
@@ -107,7 +109,7 @@ class Framing:
         to_square = self.registration.placed(square) @ _chained(_stretch(self._size, Rectangle(0, 0, *size)))
         to_source = _stretch(size, region) @ _chained(to_square)
         on_part = cells_of(self._shown(to_source, region) & self.footprint)
-        return View(_warped(picture, region, to_source, self._size), to_source, on_part)
+        return View(_warped(picture.rgb, region, to_source, self._size), to_source, on_part)
 
     def _loose(self, picture: Picture, region: Rectangle, template: Template) -> list[View]:
         """Cut out each match, and paint out the clutter around it."""
@@ -115,7 +117,7 @@ class Framing:
         views = []
         for pose in template.find_all(Sketch.of(picture, region), mask):
             to_source = _stretch(sketch_size(region), region) @ _chained(matrix(pose)) @ _chained(template.window)
-            pixels = _painted_out(_warped(picture, region, to_source, self._size), self.footprint, _NEUTRAL, 5)
+            pixels = _painted_out(_warped(picture.rgb, region, to_source, self._size), self.footprint, _NEUTRAL, 5)
             views.append(View(pixels, to_source, cells_of(self.footprint)))
         return views
 
@@ -124,7 +126,7 @@ class Framing:
         pose = pose_of(survey, blob, self.following, self.rings)
         to_survey = pose.matrix() @ _chained(self._to_own(self.following))
         to_source = np.column_stack([to_survey[:, :2] * survey.step, survey.to_source(to_survey[:, 2])])
-        pixels, mask = _warped(picture, survey.region, to_source, self._size), self.footprint
+        pixels, mask = _warped(picture.rgb, survey.region, to_source, self._size), self.footprint
         if blob is not None:
             outline = self.in_view(pose.own(blob))
             mask = mask | self.hull(outline)
@@ -222,14 +224,29 @@ def _stretch(size: Size, region: Rectangle) -> Floats:
     return np.array([[across, 0, region.x + (across - 1) / 2], [0, down, region.y + (down - 1) / 2]])
 
 
-def _warped(picture: Picture, region: Rectangle, to_source: Floats, size: Size) -> Pixels:
+def _warped(
+    read: Callable[[Size, Rectangle], Pixels],
+    region: Rectangle,
+    to_source: Floats,
+    size: Size,
+    interpolation: int = cv2.INTER_CUBIC,
+) -> Pixels:
     """Sample a region that has first been scaled to about the view's own resolution, so that nothing aliases."""
     step = max(1.0, float(np.linalg.norm(to_source[:, :2], axis=0).min()))
     reduced = (max(1, round(region.width / step)), max(1, round(region.height / step)))
     to_reduced = cv2.invertAffineTransform(_stretch(reduced, region)) @ _chained(to_source)
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    source = picture.rgb(reduced, region)
+    source, flags = read(reduced, region), interpolation | cv2.WARP_INVERSE_MAP
     return cast("Pixels", cv2.warpAffine(source, to_reduced, size, flags=flags, borderMode=cv2.BORDER_REPLICATE))
+
+
+def finer(picture: Picture, view: View, zoom: int) -> Pixels:
+    """Give a view again in grey, with `zoom` times as many pixels each way and nothing painted out."""
+    height, width = view.pixels.shape[:2]
+    size = (width * zoom, height * zoom)
+    corners = np.array([[0, 0, 1], [width, 0, 1], [0, height, 1], [width, height, 1]]) @ view.to_source.T
+    region = rounded(np.concatenate([corners.min(axis=0) - CELL, np.ptp(corners, axis=0) + CELL]), picture.size)
+    to_source = view.to_source @ _chained(_stretch(size, Rectangle(0, 0, width, height)))
+    return _warped(picture.grey, region, to_source, size, cv2.INTER_LINEAR)
 
 
 def _on_usual_backdrop(

@@ -66,7 +66,10 @@ class Inspector:
             if len(views) > MOST_TOGETHER:
                 return refusal(label, f"Over {MOST_TOGETHER} parts are in view. Inspect them with each=object.")
             judged += [(own, view) for view in views]
-        heats = [own.heat(v, patch_blocks(self.spec, self.networks, v.pixels), false_reject_rate) for own, v in judged]
+        heats = [
+            own.heat(picture, v, patch_blocks(self.spec, self.networks, v.pixels), false_reject_rate)
+            for own, v in judged
+        ]
         worst, reason = max(heat.excess for heat in heats), None
         defects = _distinct([heat.defects(picture.size) for heat in heats])
         for own, view in judged:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from robosight.camera.picture import Size
+from robosight.camera.picture import Picture, Size
 from robosight.models.inspection.cut import anomaly
 from robosight.models.inspection.framing import CELL, Following, Framing, View
 from robosight.models.inspection.gauge import Gauge
@@ -15,6 +15,7 @@ from robosight.models.inspection.loose.template import Template
 from robosight.models.inspection.memory import Memory
 from robosight.models.inspection.patches import PatchProjection
 from robosight.models.inspection.registration import Registration
+from robosight.models.inspection.specks import Specks, contrasts
 from robosight.models.maths.arrays import Features, Floats, State, section, sections
 from robosight.models.maths.boxes import rounded
 from robosight.schemas.base import Strict
@@ -94,6 +95,7 @@ class Standard:
     cuts: Floats
     """(2, n): rising false reject rates, and the cut for each."""
     gauge: Gauge | None = None
+    specks: Specks | None = None
     loose: "Standard | None" = None
     """That of the next kind of part which lies loose in the view. All must pass, and their one cut allows for that."""
 
@@ -106,15 +108,20 @@ class Standard:
         """Give the score, in deviations, that this share of good parts is expected to exceed."""
         return float(np.interp(np.log(false_reject_rate), np.log(self.cuts[0]), self.cuts[1]))
 
-    def heat(self, view: View, blocks: list[Features], false_reject_rate: float) -> Heat:
-        """Judge a view by its `patch_blocks`."""
+    def heat(self, picture: Picture, view: View, blocks: list[Features], false_reject_rate: float) -> Heat:
+        """Judge a view by its `patch_blocks`, and by any specks that only its picture shows."""
         distances = self.memory.distances(self.projection(blocks))
         distances = np.where(view.on_part.ravel(), distances, 1e-9)
         cut = self.cut(false_reject_rate)
         level, spread = self.scale[..., None]
         cells = ((np.log(distances) - level) / spread).max(axis=0) - cut
         excess = ((np.log(worst_mean(distances, self.worst))[:, None] - level) / spread).max() - cut
-        return Heat(float(excess), cells.reshape(view.on_part.shape), view.to_source)
+        cells = cells.reshape(view.on_part.shape)
+        if self.specks:
+            specks = self.specks.excesses(contrasts(picture, view, int(self.specks.zoom[0])), view.on_part)
+            if specks.max() > max(excess, 0):
+                excess, cells = specks.max(), np.maximum(cells, specks)
+        return Heat(float(excess), cells, view.to_source)
 
     @property
     def stored(self) -> StoredStandard:
@@ -135,6 +142,7 @@ class Standard:
                 "registration": vars(self.framing.registration) if self.framing.registration else {},
                 "template": self.framing.template.state() if self.framing.template else {},
                 "gauge": vars(self.gauge) if self.gauge else {},
+                "specks": vars(self.specks) if self.specks else {},
                 "loose": self.loose.state() if self.loose else {},
                 "projection": vars(self.projection),
                 "memory": {"good": self.memory.good, "bad": self.memory.bad},
@@ -156,5 +164,6 @@ class Standard:
             stored.whole_frames,
             **section(state, "reading"),
             gauge=Gauge(**arrays) if (arrays := section(state, "gauge")) else None,
+            specks=Specks(**arrays) if (arrays := section(state, "specks")) else None,
             loose=cls.restore(stored.loose, section(state, "loose")) if stored.loose else None,
         )

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from robosight.camera.picture import Picture, Pixels
+from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.inspection import cut
 from robosight.models.inspection.framing import CELL, Framing, View
 from robosight.models.inspection.framing_fit import fit_framings
 from robosight.models.inspection.gauge import Gauge
 from robosight.models.inspection.memory import Memory, farthest_first
 from robosight.models.inspection.patches import PATCH_SPEC, PatchProjection, patch_blocks
+from robosight.models.inspection.specks import Specks, contrasts, zoom_for
 from robosight.models.inspection.standard import Standard, worst_mean
 from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.sampling import spaced
@@ -31,6 +33,7 @@ _NUDGES = ((5, 5), (-5, -5))
 """In pixels of a view. With few pictures, these show how an edge looks when it falls elsewhere in its patch."""
 _REPEAT = 0.08
 _DEFECT_PATCHES = 4
+_GROSS = 10
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class _Seen(NamedTuple):
     on_part: NDArray[np.bool_]
     marked: NDArray[np.bool_]
     size: Floats | None
+    contrasts: Features | None
 
 
 class _Remembered(NamedTuple):
@@ -71,6 +75,7 @@ class _Remembered(NamedTuple):
     projection: PatchProjection
     memory: Memory
     gauge: Gauge | None
+    specks: Specks | None
     groups: Indices
     good: Floats
     bad: Floats
@@ -90,22 +95,16 @@ def fit_standard(good: Sequence[Part], bad: Sequence[Part], context: TrainingCon
     good_scores, bad_scores = (((some - level) / spread).max(axis=1) for some in (good_logs, bad_logs))
     cuts = np.array([cut.RATES, cut.cuts(good_scores[counted], bad_scores, views)])
     unboxed = 2 * sum(part.box is None for part in good) > len(good)
-    standard = None
-    for fit, scale in zip(fits[::-1], np.hsplit(np.array([level, spread]), len(fits))[::-1], strict=True):
-        whole_frames = unboxed and fit.framing.following is None
-        standard = Standard(
-            fit.framing,
-            fit.projection,
-            fit.memory,
-            PATCH_SPEC.worst,
-            whole_frames,
-            scale.copy(),
-            cuts,
-            fit.gauge,
-            standard,
+
+    def standard_of(loose: Standard | None, number: int) -> Standard:
+        framing, projection, memory, gauge, specks = fits[number][:5]
+        scale, whole_frames = np.array([level, spread])[:, 2 * number :][:, :2], unboxed and framing.following is None
+        return Standard(
+            framing, projection, memory, PATCH_SPEC.worst, whole_frames, scale.copy(), cuts, gauge, specks, loose
         )
-    assert standard is not None
-    return Fitted(standard, views, good_scores, bad_scores)
+
+    loose = reduce(standard_of, range(len(fits) - 1, 0, -1), None)
+    return Fitted(standard_of(loose, 0), views, good_scores, bad_scores)
 
 
 def _some(parts: Sequence[Part], most: int) -> list[Part]:
@@ -118,11 +117,8 @@ def _remembered(
     def blocks(pixels: Pixels) -> list[Features]:
         return patch_blocks(PATCH_SPEC, context.networks, pixels)
 
-    def views_of(part: Part) -> list[View]:
-        return framing.views(part.load(), part.box)[: max(_MOST_VIEWS // len(good), 1)]
-
     def first_look(part: Part) -> tuple[list[View], list[Features]]:
-        views = views_of(part)
+        views = framing.views(part.load(), part.box)[: max(_MOST_VIEWS // len(good), 1)]
         return views, blocks(views[0].pixels)
 
     def look(part: Part) -> list[_Seen]:
@@ -132,39 +128,56 @@ def _remembered(
         for view, marked in zip(views, _marked(views, part.defect), strict=True):
             variants = [first if view is views[0] else blocks(view.pixels)]
             variants += [blocks(_nudged(view.pixels, *by)) for by in nudges]
-            seen.append(_Seen(np.array([*map(projection, variants)]), view.on_part.ravel(), marked, view.size))
+            fine = contrasts(part.load(), view, zoom) if zoom else None
+            seen.append(_Seen(np.array([*map(projection, variants)]), view.on_part, marked, view.size, fine))
         return seen
 
     some = _some(good, _PROJECTED)
     early = dict(zip(some, mapped(first_look, some, "good parts", context), strict=True))
     projection = PatchProjection.fit([first for _, first in early.values()])
+    zoom = min(zoom_for(views[0]) for views, _ in early.values())
     seen = list(mapped(look, [*good, *bad], "inspection", context))
     if groups is None:
         groups = _groups(np.array([views[0].patches[0].ravel() for views in seen[: len(good)]]))
-    return _held_out(framing, projection, groups, seen[: len(good)], seen[len(good) :])
+    memory, good_logs, bad_logs = _held_out(framing.grid, groups, seen[: len(good)], seen[len(good) :])
+    gauge, specks = _gauge_and_specks(zoom, groups, seen[: len(good)])
+    bad_logs[[any(_gross(one, gauge, specks) for one in views) for views in seen[len(good) :]]] += _GROSS
+    return _Remembered(framing, projection, memory, gauge, specks, groups, good_logs, bad_logs)
+
+
+def _gauge_and_specks(zoom: int, groups: Indices, good: list[list[_Seen]]) -> tuple[Gauge | None, Specks | None]:
+    every = [one for views in good for one in views]
+    sizes = [one.size for one in every if one.size is not None]
+    fine, on_part = np.array([one.contrasts for one in every]), np.array([one.on_part for one in every])
+    specks = Specks.fit(zoom, fine, on_part, groups.repeat([*map(len, good)])) if zoom else None
+    return Gauge.fit(np.array(sizes)) if sizes else None, specks
+
+
+def _gross(bad: _Seen, gauge: Gauge | None, specks: Specks | None) -> bool:
+    """Say whether a view fails for its size or a speck. The cut then need not come down for it."""
+    if gauge and bad.size is not None and gauge.fault(bad.size, 1):
+        return True
+    return bool(specks and bad.contrasts is not None and specks.excesses(bad.contrasts, bad.on_part).max() > 0)
 
 
 def _held_out(
-    framing: Framing, projection: PatchProjection, groups: Indices, good: list[list[_Seen]], bad: list[list[_Seen]]
-) -> _Remembered:
+    grid: Size, groups: Indices, good: list[list[_Seen]], bad: list[list[_Seen]]
+) -> tuple[Memory, Floats, Floats]:
     """Take each picture's views. As in a request, a picture scores as its worst view does."""
     patches = np.concatenate([one.patches for views in good for one in views])
     kept = farthest_first(patches, _SLOTS)
     owners = groups.repeat([sum(len(one.patches) for one in views) for views in good])[kept]
     centres = patches[kept, np.arange(len(kept))[:, None]].astype(np.float16)
-    memory = Memory(framing.grid, _SEARCHED_SLOTS, centres, centres[0, :0])
+    memory = Memory(grid, _SEARCHED_SLOTS, centres, centres[0, :0])
     if bad:
         memory = replace(memory, bad=np.concatenate([_defect_patches(memory, one) for one in bad]).astype(np.float16))
 
     def logs(views: list[_Seen], hidden: NDArray[np.bool_] | None = None) -> Floats:
-        distances = np.array([memory.distances(one.patches[0], hidden) * one.on_part for one in views])
+        distances = np.array([memory.distances(one.patches[0], hidden) * one.on_part.ravel() for one in views])
         return np.asarray(np.log(worst_mean(distances, PATCH_SPEC.worst).max(axis=0)))
 
     good_logs = np.array([logs(views, owners == own) for views, own in zip(good, groups, strict=True)])
-    sizes = [one.size for views in good for one in views if one.size is not None]
-    gauge = Gauge.fit(np.array(sizes)) if sizes else None
-    bad_logs = np.array([*map(logs, bad)]).reshape(-1, 2)
-    return _Remembered(framing, projection, memory, gauge, groups, good_logs, bad_logs)
+    return memory, good_logs, np.array([*map(logs, bad)]).reshape(-1, 2)
 
 
 def _groups(rows: Features) -> Indices:

@@ -16,8 +16,8 @@ _STARTS = 3
 _MOST = 0.85
 _LEAST_FIT = 1.3
 _MOST_KINDS = 4
-_LEAST_LEFT = 0.15
-"""The share of the moving edges that must be left for another kind to be sought."""
+_LEAST_LEFT = 0.33
+"""The share of the moving edges that must be left for another kind to be sought. Noise leaves 0.3."""
 _LEAST_EDGE = 0.25
 _SAME_COLOUR = 20
 _AREAS = (0.008, 0.6)

@@ -10,8 +10,11 @@ PIECES = ["screw", "cap", "screw", "nut", "chip"]
 FAULTS = ["missing", "added", "swapped", "moved", "scratched"]
 
 
-def assembly(seed, fault=None, *, turn=4, shift=8, light=0.1, cluttered=False, backdrop=(52, 56, 60)):
-    """Give RGB pixels, and the points where the fault is. `turn` is in degrees either way, and `shift` in pixels."""
+def assembly(seed, fault=None, *, turn=4, shift=8, light=0.1, bend=0, cluttered=False, backdrop=(52, 56, 60)):
+    """Give RGB pixels, and the points where the fault is.
+
+    `turn` is in degrees either way, and `shift` and `bend` are in pixels.
+    """
     random = np.random.default_rng(seed)
     pieces, wrong = _fitted(random, fault)
     plate = np.zeros((2 * SIDE, 2 * SIDE, 3), np.uint8)
@@ -24,6 +27,10 @@ def assembly(seed, fault=None, *, turn=4, shift=8, light=0.1, cluttered=False, b
     if fault == "scratched":
         wrong = [(random.uniform(-60, 60), 0)]
         cv2.line(plate, _at(wrong[0][0] - 15, -6), _at(wrong[0][0] + 15, 6), (95, 95, 98), 2, cv2.LINE_AA)
+    if bend:
+        y, x = np.indices(mask.shape, np.float32)
+        y += 2 * random.uniform(-bend, bend) * (((x - SIDE) / 210) ** 2 - 0.4)
+        plate, mask = (cv2.remap(a, x, y, cv2.INTER_LINEAR) for a in (plate, mask))
     move = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), random.uniform(-turn, turn), 1)
     move[:, 2] += random.uniform(-shift, shift, 2)
     plate, mask = (cv2.warpAffine(cv2.resize(a, None, fx=0.5, fy=0.5), move, (SIDE, SIDE)) for a in (plate, mask))
@@ -31,6 +38,12 @@ def assembly(seed, fault=None, *, turn=4, shift=8, light=0.1, cluttered=False, b
     pixels = share * plate + (1 - share) * (_clutter() if cluttered else np.array(backdrop))
     pixels = pixels * random.uniform(1 - light, 1 + light) + random.normal(0, 2, pixels.shape)
     return np.clip(pixels, 0, 255).astype(np.uint8), [move @ (x + SIDE / 2, y + SIDE / 2, 1) for x, y in wrong]
+
+
+def row(seed, fault=None, plates=1, **how):
+    """Give the pixels of plates side by side, of which the one numbered `seed % plates` has the fault."""
+    faults = [fault if side == seed % plates else None for side in range(plates)]
+    return np.hstack([assembly(plates * seed + side, one, **how)[0] for side, one in enumerate(faults)])
 
 
 def _fitted(random, fault):

@@ -18,7 +18,7 @@ from robosight.schemas.inspection import InspectOptions
 from robosight.schemas.networks import NetworkConfig
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
-from tests.models.inspection.assemblies import FAULTS, assembly
+from tests.models.inspection.assemblies import FAULTS, assembly, row
 
 
 def examples(pictures, label="plate", first=0, box=None):
@@ -79,13 +79,22 @@ def test_a_part_that_lies_loose_before_clutter_is_followed_and_its_surroundings_
 
 
 def test_each_of_several_loose_parts_is_inspected():
-    def pair(seed, faults=(None, None)):
-        how = {"turn": 15, "shift": 30, "light": 0, "cluttered": True}
-        return np.hstack([assembly(2 * seed + side, fault, **how)[0] for side, fault in enumerate(faults)])
-
+    pair = partial(row, plates=2, turn=15, shift=30, light=0, cluttered=True)
     ask, _ = taught(examples(map(pair, range(5))))
     assert ask(pair(20)).status == "pass"
-    assert ask(pair(20, ("missing", None))).defects[0].box.x < 320 < ask(pair(20, (None, "missing"))).defects[0].box.x
+    assert ask(pair(20, "missing")).defects[0].box.x < 320 < ask(pair(21, "missing")).defects[0].box.x
+
+
+def test_a_speck_that_only_a_large_picture_shows_fails():
+    def sheet(seed):
+        grain = np.random.default_rng(seed).normal(150, 12, (100, 100, 1)).repeat(3, axis=2)
+        return cv2.resize(grain.astype(np.uint8), (1800, 1800), interpolation=cv2.INTER_CUBIC)
+
+    ask, _ = taught(examples(map(sheet, range(4))))
+    pixels = sheet(9)
+    assert ask(pixels).status == "pass"
+    pixels[1250:1252, 450:452] = 70
+    assert [one.box for one in ask(pixels).defects] == [(400, 1200, 100, 100)]
 
 
 def test_a_part_is_followed_on_a_tray_that_stands_on_a_plain_table():
