@@ -31,8 +31,8 @@ from robosight.schemas.training import TrainSettings
 FRAME = (640, 480)
 SIZES = (110, 70, 160, 90, 56)
 CHANGES = ("half gain", "double gain", "warm", "shadow", "noise", "bump")
-PLACINGS = ("turning", "jittering", "moving", "still", "still apart")
-"""In one spot, near it, anywhere, in one pose, and in one pose with a spot for each label."""
+PLACINGS = ("turning", "jittering", "moving", "still", "still apart", "scattered")
+"""In one spot, near it, anywhere, in one pose, so with a spot for each label, and each view on another background."""
 _TAUGHT_VIEWS = 9
 
 
@@ -123,7 +123,12 @@ def trial(
         ]
 
     taught = folders[:labels]
-    shots = [(folder.name, rig.shoot(view, place(folder))) for folder in taught for view in views(folder)[0]]
+    lesson = [(folder, view) for folder in taught for view in views(folder)[0]]
+    rigs = [rig] * len(lesson)
+    if placing == "scattered":
+        others = random.choice(backgrounds, len(lesson) - 1, False)
+        rigs[1:] = [replace(rig, background=EncodedPicture(file.read_bytes()).rgb(FRAME)) for file in others]
+    shots = [(folder.name, at.shoot(view, place(folder))) for at, (folder, view) in zip(rigs, lesson, strict=True)]
     predictor = Predictor("benchmark", 1, train(Dataset(examples(shots)), settings, shared_context())[0], Thresholds())
     asked = {
         "unseen": unseen(taught, [None] * 9),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from typing import Self
 
@@ -24,6 +24,7 @@ from robosight.models.features.background.regions import (
     touching,
     union,
 )
+from robosight.models.features.background.scenes import Scenes
 from robosight.models.features.background.subtraction import (
     SAME_LAYOUT,
     SIDE,
@@ -50,6 +51,8 @@ _HOME_PENALTY = 4
 _REARRANGED = 0.33
 _MOST_COMPARED = 2
 """Of several backgrounds, only so many are compared in full."""
+_SCENE_MISFIT = 0.25
+"""A camera that merely stands about where it stood for a scene fits it less well, and shows changes that are none."""
 _MARGIN = 1.1
 _MOST_ASPECT = 2
 _LEAST_SIDE = 8
@@ -82,6 +85,14 @@ class Background:
     """(m,): for each look, the least side of its box. Above 0 where a label of the same colours has another size."""
     spans: Box
     """(m, 4): for each look, a box to take in. Not empty where the same object has another label in another spot."""
+
+    @classmethod
+    def of(cls, pixels: Pixels, hidden: Sequence[Box] = ()) -> Self:
+        """Give a view that has no looks yet."""
+        nowhere = np.empty((0, 4))
+        resting = union(hidden)[None] if hidden else nowhere
+        looks = np.empty((0, LOOK_LENGTH), np.float32)
+        return cls(pixels, np.reshape(hidden, (-1, 4)), resting, looks, np.empty(0), nowhere)
 
     @cached_property
     def subtractor(self) -> Subtractor:
@@ -174,6 +185,8 @@ class Backgrounds:
     """Whether nearly all examples showed one of them, so that a whole frame is unlikely to be named."""
     lone: int = 0
     """How many of the last places are one picture each, and so no sign of a fixed camera. Only training asks."""
+    scenes: Scenes = field(default_factory=Scenes)
+    """The pictures that show none of the places. Each would otherwise be named with its object gone."""
 
     @property
     def fixed(self) -> Sequence[Background]:
@@ -182,7 +195,9 @@ class Backgrounds:
 
     def crop(self, picture: Picture) -> Rectangle:
         """Give the part of a picture that holds the object. That is all of it if none is found."""
-        if self._of_size(thumbnail_size(picture.size)):
+        size = thumbnail_size(picture.size)
+        # Most requests show no scene. That is seen from the small decode that the network needs anyway.
+        if self._of_size(size) or (self.scenes.have(size) and self.scenes.like(picture.rgb(size))):
             return self.crop_of(thumbnail(picture), picture.size)
         return Rectangle(0, 0, *picture.size)
 
@@ -198,6 +213,8 @@ class Backgrounds:
                 box = change.in_thumbnail(place.in_context(box, change))
             elif occupied and len(place.looks):
                 box = change.in_thumbnail(_strongest_spot(change.strength))
+        elif self.scenes and (changed := self._in_scenes(seen)):
+            box = None if any(one is None for one in changed) else changed[0]
         elif places := self._of_size(thumbnail_size(size)):
             box = places[0].elsewhere(seen, guess=self.always_small)
         return Rectangle(0, 0, *size) if box is None else framed(box, size)
@@ -208,7 +225,7 @@ class Backgrounds:
         if places:
             distances = layout_distance(np.array([place.layout for place in places]), layout(seen))
             nearest = np.argsort(distances, kind="stable")[:_MOST_COMPARED]
-            # Any picture of a label with few may be a still scene, and most requests show none of them.
+            # A still scene is taught whole, and most requests do not show it.
             places = [places[n] for n in nearest if len(places[n].looks) or distances[n] < SAME_LAYOUT]
         changes = ((place, place.subtractor.compare(seen)) for place in places)
         return next(((place, change) for place, change in changes if change.same_place), None)
@@ -216,14 +233,28 @@ class Backgrounds:
     def state(self) -> State:
         """Give the arrays that `restore` needs: none if there is no background."""
         arrays = sections({str(n): asdict(place) for n, place in enumerate(self.places)}, ".")
-        return arrays | {"always_small": np.array(self.always_small)} if arrays else {}
+        arrays |= {"always_small": np.array(self.always_small)} if arrays else {}
+        return arrays | sections({"scenes": asdict(self.scenes)} if self.scenes else {}, ".")
 
     @classmethod
     def restore(cls, state: State) -> Self:
         """Rebuild saved backgrounds. Raises ValueError, KeyError or the like if they are malformed."""
         count = sum(name.endswith(".pixels") for name in state)
         places = [Background(**section(state, str(n), ".")) for n in range(count)]
-        return cls([*map(_checked, places)], bool(state and state["always_small"]))
+        scenes = Scenes.restore(section(state, "scenes", "."))
+        return cls([*map(_checked, places)], bool(places and state["always_small"]), scenes=scenes)
+
+    def _in_scenes(self, seen: Pixels) -> list[Box | None]:
+        """Give what has changed in each scene whose place a thumbnail shows. None if nothing has."""
+        if self.scenes.holds(seen):
+            return [None]  # This spares training the comparison of each with itself.
+        changed: list[Box | None] = []
+        for number in self.scenes.like(seen):
+            scene = Background.of(self.scenes.pixels(number))
+            change = scene.subtractor.compare(seen)
+            if change.same_place and (change.motion is None or change.misfit < _SCENE_MISFIT):
+                changed.append(None if (box := scene.locate(change)) is None else change.in_thumbnail(box))
+        return changed
 
     def _of_size(self, size: Size) -> list[Background]:
         return [place for place in self.places if place.pixels.shape[1::-1] == size]

@@ -58,11 +58,13 @@ def in_tolerances(differences: Plane) -> Plane:
 
 SAME_LAYOUT = 0.55
 """The `layout_distance` beyond which two pictures are not worth comparing."""
+_LAYOUT = (16, 12)
+LAYOUT_LENGTH = 2 * _LAYOUT[0] * _LAYOUT[1] - sum(_LAYOUT)
 
 
 def layout(seen: Pixels) -> Plane:
     """Give the coarsest steps in brightness, which `layout_distance` compares."""
-    brightness = opponent(scaled(seen, (16, 12)))[..., 0]
+    brightness = opponent(scaled(seen, _LAYOUT))[..., 0]
     return np.concatenate([np.diff(brightness, axis=axis).ravel() for axis in (0, 1)])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import Pixels
 from robosight.models.features.background.alignment import Aligner, Plane
-from robosight.models.features.background.cropping import LOOK_LENGTH, Background
+from robosight.models.features.background.cropping import Background
 from robosight.models.features.background.regions import (
     Blob,
     Box,
@@ -34,7 +34,6 @@ _SMALL_THING = 0.15
 _ABOVE_NOISE = 2
 _CLIPPED = 230
 _STEADY_CELLS = 0.5
-_NO_BOXES = np.empty((0, 4))
 
 
 class _OwnView(NamedTuple):
@@ -64,17 +63,8 @@ def estimate(labels: Sequence[Sequence[Pixels]]) -> Background:
     """
     views = [*map(_own_view, labels)]
     if len(labels) == 1:
-        pixels, hidden = views[0].pixels, _whole_object(views[0], labels[0])
-    else:
-        pixels, hidden = _shared_view(views)
-    return Background(
-        pixels,
-        np.reshape(hidden, (-1, 4)),
-        union(hidden)[None] if hidden else _NO_BOXES,
-        np.empty((0, LOOK_LENGTH), np.float32),
-        np.empty(0),
-        _NO_BOXES,
-    )
+        return Background.of(views[0].pixels, _whole_object(views[0], labels[0]))
+    return Background.of(*_shared_view(views))
 
 
 def median(pictures: Sequence[Pixels]) -> Pixels:

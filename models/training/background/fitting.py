@@ -10,7 +10,9 @@ from robosight.camera.picture import Pixels
 from robosight.models.dataset import Example
 from robosight.models.features.background.cropping import Background, Backgrounds, framed, look_of
 from robosight.models.features.background.regions import cells_of, grown, major, mask_of, on_plain_ground, union
-from robosight.models.features.background.subtraction import Subtractor
+from robosight.models.features.background.scenes import Scenes
+from robosight.models.features.background.subtraction import SAME_LAYOUT, Subtractor, layout, layout_distance
+from robosight.models.methods.rbfn import MOST_CENTRES
 from robosight.models.training.background.estimation import (
     estimate,
     is_steady,
@@ -20,15 +22,21 @@ from robosight.models.training.background.estimation import (
     within_plain_rim,
 )
 from robosight.models.training.background.twins import Sighting, contexts
-from robosight.models.training.background.views import Frame, fixed_views, frame_of, sampled_frames
+from robosight.models.training.background.views import (
+    LEAST_FRAME,
+    SAMPLE,
+    Frame,
+    fixed_views,
+    frame_of,
+    sampled_frames,
+    shows,
+)
 from robosight.models.training.context import TrainingContext
 from robosight.schemas.base import Rectangle
 
 _NEARLY_ALL = 0.9
 _LEAST_PICTURES = 3
 _ENOUGH_PICTURES = 5
-_LEAST_LONE_SIDE = 320
-"""A smaller picture that stands alone is more likely a crop than a camera's frame."""
 _LEAST_PROMINENCE = 0.1
 """An object's mass, as a share of the faint differences around it. Less is the grain of a texture."""
 _CLOSE_UP = 0.65
@@ -39,9 +47,11 @@ _PLAIN_MASS = 36
 
 def fit_backgrounds(examples: Sequence[Example], context: TrainingContext) -> Backgrounds:
     """Find the fixed backgrounds before which examples with no box show a small object. Their order changes nothing."""
-    frames = sampled_frames([example for example in examples if not example.box], context)
+    # A picture with no centre of its own is not learned by heart, background and all.
+    every = sampled_frames([example for example in examples if not example.box], context, MOST_CENTRES)
+    frames = every[:SAMPLE]
     totals = Counter(frame.example.label for frame in frames)
-    places, placed, fixed = [], set[Frame](), set[str]()
+    places, placed, fixed, judged = [], set[Frame](), set[str](), []
     for view in fixed_views(frames):
         # A few pictures may agree by chance, or in a pause of a video. Not so if the label has a fixed camera already.
         enough = {label: 2 if label in fixed else min(_ENOUGH_PICTURES, total / 2) for label, total in totals.items()}
@@ -51,26 +61,62 @@ def fit_backgrounds(examples: Sequence[Example], context: TrainingContext) -> Ba
             places.append(fitted[0])
             placed.update(view)
             fixed |= fitted[1]
+        # Many pictures of a label before one background have shown whether its object is small.
+        counts = Counter(frame.example.label for frame in view)
+        if fitted or any(count >= max(_ENOUGH_PICTURES, totals[label] / 3) for label, count in counts.items()):
+            judged.append(view)
     always_small = bool(places) and len(placed) >= _NEARLY_ALL * len(frames)
     few = {label for label, count in Counter(e.label for e in examples).items() if label and count < _ENOUGH_PICTURES}
-    lone = _lone_places([frame for frame in frames if frame not in placed and frame.example.label in few])
-    return Backgrounds([*places, *lone], always_small, len(lone))
+    alone = _alone(every, judged)
+    lone = {f: place for f in alone if f.example.label in few and f in frames and (place := _on_plain_ground(f))}
+    found = Backgrounds([*places, *lone.values()], always_small, len(lone))
+    scenes = [
+        frame
+        for frame in alone
+        if frame not in lone and (not _is_bare(frame.pixels) if frame.example.label in few else _is_whole(frame, found))
+    ]
+    return _with_scenes(found, scenes, [frame for frame in every if frame.example.label and frame not in placed])
 
 
-def _lone_places(frames: Sequence[Frame]) -> list[Background]:
-    """Take each picture for a view in which nothing moves. Matched only as a whole, it would name its empty place."""
-    places = []
-    for frame in (frame for frame in frames if max(frame.size) >= _LEAST_LONE_SIDE):
-        alone = {frame.example.label: 1}
-        # On a plain ground, a small object would have been found.
-        if (fitted := _background([frame], alone, alone)) and (fitted[1] or not on_plain_ground(frame.pixels)):
-            places.append(fitted[0])
-    return places
+def _with_scenes(found: Backgrounds, scenes: Sequence[Frame], others: Sequence[Frame]) -> Backgrounds:
+    """Add the scenes, and with them any other frame that would be cropped to how it differs from one."""
+    tried, known = replace(found, scenes=Scenes.of([frame.pixels for frame in scenes])), set(scenes)
+    alike = (frame for frame in others if frame not in known and tried.scenes.like(frame.pixels))
+    more = [frame for frame in alike if not _is_whole(frame, tried) and _is_whole(frame, found)]
+    return replace(found, scenes=Scenes.of([frame.pixels for frame in (*scenes, *more)])) if more else tried
+
+
+def _is_whole(frame: Frame, backgrounds: Backgrounds) -> bool:
+    return backgrounds.crop_of(frame.pixels, frame.size)[2:] == frame.size
+
+
+def _alone(frames: Sequence[Frame], views: Sequence[Sequence[Frame]]) -> list[Frame]:
+    """Give the labelled frames that show none of some views, which were sought among the first of them only."""
+    seen = {frame for view in views for frame in view}
+    alone = [f for f in frames if f.example.label and max(f.size) >= LEAST_FRAME and f not in seen]
+    later = {frame: layout(frame.pixels) for frame in frames[SAMPLE:]}
+    for first in (view[0].pixels for view in views if later):
+        subtractor, steps = Subtractor(first), layout(first)
+        alike = (f for f in alone if f in later and layout_distance(later[f][None], steps) < SAME_LAYOUT)
+        seen.update(f for f in alike if f.pixels.shape == first.shape and shows(subtractor, f))
+    return [frame for frame in alone if frame not in seen]
+
+
+def _on_plain_ground(frame: Frame) -> Background | None:
+    """Give the background of a single picture that shows a small object on a plain ground."""
+    alone = {frame.example.label: 1}
+    fitted = _background([frame], alone, alone) if on_plain_ground(frame.pixels) else None
+    return fitted[0] if fitted and fitted[1] else None
+
+
+def _is_bare(pixels: Pixels) -> bool:
+    """Say whether a picture is a close-up on a plain ground, whose next view would pass for a change in it."""
+    return _shows_a_close_up(pixels) or len(major(on_plain_ground(pixels))) == len(islands(pixels)) == 1
 
 
 def object_box(example: Example, backgrounds: Backgrounds, context: TrainingContext) -> Rectangle | None:
     """Give an example's own box, or else what `backgrounds.crop` would, without decoding. None is the whole frame."""
-    if example.box or not backgrounds.places or not (frame := frame_of(example, context)):
+    if example.box or not (backgrounds.places or backgrounds.scenes) or not (frame := frame_of(example, context)):
         return example.box
     crop = backgrounds.crop_of(frame.pixels, frame.size, occupied=example.label is not None)
     return None if crop[2:] == frame.size else crop

@@ -22,9 +22,12 @@ from robosight.models.features.background.subtraction import (
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 
-_SAMPLE = 192
+SAMPLE = 192
+"""Fixed views are sought among so many pictures."""
 _LEAST_SIDE = 160
 """A smaller picture is a crop already, with no detail to spare."""
+LEAST_FRAME = 320
+"""A smaller picture is more likely a crop than a camera's frame."""
 _MOST_TRIES = 8
 """So many views are tried, the best supported first."""
 _MOST_CHANGED = 0.35
@@ -55,14 +58,14 @@ def frame_of(example: Example, context: TrainingContext) -> Frame | None:
     return Frame(example, arrays["pixels"], (width, height))
 
 
-def sampled_frames(examples: Sequence[Example], context: TrainingContext) -> list[Frame]:
+def sampled_frames(examples: Sequence[Example], context: TrainingContext, most: int = SAMPLE) -> list[Frame]:
     """Take pictures from each label in turn, by their hashes, so that more examples change the choice little."""
     turns: Counter[str | None] = Counter()
     ranked = []
     for _, example in sorted({(e.digest, e.label or ""): e for e in examples}.items()):
         turns[example.label] += 1
         ranked.append((turns[example.label], example))
-    sample = [example for _, example in sorted(ranked, key=lambda pair: pair[0])[:_SAMPLE]]
+    sample = [example for _, example in sorted(ranked, key=lambda pair: pair[0])[:most]]
     return [frame for frame in mapped(partial(frame_of, context=context), sample, "backgrounds", context) if frame]
 
 
@@ -85,13 +88,14 @@ def fixed_views(frames: Sequence[Frame]) -> list[list[Frame]]:
         tried.append(seed := int(votes.argmax()))
         first, subtractor = frames[seed].pixels, Subtractor(frames[seed].pixels)
         others = [int(n) for n in np.flatnonzero(likeness[seed] * left) if n != seed]
-        same = [seed, *(n for n in others if frames[n].pixels.shape == first.shape and _shows(subtractor, frames[n]))]
+        same = [seed, *(n for n in others if frames[n].pixels.shape == first.shape and shows(subtractor, frames[n]))]
         if len(same) > 1:
             left[same] = False
             views.append([frames[n] for n in same])
     return views
 
 
-def _shows(subtractor: Subtractor, frame: Frame) -> bool:
+def shows(subtractor: Subtractor, frame: Frame) -> bool:
+    """Say whether a frame is of a background's view."""
     change = subtractor.compare(frame.pixels)
     return change.same_place and bool(np.mean(change.strength > 1) < _MOST_CHANGED)

@@ -12,6 +12,7 @@ from robosight.models.features.background.subtraction import thumbnail, thumbnai
 from robosight.models.synthetic.tabletop import paste
 from robosight.models.training.background.distractors import empty_places
 from robosight.models.training.background.fitting import background_advice, fit_backgrounds, object_box
+from robosight.models.training.background.views import SAMPLE
 from robosight.models.training.context import TrainingContext
 from robosight.schemas.base import Rectangle
 from tests.models.background.rig import (
@@ -29,7 +30,7 @@ from tests.models.background.rig import (
     taught_as,
     turning,
 )
-from tests.models.datasets import shots
+from tests.models.datasets import example, shots
 
 LEFT, RIGHT = SPOTS[6], SPOTS[7]
 CHANGES = {
@@ -116,6 +117,39 @@ def test_when_nothing_moves_any_change_is_looked_at():
     assert frames_it(found.crop(shot(frame())), HOME)
     assert frames_it(found.crop(shot(frame("blue"))), HOME)
     assert "Nothing moves" in background_advice(found)[0]
+
+
+@cache
+def far_apart():
+    return taught_as("red", [frame("red", background=n) for n in range(1, 9)])
+
+
+@pytest.mark.parametrize("others", [0, SAMPLE])
+def test_each_of_many_backgrounds_is_known_without_its_object(others):
+    crops = [example(np.full((8, 8, 3), n, np.uint8), f"a{n}") for n in range(others)]
+    found = Backgrounds.restore(fitted(far_apart() + crops).state())
+    for number in range(1, 9):
+        assert found.crop(shot(frame("red", background=number), 99)) == WHOLE
+        assert frames_it(found.crop(shot(frame(background=number))), HOME)
+    assert found.crop(shot(frame("red", background=9))) == WHOLE
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_background_of_one_picture_is_known_in_any_light(change):
+    assert frames_it(fitted(far_apart()).crop(shot(CHANGES[change](frame()))), HOME)
+
+
+def test_two_pictures_of_one_background_are_both_left_whole():
+    pair = [frame("red", at=spot, background=9) for spot in (LEFT, RIGHT)]
+    found = fitted(far_apart() + taught_as("red", pair))
+    assert [found.crop(shot(one, 99)) == WHOLE for one in (*pair, frame(background=9))] == [True, True, False]
+
+
+@pytest.mark.parametrize("name", ["scenes.sizes", "scenes.files"])
+def test_malformed_scenes_are_refused(name):
+    state = fitted(far_apart()).state()
+    with pytest.raises(ValueError, match="malformed"):
+        Backgrounds.restore({**state, name: np.ones_like(state[name])})
 
 
 def test_a_highlight_is_not_taken_for_a_still_object():

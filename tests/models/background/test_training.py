@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from robosight.schemas.base import Rectangle
-from tests.models.background.rig import HOME, SPOTS, WHOLE, frame, frames_it, moving, shot, still, turning
+from tests.models.background.rig import HOME, SPOTS, WHOLE, frame, frames_it, moving, shot, still, taught_as, turning
 from tests.models.datasets import loaded, named, saved, taught
 
 
@@ -21,8 +21,10 @@ def test_the_object_is_named_and_its_surroundings_are_not(way, names):
     assert named(classifier, shot(frame("green"), 99)) is None
 
 
-def test_one_picture_of_a_small_object_does_not_name_its_background():
-    classifier, report = taught(still("red")[:1])
+@pytest.mark.parametrize("pictures", [1, 5])
+def test_a_picture_of_a_small_object_does_not_name_its_background(pictures):
+    frames = [frame("red", background=1 + n) for n in range(pictures)]
+    classifier, report = taught(taught_as("red", frames), features="embedding", any_rotation=False)
     assert [named(classifier, shot(one, 99)) for one in (frame("red"), frame(), frame("green"))] == ["red", None, None]
     assert not any("fixed camera" in line for line in report.advice)
 
