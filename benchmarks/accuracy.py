@@ -5,13 +5,14 @@
 Studies: `suites` as they are; `merged`, with several items under each label; `few`, with 1 to 3 objects taught;
 `calibrated`, with half of the tried pictures given as calibration pictures; `imbalance`, with 200 pictures of one
 object against 3 of another; `rotation`, with the tried pictures turned to any angle; `splits`, with each third of the
-labels untaught in turn; `light`, with the tried pictures in other light; `stability`, with other things taught beside.
+labels untaught in turn; `each`, with each label untaught in turn; `light`, with the tried pictures in other light;
+`stability`, with other things taught beside.
 """
 
 import argparse
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from robosight.schemas.evaluation import Evaluation
 from robosight.schemas.training import TrainSettings
 
 HEADS = ("error", "right@5", "named right", "named wrong", "untaught named", "strangers named", "second looks")
-CHOICES = 20
+CHOICES = 4
 RELIT = 40
 LIGHTS = {
     "as it is": lambda rgb: rgb,
@@ -51,12 +52,11 @@ class Studies:
             yield name, self._figures(suite, theirs(suite.teach, large=large))
 
     def splits(self, suite: Suite) -> Iterator[Row]:
-        order, rows = np.random.default_rng(1).permutation(suite.labels).tolist(), []
-        for third in (order[start::3] for start in range(3)):
-            part = suite.relabelled({label: label for label in order if label not in third})
-            part = replace(part, untaught=[*suite.untaught, *(shot for shot in suite.test if shot[0] in third)])
-            rows.append(self._figures(part, ours(part.teach, self._settings)))
-        yield "a third untaught", np.mean(rows, axis=0)
+        order = np.random.default_rng(1).permutation(suite.labels).tolist()
+        yield "a third untaught", self._mean(suite.without(order[start::3]) for start in range(3))
+
+    def each(self, suite: Suite) -> Iterator[Row]:
+        yield "one untaught", self._mean(suite.without([label]) for label in suite.labels)
 
     def light(self, suite: Suite) -> Iterator[Row]:
         """Of each suite, some test pictures and half as many untaught ones are tried."""
@@ -86,10 +86,9 @@ class Studies:
 
     def few(self, suite: Suite) -> Iterator[Row]:
         random = np.random.default_rng(0)
-        for count in (1, 2, 3):
-            choices = (random.choice(suite.labels, count, replace=False).tolist() for _ in range(CHOICES))
-            parts = (suite.relabelled({label: label for label in labels}) for labels in choices)
-            yield f"{count} taught", np.mean([self._figures(p, ours(p.teach, self._settings)) for p in parts], axis=0)
+        for count in range(1, min(4, len(suite.labels))):
+            parts = (suite.without(random.permutation(suite.labels)[count:].tolist()) for _ in range(CHOICES))
+            yield f"{count} taught", self._mean(parts)
 
     def calibrated(self, suite: Suite) -> Iterator[Row]:
         """The untaught pictures, which lie in order of their objects, are halved so that no object is in both."""
@@ -102,7 +101,7 @@ class Studies:
     def imbalance(self, suite: Suite) -> Iterator[Row]:
         """The figures are the small label's. The large one's 200 pictures are variants of all that it has."""
         random, rows = np.random.default_rng(0), {3: [], 200: []}
-        for _ in range(CHOICES // 4):
+        for _ in range(CHOICES):
             large, small = random.choice(suite.labels, 2, replace=False).tolist()
             own = [EncodedPicture(data).rgb() for label, data in (*suite.teach, *suite.test) if label == large]
             many = [(large, encode(varied(rgb, rgb.shape[1::-1], random))) for rgb in (own * 200)[:200]]
@@ -124,6 +123,9 @@ class Studies:
         for wanted in (None, False, True):
             judge = ours(suite.teach, self._settings.model_copy(update={"any_rotation": wanted}))
             yield f"any_rotation={wanted}", self._figures(spun, judge)
+
+    def _mean(self, suites: Iterable[Suite]) -> list[float]:
+        return np.mean([self._figures(one, ours(one.teach, self._settings)) for one in suites], axis=0).tolist()
 
     def _figures(self, suite: Suite, judge: Judge) -> list[float]:
         trials, again = judge([*suite.test, *((None, data) for _, data in suite.untaught)])

@@ -1,10 +1,14 @@
 """Suites of labelled pictures, and trying robosight or a peer on one.
 
-A suite is a folder with teach/, test/ and untaught/, each of which holds one folder for each label.
+A suite is a folder with teach/, test/ and untaught/, each of which holds one folder for each label. Two other
+kinds of folder are read as suites with nothing untaught: scenes with a boxes.json in teach/ and test/, whose boxes are
+cut out, and one folder of numbered views for each object, of which every sixth is taught.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -12,14 +16,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peers import Peer
-from robosight.camera.decode import EncodedPicture
+from robosight.camera.decode import EncodedPicture, encode
 from robosight.files.folders import files_in
 from robosight.models.classifier import Classifier, Prediction
 from robosight.models.dataset import Dataset, Example
 from robosight.models.decision import decide, thresholds_in_force
+from robosight.models.maths.sampling import spaced
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import FeatureSource
+from robosight.schemas.base import Rectangle
 from robosight.schemas.evaluation import Trial
 from robosight.schemas.thresholds import Thresholds
 from robosight.schemas.training import TrainSettings
@@ -45,7 +51,13 @@ class Suite:
     @classmethod
     def read(cls, folder: Path) -> "Suite":
         """Read a suite's folder."""
-        parts = (files_in(folder / part) for part in ("teach", "test", "untaught"))
+        if (folder / "teach/boxes.json").exists():
+            return cls(folder.name, _crops(folder / "teach", 10), _crops(folder / "test", 24), [])
+        if (folder / "teach").exists():
+            parts = [files_in(folder / part) for part in ("teach", "test", "untaught")]
+        else:
+            views = [view for own in sorted(folder.iterdir()) for view in enumerate(sorted(own.iterdir(), key=_number))]
+            parts = [[file for n, file in views if not n % 6], [file for n, file in views if n % 6], []]
         return cls(folder.name, *([(file.parent.name, file.read_bytes()) for file in files] for files in parts))
 
     @property
@@ -57,6 +69,25 @@ class Suite:
         """Rename or merge labels. Those that are not in `names` are dropped."""
         teach, test = ([(names[k], data) for k, data in part if k in names] for part in (self.teach, self.test))
         return replace(self, teach=teach, test=test)
+
+    def without(self, labels: Collection[str]) -> "Suite":
+        """Leave some labels untaught. Their test pictures must then not be named."""
+        part = self.relabelled({label: label for label in self.labels if label not in labels})
+        return replace(part, untaught=[*self.untaught, *(shot for shot in self.test if shot[0] in labels)])
+
+
+def _number(file: Path) -> int:
+    return int(re.findall(r"\d+", file.stem)[-1])
+
+
+def _crops(folder: Path, most: int) -> list[Shot]:
+    """Cut out at most so many boxes of each label."""
+    boxes: dict[str, list[tuple[str, Rectangle]]] = {}
+    for name, objects in json.loads((folder / "boxes.json").read_text()).items():
+        for one in objects:
+            boxes.setdefault(one["label"], []).append((name, Rectangle(*one["box"])))
+    some = ((label, *own[n]) for label, own in boxes.items() for n in spaced(np.arange(len(own)), most))
+    return [(k, encode(EncodedPicture((folder / name).read_bytes()).rgb(box=box), "PNG")) for k, name, box in some]
 
 
 def nameless(folder: Path) -> list[Shot]:

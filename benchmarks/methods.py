@@ -2,13 +2,10 @@
 
     python -m benchmarks.methods FOLDER [SETTINGS]...
 
-FOLDER has teach/<label>/ and test/<label>/, or else one folder for each object, with a number at the end of each
-file's name. Then every sixth view is taught and the rest are tested. Each SETTINGS is a JSON body of /v1/train.
+FOLDER is a suite, as `benchmarks.accuracy_suites` reads them. Each SETTINGS is a JSON body of /v1/train.
 """
 
-import hashlib
 import json
-import re
 import sys
 import time
 from pathlib import Path
@@ -17,10 +14,11 @@ from typing import get_args
 import cv2
 import numpy as np
 
+from benchmarks.accuracy_suites import Suite, examples
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import ArrayPicture
 from robosight.experiments.maciel_peters import stressed
-from robosight.models.dataset import Dataset, Example
+from robosight.models.dataset import Dataset
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
 from robosight.schemas.methods import Filter
@@ -44,29 +42,14 @@ USUAL = [
 ]
 
 
-def split(folder):
-    """Give the files to teach and the files to test."""
-    if (folder / "teach").is_dir():
-        return sorted(folder.glob("teach/*/*")), sorted(folder.glob("test/*/*"))
-    views = [
-        sorted(own.iterdir(), key=lambda p: int(re.findall(r"\d+", p.stem)[-1])) for own in sorted(folder.iterdir())
-    ]
-    return [p for own in views for p in own[::6]], [p for own in views for n, p in enumerate(own) if n % 6]
-
-
-def example(number, path):
-    data = path.read_bytes()
-    return Example(number, path.name, path.parent.name, hashlib.sha256(data).hexdigest(), lambda: EncodedPicture(data))
-
-
 def measure(settings, dataset, tests, context):
     """Give one row: the errors on plain, moved and partly hidden pictures, and the CPU times."""
     start = time.process_time()
-    model, report = train(dataset, TrainSettings(**settings), context)
+    model, report = train(dataset, TrainSettings(detect=False, **settings), context)
     classifier = model.classifier
     seconds = time.process_time() - start
-    truth = np.array([classifier.labels.index(path.parent.name) for path in tests])
-    pictures, random = [EncodedPicture(path.read_bytes()) for path in tests], np.random.default_rng(0)
+    truth = np.array([classifier.labels.index(label) for label, _ in tests])
+    pictures, random = [EncodedPicture(data) for _, data in tests], np.random.default_rng(0)
     small = [picture.rgb((128, 128)) for picture in pictures]
     gripper = cv2.rectangle(np.zeros((128, 128), np.uint8), (32, 88), (95, 127), 255, -1)
     held = [ArrayPicture(rgb | gripper[..., None]) for rgb in small]
@@ -85,11 +68,11 @@ def measure(settings, dataset, tests, context):
 
 
 def main():
-    taught, tests = split(Path(sys.argv[1]))
-    dataset, context = Dataset([example(number, path) for number, path in enumerate(taught)]), TrainingContext()
+    suite = Suite.read(Path(sys.argv[1]))
+    dataset, context = Dataset(examples(suite.teach)), TrainingContext()
     print("error %: plain, moved, gripper, gripper masked; CPU: seconds to train, ms from features to scores")
     for settings in [json.loads(text) for text in sys.argv[2:]] or USUAL:
-        print(measure(settings, dataset, tests, context), flush=True)
+        print(measure(settings, dataset, suite.test, context), flush=True)
 
 
 if __name__ == "__main__":
