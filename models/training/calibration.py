@@ -6,19 +6,19 @@ The level that becomes a score of 0.5 is the highest of several estimates, for t
 - what taught objects reach when they are left out of the fit, and so stand in for untaught ones;
 - what distractors, stock pictures and blank frames reach.
 
-For the default method on an embedding, each of these bears only on the label that it was taken for. The other methods'
-outputs have no known scale, so there the trials of all labels are pooled.
+For the default method on our own embeddings, each of these bears only on the label that it was taken for. Other outputs
+have no known scale, so there the trials of all labels are pooled as well.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robosight.models.features.extractor import Extractor
-from robosight.models.features.specs import Prior
 from robosight.models.maths.arrays import Floats
 from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.scale import MIDDLE_RATE, Scale
@@ -37,8 +37,6 @@ _UNTRIED = 0.2
 """What new views are taken to reach when none could be held out. Before a fixed camera they are taken to match."""
 _TWIN_SHARE = 0.7
 """A taught twin raises a label's level no further than this share of its own, or the label would never be named."""
-_PRIOR_OBJECTS = 20
-"""From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
 _OWN_VIEWS = 3
 """A label's own level counts as much as the other labels' once it has this many held-out views."""
 _NO_RIVAL = 0.06
@@ -46,9 +44,37 @@ _NO_RIVAL = 0.06
 _SITE_OBJECTS = 5
 _BLANK_CLEARANCE = 0.05
 _WRONG_RATE = 0.01
+_DOZENS = 24
 _MARGINS = (0.08, 0.3)
 _TIE = 1e-3
 """The paper has no margin, but nor can it choose between equal outputs."""
+
+
+class _Prior(NamedTuple):
+    """What is assumed of untaught objects. Levels run from 0 for stock pictures to 1 for a perfect match."""
+
+    share: float
+    """How far they get towards a label's own held-out level."""
+    least: float
+    least_single: float
+    """The same for a model of one label, in which nothing stands in for an untaught object."""
+    untried: float
+    """The level when no view could be held out."""
+    pixels: bool = False
+    """Without colour, look-alikes are common. Each label then goes by its own views, however many labels there are."""
+
+
+_MOST_PRIOR = 0.9
+_PRIOR_OBJECTS = 20
+"""From this many objects on, the prior fades: 19 samples are the fewest that bound a rate of 5%."""
+_EMBEDDING_PRIOR = _Prior(share=0.85, least=0.02, least_single=0, untried=0.4)
+_PRIORS = {
+    "networks": _EMBEDDING_PRIOR,
+    "custom": _EMBEDDING_PRIOR,
+    "luminance": _Prior(share=0.92, least=0.3, least_single=0.6, untried=0.75, pixels=True),
+    "spectrum": _Prior(share=0.92, least=0.3, least_single=0.5, untried=0.75, pixels=True),
+    "vector": _Prior(share=0.7, least=0.3, least_single=0, untried=0.6),
+}
 
 
 def fit_scale(
@@ -57,13 +83,17 @@ def fit_scale(
     """Give the scale with its middles, spread and margin. `levels` are those of the look."""
     if settings.preset:
         return replace(scale, margin=_TIE)
-    untaught = _untaught(results)
+    untaught, prior = _untaught(results), _PRIORS[features.spec.kind]
+    pooled = _level(untaught, MIDDLE_RATE)
     if _site_decides(results):
-        middles = np.full(len(scale.family), _level(untaught, MIDDLE_RATE))
+        middles = np.full(len(scale.family), pooled)
     elif settings.default_recognition:
         middles = _local_levels(results, scale, levels, 1 if features.backgrounds.fixed else _UNTRIED)
+        if features.spec.kind == "custom":
+            # `levels` are those of our own networks. Another may part objects of one kind far less.
+            middles = np.maximum(middles, pooled if scale.family.max() else _prior(results, scale, prior))
     else:
-        middles = np.maximum(_prior(results, scale, features.spec.prior), _level(untaught, MIDDLE_RATE))
+        middles = np.maximum(_prior(results, scale, prior), pooled)
     middles = np.maximum(middles, _floors(results, len(middles)))
     usual = next((np.median(part.evidence) for part in (*untaught, results.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
@@ -150,7 +180,7 @@ def _floors(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
     return np.maximum(floors, float(np.sort(floors)[-2:][0]))
 
 
-def _own_levels(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
+def _own_levels(results: HeldOutResults, labels: int, usual_views: int = _OWN_VIEWS) -> NDArray[np.float64]:
     """(labels,): the median evidence of each label's right trials, drawn towards the usual label's. NaN with none."""
     taught = _taught(results)
     taught = taught[taught.right]
@@ -158,7 +188,15 @@ def _own_levels(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
     for label in np.flatnonzero(views):
         own[label] = np.median(taught.evidence[taught.truth == label])
     usual = np.median(own[views > 0]) if len(taught) else 0
-    return np.asarray((views * own + _OWN_VIEWS * usual) / (views + _OWN_VIEWS))
+    return np.asarray((views * own + usual_views * usual) / (views + usual_views))
+
+
+def _twin_levels(results: HeldOutResults, labels: int) -> NDArray[np.float64]:
+    """(labels,): what the objects that were left out reach as each label. -inf if none was taken for it."""
+    unseen, twins = _unseen(results), np.full(labels, -np.inf)
+    for label in np.unique(unseen.best):
+        twins[label] = np.quantile(unseen.evidence[unseen.best == label], 1 - MIDDLE_RATE)
+    return twins
 
 
 def _local_levels(
@@ -173,28 +211,32 @@ def _local_levels(
     own = _own_levels(results, labels)
     usual = untried if np.isnan(own).all() else float(np.nanmedian(own))
     assumed = np.full(labels, np.interp(usual, _OWN_LEVELS, levels) + _NO_RIVAL * (scale.family.max() == 0))
-    unseen, twins = _unseen(results), np.zeros(labels)
-    for label in np.unique(unseen.best):
-        twins[label] = np.quantile(unseen.evidence[unseen.best == label], 1 - MIDDLE_RATE)
-    twins = np.minimum(twins, _TWIN_SHARE * np.nan_to_num(own, nan=usual))
+    twins = np.minimum(_twin_levels(results, labels), _TWIN_SHARE * np.nan_to_num(own, nan=usual))
     shown = map(reached, (results.distractors, results.site[results.site.truth == DISTRACTOR]))
     return np.asarray(np.max([assumed, twins, *shown], axis=0))
 
 
-def _prior(results: HeldOutResults, scale: Scale, prior: Prior) -> NDArray[np.float64]:
+def _prior(results: HeldOutResults, scale: Scale, prior: _Prior) -> NDArray[np.float64]:
     """(labels,): the threshold that the spread of each label's own views suggests."""
     base = float(np.median(results.stock.evidence)) if len(results.stock) else 0.0
-    span = max(1 - base, 0.1)
-    own = (_own_levels(results, len(scale.family)) - base) / span
-    trust = min(1, _PRIOR_OBJECTS / (scale.family.max() + 1)) ** 0.5
-    levels = np.clip(trust * prior.share * own, prior.least, prior.most) + _NO_RIVAL * (len(own) == 1)
-    return np.asarray(base + span * np.nan_to_num(levels, nan=prior.alone))
+    span, labels, objects = max(1 - base, 0.1), len(scale.family), scale.family.max() + 1
+    if prior.pixels:
+        own = prior.share * (_own_levels(results, labels, 0) - base)
+        reached = np.maximum(own, _twin_levels(results, labels) - base)
+    else:
+        reached = min(1, _PRIOR_OBJECTS / objects) ** 0.5 * prior.share * (_own_levels(results, labels) - base)
+    levels = np.clip(reached / span, prior.least, _MOST_PRIOR)
+    if objects == 1:
+        levels = np.maximum(levels + _NO_RIVAL, prior.least_single)
+    return np.asarray(base + span * np.nan_to_num(levels, nan=prior.untried))
 
 
 def _margin(taught: HeldOutPredictions, scale: Scale) -> float:
     """Give the least lead over the runner-up at which few held-out pictures are named wrongly."""
     wrong = taught[~taught.right & (scale.score(taught.evidence, taught.best) >= 0.5)]
-    leads: Floats = np.sort(wrong.lead)[::-1][int(_WRONG_RATE * len(taught)) :]
+    # One odd example among dozens must not make every label shy.
+    allowed = max(int(_WRONG_RATE * len(taught)), len(taught) >= _DOZENS)
+    leads: Floats = np.sort(wrong.lead)[::-1][allowed:]
     return float(np.clip(leads.max(initial=0) + 1e-4, *_MARGINS))
 
 

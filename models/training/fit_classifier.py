@@ -9,7 +9,7 @@ from robosight.models.dataset import Dataset
 from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.neighbours import Neighbours
 from robosight.models.scale import Scale, families
-from robosight.models.training.background.distractors import empty_places
+from robosight.models.training.background.distractors import emptied_frames, empty_places
 from robosight.models.training.calibration import FIRST_LEVELS, ONLY_LEVELS, fit_scale, fit_thresholds
 from robosight.models.training.cascade import Calibrated, Cascade, fit_cascade
 from robosight.models.training.choices import told_apart_by_angle
@@ -22,6 +22,8 @@ from robosight.schemas.report import Report
 from robosight.schemas.training import TrainSettings
 
 _EMBEDDING_PENALTY = 0.5
+_FEW_LABELS = 3
+"""With more, those that are left out show what the shared background alone is worth."""
 
 
 def fit_classifier(
@@ -30,6 +32,9 @@ def fit_classifier(
     """Fit to the examples' `rows` and the stock pictures, and calibrate on what was held out."""
     extractor, stock, site = source.extractor, source.stock(), _calibration_set(dataset, rows, source)
     empty = empty_places(dataset.examples, extractor.backgrounds, context)
+    whole_frames = extractor.spec.kind in ("luminance", "spectrum") and not (settings.crop or settings.preset)
+    if whole_frames and len(rows.labels) <= _FEW_LABELS:
+        empty = emptied_frames(dataset.examples, context)
     stock = np.concatenate([stock, *source.each(empty, 0, "empty places")])
     context.progress("fitting", 0, 1)
     data = rows.data

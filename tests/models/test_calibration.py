@@ -7,6 +7,7 @@ from robosight.camera.picture import ArrayPicture
 from robosight.models.features.augment import varied, warped
 from robosight.models.predictor import Predictor
 from robosight.models.trained_model import TrainedModel
+from robosight.models.training.context import TrainingContext
 from robosight.schemas.answers import ClassifyOptions
 from robosight.schemas.thresholds import Thresholds
 from tests.models.datasets import (
@@ -22,6 +23,7 @@ from tests.models.datasets import (
     usual,
     vector_examples,
 )
+from tests.models.test_networks import own_network
 
 
 def blanks():
@@ -100,6 +102,20 @@ def test_only_calibration_pictures_of_several_untaught_objects_can_lower_the_cut
         for site in ((), vector_examples(others, "other {}".format), vector_examples(others, lambda _: None))
     )
     assert varied_site < plain <= one_scene
+
+
+def test_one_odd_example_does_not_widen_the_margin():
+    x = clusters(1, 4, 10)
+    plain = taught(vector_examples(x))[0].scale.margin
+    x[0, 0] = x[1].mean(axis=0)
+    assert taught(vector_examples(x))[0].scale.margin == plain
+
+
+def test_a_users_network_keeps_the_rate_among_its_own_trials(tmp_path):
+    twins = [example(repainted(seed), "twin") for seed in range(5)]
+    context = TrainingContext(own_network(tmp_path / "own.onnx"))
+    _, report = taught([*shots(TAUGHT[:3], range(5)), *twins], context=context, features="custom", any_rotation=False)
+    assert np.mean(np.array(report.scores.untaught) >= report.thresholds.accept) <= 0.05
 
 
 def test_grouped_twins_reach_accept_and_stay_rivals():

@@ -29,6 +29,12 @@ def test_a_picture_of_a_small_object_does_not_name_its_background(pictures):
     assert not any("fixed camera" in line for line in report.advice)
 
 
+@pytest.mark.parametrize("settings", [{"features": "luminance"}, {"features": "spectrum"}, {"method": "sdfn"}])
+@pytest.mark.parametrize("way", [turning, moving])
+def test_features_of_the_whole_frame_do_not_name_the_empty_place(way, settings):
+    assert named(taught(way("red"), **settings)[0], shot(frame(), 99)) is None
+
+
 def test_the_report_and_the_answer_show_the_crop():
     classifier, report = trained(moving)
     assert report.chosen["fixed_backgrounds"] == 1
