@@ -9,10 +9,9 @@ import scipy
 from robosight.models.maths.arrays import Floats
 
 _WORDS = (("shorter", "longer"), ("narrower", "wider"), ("smaller", "larger"))
-_USUAL_SPREAD = 0.01
-_PRIOR_PARTS = 4
-_LEAST_SPREAD = 0.007
-_SHARE = 0.05
+FEWEST_SIZES = 3
+_LEAST_SPREAD = 0.01
+_SHARE = 0.03
 """Of the false reject rate, for each side of each measure."""
 _HIGHEST_RATE = 0.05
 
@@ -28,10 +27,9 @@ class Gauge:
     def fit(cls, logs: Floats) -> Self:
         """Take (n, 3). The spread is widened to Student's prediction bound, and so that every taught part passes."""
         count, level, tail = len(logs), logs.mean(axis=0), _SHARE * _HIGHEST_RATE
-        freedom = count - 1 + _PRIOR_PARTS
-        spread = np.sqrt((logs.var(axis=0) * count + _PRIOR_PARTS * _USUAL_SPREAD**2) / freedom)
-        bound = np.maximum(spread, _LEAST_SPREAD) * scipy.stats.t.isf(tail, freedom) * np.sqrt(1 + 1 / count)
-        return cls(level, np.maximum(bound, np.abs(logs - level).max(axis=0) + _USUAL_SPREAD) / _limit(_HIGHEST_RATE))
+        spread = np.maximum(logs.std(axis=0, ddof=1), _LEAST_SPREAD)
+        bound = spread * scipy.stats.t.isf(tail, count - 1) * np.sqrt(1 + 1 / count)
+        return cls(level, np.maximum(bound, np.abs(logs - level).max(axis=0) + _LEAST_SPREAD) / _limit(_HIGHEST_RATE))
 
     def fault(self, logs: Floats, false_reject_rate: float) -> tuple[float, str] | None:
         """Give by how many deviations a part's size lies beyond the limit, and what is wrong. None if it is right."""

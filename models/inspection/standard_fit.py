@@ -13,7 +13,7 @@ from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.inspection import cut
 from robosight.models.inspection.framing import CELL, Framing, View
 from robosight.models.inspection.framing_fit import fit_framings
-from robosight.models.inspection.gauge import Gauge
+from robosight.models.inspection.gauge import FEWEST_SIZES, Gauge
 from robosight.models.inspection.memory import Memory, farthest_first
 from robosight.models.inspection.patches import PATCH_SPEC, PatchProjection, patch_blocks
 from robosight.models.inspection.specks import Specks, contrasts, zoom_for
@@ -150,7 +150,7 @@ def _gauge_and_specks(zoom: int, groups: Indices, good: list[list[_Seen]]) -> tu
     sizes = [one.size for one in every if one.size is not None]
     fine, on_part = np.array([one.contrasts for one in every]), np.array([one.on_part for one in every])
     specks = Specks.fit(zoom, fine, on_part, groups.repeat([*map(len, good)])) if zoom else None
-    return Gauge.fit(np.array(sizes)) if sizes else None, specks
+    return Gauge.fit(np.array(sizes)) if len(sizes) >= FEWEST_SIZES else None, specks
 
 
 def _gross(bad: _Seen, gauge: Gauge | None, specks: Specks | None) -> bool:

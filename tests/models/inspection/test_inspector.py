@@ -119,14 +119,14 @@ def test_a_part_that_is_too_short_fails(ask):
     assert ask(np.hstack([good[:, :115], good[:, 135:], good[:, :20]])).status == "fail"
 
 
-@pytest.mark.parametrize(("length", "word"), [(0.92, "shorter"), (1.08, "longer")])
+@pytest.mark.parametrize(("length", "word"), [(0.9, "shorter"), (1.1, "longer")])
 def test_a_part_whose_length_is_a_little_wrong_fails_and_is_told_so(ask, length, word):
     (good,) = plates([41], turn=0)
     verdict = ask(
         cv2.warpAffine(good, np.array([[length, 0, 160 * (1 - length)], [0, 1, 0]]), (320, 320), borderMode=1)
     )
     assert verdict.status == "fail"
-    assert verdict.reason in [f"It is {share}% {word} than the good parts." for share in (6, 7)]
+    assert verdict.reason in [f"It is {share}% {word} than the good parts." for share in (7, 8)]
 
 
 def test_corrections_turn_both_kinds_of_mistake(ask):

@@ -49,11 +49,19 @@ def test_very_varied_parts_are_refused_no_more_than_was_asked_for():
     assert (scores[300:] > cut.cuts(scores[:300], NONE, 300)[np.searchsorted(cut.RATES, 0.01)]).mean() < 0.025
 
 
-@given(st.integers(0, 1000), st.integers(1, 50))
+@given(st.integers(0, 1000), st.integers(3, 50))
 def test_the_gauge_passes_every_size_that_it_was_taught(seed, count):
     logs = 0.02 * np.random.default_rng(seed).standard_cauchy((count, 3))
     gauge = Gauge.fit(logs)
     assert not any(gauge.fault(one, 0.5) for one in logs)
+
+
+@pytest.mark.parametrize("count", [3, 5, 20])
+def test_the_gauge_refuses_few_good_parts_however_much_they_vary(count):
+    draws = np.random.default_rng(0).normal(0, 0.07, (100, count + 10, 3))
+    gauges = [Gauge.fit(logs[:count]) for logs in draws]
+    refused = [gauge.fault(one, 0.05) for gauge, logs in zip(gauges, draws, strict=True) for one in logs[count:]]
+    assert sum(map(bool, refused)) < 0.025 * len(refused)
 
 
 def test_a_bad_part_lowers_the_cut_but_not_into_the_good_ones():
