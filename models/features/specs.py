@@ -51,18 +51,6 @@ class SecondLookSpec(Strict):
     always: bool = Field(False, description="Whether it is taken however sure the first look is.")
 
 
-class Prior(Strict):
-    """What is assumed of untaught objects. Levels run from 0 for stock pictures to 1 for a perfect match."""
-
-    share: float = Field(description="How far they get towards a label's own held-out level.")
-    least: float
-    most: float
-    alone: float = Field(description="The level when no view could be held out.")
-
-
-_PIXEL_PRIOR = Prior(share=0.85, least=0.3, most=0.9, alone=0.75)
-
-
 class FeatureSpec(Strict):
     """One way of turning a picture into a vector. The fields that only training reads are not stored."""
 
@@ -72,7 +60,6 @@ class FeatureSpec(Strict):
     second_look: SecondLookSpec | None = None
     cost_ms: float = Field(0.5, description="About how long the first look at one picture takes on one core.")
     duplicate_radius: float = Field(0.1, exclude=True, description="Closer examples are one view, relative to size.")
-    prior: Prior = Field(_PIXEL_PRIOR, exclude=True, description="The default method on an embedding has its own rule.")
 
     @property
     def all_streams(self) -> tuple[Stream, ...]:
@@ -135,7 +122,6 @@ _EMBEDDING = FeatureSpec(
     streams=(_MOBILENET, _COLOURS),
     cost_ms=3.9,
     duplicate_radius=0.3,
-    prior=Prior(share=0.85, least=0.02, most=0.9, alone=0.4),
 )
 
 
@@ -177,9 +163,7 @@ SPECS = {
     "custom/1": _EMBEDDING.model_copy(update={"kind": "custom", "streams": (), "cost_ms": 100}),
     "luminance/1": FeatureSpec(kind="luminance"),
     "spectrum/1": FeatureSpec(kind="spectrum"),
-    "vector/1": FeatureSpec(
-        kind="vector", duplicate_radius=0.01, prior=Prior(share=0.7, least=0.3, most=0.9, alone=0.6)
-    ),
+    "vector/1": FeatureSpec(kind="vector", duplicate_radius=0.01),
 }
 PATCHES = PatchSpec(
     backbone="dinov2",
