@@ -91,7 +91,7 @@ class Detector:
             return one.score >= share * accept(classifier.labels[one.label])
 
         searches = (head.find(classifier, picture, region, sizes(head.sizes)) for head in self.heads.values())
-        found = sized(once_each(chain.from_iterable(searches), "patches" in self.heads))
+        found = sized(once_each(chain.from_iterable(searches), bool(self._patch_head)))
         objects = [one if asked_for(one) else replace(one, label=UNKNOWN) for one in found if reaches(one, 1)]
         doubted = [one for one in found if reaches(one, _UNCERTAIN) and not reaches(one, 1)]
         if options.unknown:
@@ -125,8 +125,11 @@ class Detector:
         return min(min(least), max(min(least) / 2, _SMALL_THING)), min(2 * max(most), 1)
 
     def _odd(self, one: Detection, picture: Picture) -> bool:
-        head = self.heads.get("patches")
-        return one.odd or (isinstance(head, PatchHead) and head.misshapen(picture, one))
+        return one.odd or bool(self._patch_head and self._patch_head.misshapen(picture, one))
+
+    @property
+    def _patch_head(self) -> PatchHead | None:
+        return head if isinstance(head := self.heads.get("patches"), PatchHead) else None
 
     def _described(
         self, classifier: Classifier, picture: Picture, references: References | None, found: Sequence[Detection]
@@ -137,7 +140,7 @@ class Detector:
         for one, shape, polygon, gap in zip(found, shapes, polygons, clearances(polygons, picture.size), strict=True):
             # An outline may have gained a thin tip.
             traced = self.spec.refined and one.outline and np.array_equal(one.box, one.outline.box)
-            box = rounded(shape.box if traced and "patches" in self.heads else one.box, picture.size)
+            box = rounded(shape.box if traced and self._patch_head else one.box, picture.size)
             center, angle = polygon.pose() if self.spec.refined else shape.pose()
             if not shape.contrast:
                 center, angle = (box.x + box.width / 2, box.y + box.height / 2), None
@@ -161,10 +164,11 @@ class Detector:
         return objects
 
     def _shape(self, found: Detection, picture: Picture) -> Outline:
-        if self.spec.refined and not (found.outline and "patches" in self.heads):
+        if self.spec.refined and not (found.outline and self._patch_head):
             return completed(picture, by_colour(picture, found.box, _QUICK_SIDE))
         shape = found.outline or outline(picture, found.box) or solid(found.box, picture)
-        return completed(picture, shape) if self.spec.refined else shape
+        shape = completed(picture, shape) if self.spec.refined else shape
+        return self._patch_head.unshaded(picture, found.label, shape) if self._patch_head else shape
 
     def state(self) -> State:
         """Give the arrays to save."""

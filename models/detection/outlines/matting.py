@@ -24,6 +24,10 @@ _CALM = 0.35
 _NESTED = 0.8
 _FLAT = 0.12
 _BURNT_OUT = 235
+_DARK = 85
+"""Percent of the table's brightness."""
+_SHADOW = (0.04, 0.45)
+"""The least and the greatest share of an outline that is taken for a hard shadow."""
 _DEEP = 1.2
 """This many patches inside the rough shape lies object, whatever its colour."""
 
@@ -87,9 +91,7 @@ def _unshadow(seeds: Pixels, pixels: Pixels, inside: NDArray[np.bool_]) -> NDArr
         return np.zeros_like(inside)
     smooth = cv2.blur(pixels, (3, 3))
     slope = np.maximum.reduce(cv2.split(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _SQUARE)))
-    # As shares of the table's colour, a shadow's three channels are alike and below 1.
-    lit = cv2.split(cv2.transform(smooth, np.diag(100 / np.maximum(table, 8))))
-    least, most = np.minimum(np.minimum(lit[0], lit[1]), lit[2]), np.maximum(np.maximum(lit[0], lit[1]), lit[2])
+    least, most = _lit(cast("Pixels", smooth), table)
     steep = np.partition(slope[rim], at := rim.sum() * 3 // 4)[at]
     calm = (slope <= int(_CALM * steep)) & (most - least < 12) & (least > 45) & (most < 110)
     reached = _reached(calm, seeds == 1) & inside
@@ -97,6 +99,32 @@ def _unshadow(seeds: Pixels, pixels: Pixels, inside: NDArray[np.bool_]) -> NDArr
         seeds[cv2.dilate(reached.view(np.uint8), _SQUARE, iterations=2).view(bool) & (seeds == 2)] = 0
         seeds[reached] = 1
     return np.asarray(calm & (slope <= int(_FLAT * steep)) & (least > 88))
+
+
+def unshaded(picture: Picture, shape: Outline) -> Outline | None:
+    """Give an outline without the dark stretches at its rim that have the table's hue. None if it has few, or many.
+
+    They may be a hard shadow, or just as well a black part of the object. Colour cannot tell.
+    """
+    pixels, inside = picture.rgb((shape.mask.shape[1], len(shape.mask)), shape.window), shape.mask.view(bool)
+    if not len(table := pixels[::3, ::3][~inside[::3, ::3]]):
+        return None
+    least, most = _lit(pixels, np.median(table, axis=0))
+    dark = (most < _DARK) & (most - least < 6 + most // 4) & inside
+    if np.count_nonzero(dark) < _SHADOW[0] * (area := np.count_nonzero(inside)):
+        return None
+    # The opening takes off the shadow's own rim, which is half lit.
+    core = cv2.erode(shape.mask, _SQUARE, iterations=2).view(bool)
+    rest = cv2.morphologyEx((inside & ~_reached(dark, ~core)).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+    mask = filled(cast("Pixels", rest))
+    lost = 1 - np.count_nonzero(mask) / area
+    return replace(shape, mask=mask, coloured=None) if _SHADOW[0] < lost < _SHADOW[1] else None
+
+
+def _lit(pixels: Pixels, table: Floats) -> tuple[Pixels, Pixels]:
+    """Give each pixel's least and greatest channel, in percent of the table's. In a shadow they are alike."""
+    channels = cv2.split(cv2.transform(pixels, np.diag(100 / np.maximum(table, 8))))
+    return np.minimum.reduce(channels), np.maximum.reduce(channels)
 
 
 def _reached(through: NDArray[np.bool_], start: NDArray[np.bool_]) -> NDArray[np.bool_]:

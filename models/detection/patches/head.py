@@ -30,6 +30,7 @@ from robosight.models.detection.outlines.matting import (
     matte,
     sharpened,
     solid,
+    unshaded,
     window_of,
 )
 from robosight.models.detection.outlines.splitting import splits
@@ -63,6 +64,7 @@ _FAMILIAR = 1.35
 """Objects that were taught with boxes seldom read below this level, and their untaught kin seldom above."""
 _MISSHAPEN, _TYPICAL = 0.6, 0.85
 """An outline's intersection over union with the most alike of its label's."""
+_BETTER = 0.04
 _ODD = 0.9
 _CONFIRMED, _UNRECOGNISED = 0.26, 0.2
 """Classify's evidence: below the first, a level loses _VETO times the shortfall. Below the second, an object is odd."""
@@ -107,6 +109,16 @@ class PatchHead:
         if not (known and one.label in known.y and shape and shape.contrast) or one.score < ACCEPT or shape.cut_off:
             return False
         return known.likeness(one.label, shape) < _MISSHAPEN > known.likeness(one.label, completed(picture, shape))
+
+    def unshaded(self, picture: Picture, label: int, shape: Outline) -> Outline:
+        """Leave out what may be a hard shadow, if only the rest has an outline that the label has shown."""
+        known = self.silhouettes
+        if not (known and label in known.y and shape.contrast) or shape.cut_off:
+            return shape
+        lit = unshaded(picture, shape)
+        if lit is None or (most := known.likeness(label, lit) - _BETTER) < _TYPICAL:
+            return shape
+        return lit if known.likeness(label, shape) < most else shape
 
     def _splits(self, shape: Outline, levels: Floats) -> list[Outline]:
         """Give the pieces that an outline may be, unless it is surely of a label that has just that outline."""

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from robosight.camera.picture import ArrayPicture
 from robosight.errors import TooLarge
 from robosight.models.dataset import Dataset, Example, Scene
 from robosight.models.detection import detector
@@ -116,6 +117,17 @@ def test_classify_has_evidence_for_a_taught_part_and_little_for_another():
     classifier, picture = trained(False, "auto")[0].classifier, belt([PARTS[1], ("bracket", 120, 90, 40)])
     bar, other = (Detection(0, 1, np.array(box, float)) for box in ((332, 48, 56, 104), (63, 33, 114, 86)))
     assert evidence_for(classifier, picture, bar) > 0.4 > 0.2 > evidence_for(classifier, picture, other)
+
+
+def test_a_hard_shadow_is_no_part_of_a_size():
+    def mask(shift):
+        points = np.rint(corners("bar", 240 + shift, 180 + shift, 20)).astype(np.int32)
+        return cv2.fillPoly(np.zeros((360, 480), np.uint8), [points], [1]) > 0
+
+    pixels = belt([("bar", 240, 180, 20)]).rgb()
+    pixels[np.any([mask(shift) for shift in range(9)], axis=0) & ~mask(0)] //= 4
+    (found,) = trained(False, "auto")[0].detect(ArrayPicture(pixels), DetectOptions())
+    assert (found.length, found.width) == pytest.approx((100, 30), abs=2)
 
 
 def test_more_objects_than_the_limit_are_refused_and_not_cut_short(monkeypatch):
