@@ -23,7 +23,7 @@ from robosight.models.detection.segmentation import Outline, union
 from robosight.models.features.specs import DetectorSpec
 from robosight.models.maths.affine import bounds, turning
 from robosight.models.maths.arrays import Features, Floats, State, section, sections
-from robosight.models.maths.boxes import HIT, as_array, covered, intersections, iou, rounded, widened
+from robosight.models.maths.boxes import HIT, as_array, clipped, covered, intersections, iou, rounded, widened
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
 
@@ -73,7 +73,8 @@ class ThingFinder:
         traced = [shape for shape in shapes if shape.contrast]
         places = islands(picture, region, sizes[0], shapes)
         if near is not None:
-            places = places[intersections(places, near).any(axis=1)]
+            everywhere = np.array_equal(places, [region])
+            places = clipped(near, region) if everywhere else places[intersections(places, near).any(axis=1)]
         proposals = self.proposer.propose(self.grid_extractor, picture, region, sizes, MOST_PROPOSALS, places)
         kin = [(one.box, _OBJECTNESS) for one in doubted if self.network]
         for box, objectness in [*kin, *zip(proposals.boxes, proposals.objectness, strict=True)]:

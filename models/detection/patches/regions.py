@@ -1,4 +1,4 @@
-"""Searching a whole frame: the layer's map of it, and the regions of that map which may be objects."""
+"""Searching a frame: the layer's map of it or of its islands, and the regions of that map which may be objects."""
 
 import heapq
 import math
@@ -31,6 +31,7 @@ _CONTEXT = 2
 _SPARSE = 0.6
 """If large islands take more than this share of a region, it is read whole."""
 _SPILL = 0.3
+"""The share of an island's surroundings that may read as taught objects."""
 _FAINTEST = 0.17
 _CLEAR = 0.4
 _WELL_SEEN = 14

@@ -21,6 +21,8 @@ _PATTERNED = 6
 """Grey levels: the median slope from which a table could hide a faint object."""
 _SPREAD = 2
 """Pixels by which the filters widen an edge on each side."""
+_FRINGE = 7
+"""Edges that keep within so many pixels of a known object are those of its shadow."""
 _SPECK = 0.5
 """An island under this share of the smallest object is dirt."""
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -37,10 +39,11 @@ def islands(picture: Picture, region: Rectangle, least: float, known: Sequence[O
     slope = np.maximum.reduce(cv2.split(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _SQUARE)))
     if (grain := np.median(slope[::3, ::3])) > _PATTERNED:
         return as_array([region])
-    edges = (slope > 2.5 * grain + 3).view(np.uint8)
-    if known:
-        edges &= 1 - cv2.dilate(union(known, region, size).view(np.uint8), _SQUARE, iterations=_SPREAD + 1)
-    step = np.tile(np.divide(region[2:], size), 2)
-    boxes = as_array(cv2.connectedComponentsWithStats(cv2.morphologyEx(edges, cv2.MORPH_CLOSE, _SQUARE))[2][1:, :4])
+    taken = union(known, region, size).view(np.uint8)
+    edges = (slope > 2.5 * grain + 3) & (cv2.dilate(taken, _SQUARE, iterations=_SPREAD + 1) == 0)
+    joined = cv2.morphologyEx(edges.view(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(joined)
+    clear = np.unique(numbers[edges & (cv2.dilate(taken, _SQUARE, iterations=_FRINGE) == 0)])
+    boxes, step = as_array(stats[clear, :4]), np.tile(np.divide(region[2:], size), 2)
     boxes = merged(boxes[boxes[:, 2:].max(axis=1) - 2 * _SPREAD >= _SPECK * smallest / step[0]], 1)
     return clipped(boxes * step + (*region[:2], 0, 0), region)
