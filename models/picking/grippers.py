@@ -20,6 +20,8 @@ _CUP_SEALED = 0.7
 _CUP_ROUGHNESS = 0.0006
 _CUP_TILT = math.tan(math.radians(20))
 _CUP_PLACES = 150
+_CUP_GAP = (math.radians(20), math.radians(65))
+"""The widest stretch of the rim that may have no point: of an outline's, and of a sensor's, which has holes."""
 
 
 class Aim(NamedTuple):
@@ -113,8 +115,10 @@ def _outwards(part: Part, radius: float) -> Floats:
 def _seat(under: Floats, radius: float, part: Part) -> float | None:
     """Give the height of the plane through the points under a cup, if they are all round its rim and on one plane."""
     rim = under[np.linalg.norm(under[:, :2], axis=1) > radius - max(1.5 * part.spacing, radius / 6)]
-    eighths = np.unique(np.floor(np.arctan2(rim[:, 1], rim[:, 0]) * 4 / np.pi) % 8)
-    if len(eighths) < 8 or len(under) < _CUP_SEALED * 0.5 * np.pi * (radius / part.spacing) ** 2:
+    if not len(rim) or len(under) < _CUP_SEALED * 0.5 * np.pi * (radius / part.spacing) ** 2:
+        return None
+    turns = np.sort(np.arctan2(rim[:, 1], rim[:, 0]))
+    if np.diff(turns, append=turns[0] + 2 * np.pi).max() > max(2 * part.spacing / radius, _CUP_GAP[part.noise > 0]):
         return None
     if np.linalg.norm(under[:, :2], axis=1).min() > max(radius / 2, 1.5 * part.spacing):
         return None

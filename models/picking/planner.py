@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import scipy
@@ -18,6 +18,7 @@ from robosight.models.picking.from_depth import parts_from_depth
 from robosight.models.picking.from_heights import parts_from_heights
 from robosight.models.picking.grippers import Aim, Grasp, reach_of, with_fingers, with_suction
 from robosight.models.picking.grips import Grip
+from robosight.models.picking.holes import without_holes
 from robosight.models.picking.part import Part, Unpickable
 from robosight.models.picking.relief import Relief
 from robosight.models.picking.splitting import split
@@ -110,7 +111,13 @@ class Planner:
             return relief.frame, parts_from_depth(relief, self._wanted, splitter, reach_of(self.options), tallest)
         assert self.view.table is not None
         frame = LevelFrame.on(self.view, *self.view.table)
-        return frame, parts_from_heights(frame, objects, self._wanted, self._height_of, tallest)
+        parts = parts_from_heights(frame, objects, self._wanted, self._height_of, tallest)
+        solid = partial(without_holes, self.picture, frame, margin=self.options.margin)
+        return frame, (solid(part) if self._needs_a_seat(part) else part for part in parts)
+
+    def _needs_a_seat(self, part: Part | Unpickable) -> TypeGuard[Part]:
+        """Tell whether a place for a cup must be found on it. A taught one is believed."""
+        return isinstance(part, Part) and self.options.gripper == "suction" and part.found.label not in self.grips
 
     def _height_of(self, label: str) -> float | None:
         taught = self.parts[label].height if label in self.parts else None

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -242,3 +243,13 @@ def test_unknown_things_are_sought_wherever_the_gripper_reaches_and_round_wanted
     pixels, near = view.project((rim - view.pose[:3, 3]) @ view.pose[:3, :3]), surroundings("bar", box)
     assert ((pixels > near[:2]) & (pixels < near[:2] + near[2:])).all()
     assert surroundings("tile", box) is None
+
+
+@pytest.mark.parametrize(("hole", "cup", "picks"), [(0.01, 0.01, 1), (0.02, 0.01, 1), (0.02, 0.02, 0)])
+def test_without_depth_a_cup_keeps_off_a_hole(hole, cup, picks):
+    view, options = camera(), PickOptions(gripper="suction", part_height=0.02, cup=cup)
+    rgb, _, shown = traced([TILE], view)
+    cv2.circle(rgb, (240, 180), round(hole * 520 / 0.48), (75, 80, 78), -1)
+    answer = Planner(ArrayPicture(rgb), view, options, {}, {}, None).plan([detected("tile", shown == 0)], None)
+    assert [np.hypot(*pick.position[:2]) > hole + cup / 2 for pick in answer["picks"]] == [True] * picks
+    assert answer["left_out"] == ({} if picks else {"no_flat_spot": 1})
