@@ -93,10 +93,13 @@ class Tracker:
         # What is new most likely moves as the rest does.
         if known := [track.velocity for track in self._tracks if track.announced and track.velocity is not None]:
             self._flow = np.median(known, axis=0)
-        centres = np.array([each.center for each in found])[:, None, None]
-        off = np.linalg.norm(centres - [track.guesses(moment, self._flow) for track in tracks], axis=3)
+        centres = np.array([each.center for each in found])[:, None] @ (1, 1j)
+        moved, stopped = np.array([track.guesses(moment, self._flow) for track in tracks]).transpose(1, 0, 2) @ (1, 1j)
+        # A belt that moves in jerks leaves a part anywhere between the two.
+        way = moved - stopped
+        slowed = stopped + way * np.clip(((centres - stopped) * way.conj()).real / (np.abs(way) ** 2 + 1e-9), 0, 1)
         lengths = np.array([max(track.latest.box[2:]) for track in tracks])
-        distance = np.minimum(off[..., 0] / lengths, off[..., 1] / lengths + _REACH * 0.75)
+        distance = np.minimum(np.abs(centres - moved) / lengths, np.abs(centres - slowed) / lengths + _REACH * 0.75)
         same = np.array([[each.label == track.latest.label for track in tracks] for each in found])
         far = [_FIRST_REACH + track.misses if track.velocity is None else _REACH for track in tracks]
         reach = np.where(same, far, _RELABEL_REACH)

@@ -104,6 +104,15 @@ def test_a_part_that_is_uncertain_for_a_long_way_is_counted_once():
     assert [(change.type, change.object.id) for change in changes] == [("appeared", 1)]
 
 
+def test_a_part_that_moves_in_jerks_keeps_its_id():
+    tracker, changes = Tracker(3), []
+    for step in range(12):
+        for late, x in ((0, 20 * step), (0.02, 20 * step + 20)):
+            changes += tracker.update([part(x + 20 * step)], step / 5 + late)[1]
+    assert [(change.type, change.object.id) for change in changes] == [("appeared", 1)]
+    assert tracker.followed == {1}
+
+
 def test_a_thing_with_no_label_appears_and_is_gone():
     _, changes = follow([[part(100, label=None)]] * 4 + [[]] * 8)
     assert [(c.type, c.label, c.object.id) for c in changes] == [("appeared", None, 1), ("gone", None, 1)]
