@@ -39,6 +39,7 @@ class Arm:
         gear = p.createConstraint(self._body, 9, self._body, 10, p.JOINT_GEAR, (1, 0, 0), (0, 0, 0), (0, 0, 0))
         p.changeConstraint(gear, gearRatio=-1, erp=0.1, maxForce=50)
         self._drive(np.array(_REST))
+        self._sucked: int | None = None
 
     def move(self, goal: np.ndarray, speed: float = 0.6) -> None:
         """Move in a straight line, at so many metres a second."""
@@ -56,6 +57,21 @@ class Arm:
     def grip(self, opening: float) -> None:
         """Move the fingers, until they meet something."""
         p.setJointMotorControlArray(self._body, _FINGERS, p.POSITION_CONTROL, [opening / 2] * 2, forces=[15] * 2)
+        self._wait(50)
+
+    def suck(self, on: bool) -> None:
+        """The closed fingertips stand in for a cup, which holds the loose thing that it presses on."""
+        if self._sucked is not None:
+            p.removeConstraint(self._sucked)
+        touched = [one[2] for one in p.getContactPoints(self._body) if one[3] in _FINGERS and one[7][2] > 0.9]
+        loose = [body for body in touched if on and p.getDynamicsInfo(body, -1)[0]]
+        self._sucked = None
+        if loose:
+            tool = p.invertTransform(*p.getLinkState(self._body, _TOOL)[:2])
+            at, turn = p.multiplyTransforms(*tool, *p.getBasePositionAndOrientation(loose[0]))
+            self._sucked = p.createConstraint(
+                self._body, _TOOL, loose[0], -1, p.JOINT_FIXED, (0, 0, 0), at, (0, 0, 0), turn
+            )
         self._wait(50)
 
     def pose(self) -> list[float]:

@@ -30,17 +30,24 @@ _MIDDLE = np.r_[np.reshape(AREA, (2, 2)).mean(axis=0), 0]
 _TILTS = [(0, 0), (22, 0), (-22, 0), (0, 18), (0, -18), (16, 14), (-16, 14), (16, -14), (-16, -14)]
 _TRAVEL, _CLOSER = 0.17, 0.2
 _MOST_PICKS = 12
+_TALLEST = 0.06
+"""Nothing taller gets onto this table."""
+_FINGERTIPS = 0.008
+"""So far the Panda's reach past its tool point."""
 
 
 class Program:
     """Calibrates, learns and sorts."""
 
-    def __init__(self, arm: Arm, camera: Camera, client: Client, mounting: str) -> None:
+    def __init__(self, arm: Arm, camera: Camera, client: Client, mounting: str, gripper: str) -> None:
         self._arm, self._camera, self._client, self._mounting = arm, camera, client, mounting
+        self._gripper = gripper
         self._calibration = client.cameras.calibration(_NAME)
         self._lookout = pose((0.41, 0, 0.48) if mounting == "wrist" else (0.22, 0, 0.3), facing_down())
         self.picture: bytes | None = None
         """The first one of the last sorting, with its picks drawn."""
+        self.left_out: dict[str, int] = {}
+        """Why parts had no pick at the last look."""
 
     def calibrate(self) -> str:
         """Show the camera the board from many sides. The drawing is good enough to keep it in view."""
@@ -106,20 +113,29 @@ class Program:
             arm=self._arm.pose() if self._mounting == "wrist" else None,
             area=area,
             annotate=self.picture is None,
+            gripper=self._gripper,
+            unknown_height=_TALLEST,
             **GRIPPER,
         )
         self.picture = self.picture or base64.b64decode(answer.picture)
+        self.left_out = answer.left_out
         return answer.picks[0] if answer.picks else None
 
     def _carry_out(self, pick: Pick) -> None:
         (x, y, top), turn = pick.position, Rotation.from_quat(pick.orientation)
         self._arm.move(pose((x, y, _TRAVEL), turn))
-        self._arm.grip(pick.opening)
-        # The Panda's fingertips reach 8 mm past its tool point.
-        self._arm.move(pose((x, y, top - min(0.012, pick.height - 0.01)), turn), speed=0.3)
-        self._arm.grip(0)
+        self._arm.grip(pick.opening or 0)
+        if self._gripper == "suction":
+            self._arm.move(pose((x, y, top + _FINGERTIPS - 0.003), turn), speed=0.3)
+            self._arm.suck(on=True)
+        else:
+            self._arm.move(pose((x, y, top - min(0.012, pick.height - _FINGERTIPS - 0.002)), turn), speed=0.3)
+            self._arm.grip(0)
         self._arm.move(pose((x, y, _TRAVEL), turn), speed=0.4)
         self._arm.move(pose((*BINS[pick.label], _TRAVEL), facing_down()))
         self._arm.move(pose((*BINS[pick.label], _TRAVEL - 0.05), facing_down()))
-        self._arm.grip(0.08)
+        if self._gripper == "suction":
+            self._arm.suck(on=False)
+        else:
+            self._arm.grip(0.08)
         self._arm.move(pose((*BINS[pick.label], _TRAVEL + 0.05), facing_down()))

@@ -61,6 +61,7 @@ def set_up(world: World, program: Program, client: Client) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--mounting", choices=["fixed", "wrist"], default="fixed")
+    parser.add_argument("--gripper", choices=["fingers", "suction"], default="fingers")
     parser.add_argument("--layouts", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-depth", action="store_true", help="use the table's plane and each part's height")
@@ -70,13 +71,14 @@ def main() -> None:
     world, random = World(options.mounting, options.seed), np.random.default_rng(options.seed)
     fates, errors = Counter(), []
     with service() as client:
-        program = Program(world.arm, world.camera, client, options.mounting)
+        program = Program(world.arm, world.camera, client, options.mounting, options.gripper)
         set_up(world, program, client)
         for layout in range(options.layouts):
             world.lay_out([None, *random.choice(list(TAUGHT), 4, replace=layout > 0).tolist()])
             world.film = None if layout else []
             errors += [world.error_of(pick.position, pick.orientation) for pick in program.sort(not options.no_depth)]
             now = Counter(fate(*thing) for thing in world.whereabouts())
+            now.update({f"seen as {reason}": count for reason, count in program.left_out.items() if now["left"]})
             fates += now
             print(f"Layout {layout + 1}: {', '.join(f'{count} {name}' for name, count in now.items())}", flush=True)
             if world.film:
