@@ -78,9 +78,17 @@ _PRIORS = {
 
 
 def fit_scale(
-    results: HeldOutResults, scale: Scale, settings: TrainSettings, features: Extractor, levels: Sequence[float]
+    results: HeldOutResults,
+    scale: Scale,
+    settings: TrainSettings,
+    features: Extractor,
+    levels: Sequence[float],
+    slips: int = 0,
 ) -> Scale:
-    """Give the scale with its middles, spread and margin. `levels` are those of the look."""
+    """Give the scale with its middles, spread and margin.
+
+    `levels` are those of the look. The margin may let so many `slips` through, even among under 100 trials.
+    """
     if settings.preset:
         return replace(scale, margin=_TIE)
     untaught, prior = _untaught(results), _PRIORS[features.spec.kind]
@@ -97,7 +105,7 @@ def fit_scale(
     middles = np.maximum(middles, _floors(results, len(middles)))
     usual = next((np.median(part.evidence) for part in (*untaught, results.stock) if len(part)), 0)
     scale = replace(scale, middles=middles, spread=max(float(np.median(middles) - usual), 0.05) / _odds(MIDDLE_RATE))
-    return replace(scale, margin=_margin(_taught(results), scale))
+    return replace(scale, margin=_margin(_taught(results), scale, slips))
 
 
 def fit_thresholds(results: HeldOutResults, scale: Scale, labels: Sequence[str], settings: TrainSettings) -> Thresholds:
@@ -231,11 +239,10 @@ def _prior(results: HeldOutResults, scale: Scale, prior: _Prior) -> NDArray[np.f
     return np.asarray(base + span * np.nan_to_num(levels, nan=prior.untried))
 
 
-def _margin(taught: HeldOutPredictions, scale: Scale) -> float:
+def _margin(taught: HeldOutPredictions, scale: Scale, slips: int) -> float:
     """Give the least lead over the runner-up at which few held-out pictures are named wrongly."""
     wrong = taught[~taught.right & (scale.score(taught.evidence, taught.best) >= 0.5)]
-    # One odd example among dozens must not make every label shy.
-    allowed = max(int(_WRONG_RATE * len(taught)), len(taught) >= _DOZENS)
+    allowed = max(int(_WRONG_RATE * len(taught)), slips if len(taught) >= _DOZENS else 0)
     leads: Floats = np.sort(wrong.lead)[::-1][allowed:]
     return float(np.clip(leads.max(initial=0) + 1e-4, *_MARGINS))
 

@@ -50,7 +50,8 @@ def fit_cascade(
     outputs = look.trials(raw)
     weight = second_look_weight(first.results, look.results(outputs, raw))
     results = look.results(outputs.blended(first_outputs, weight), raw)
-    second = Calibrated(results, fit_scale(results, raw, look.settings, features, SECOND_LEVELS))
+    # An example that even this look takes for another label is an odd one, and must not make every label shy.
+    second = Calibrated(results, fit_scale(results, raw, look.settings, features, SECOND_LEVELS, slips=1))
 
     # Whatever rate was asked for, no score between reject and accept is left to the first look.
     accept, reject = fit_thresholds(*first, labels, look.settings).for_label("", 1, 0)

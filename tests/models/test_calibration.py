@@ -104,11 +104,12 @@ def test_only_calibration_pictures_of_several_untaught_objects_can_lower_the_cut
     assert varied_site < plain <= one_scene
 
 
-def test_one_odd_example_does_not_widen_the_margin():
-    x = clusters(1, 4, 10)
-    plain = taught(vector_examples(x))[0].scale.margin
-    x[0, 0] = x[1].mean(axis=0)
-    assert taught(vector_examples(x))[0].scale.margin == plain
+def test_one_odd_example_widens_only_the_first_looks_margin():
+    examples = shots(TAUGHT, range(5))
+    examples[0] = replace(examples[0], label="mug")
+    before, (after, _) = usual()[0], taught(examples)
+    assert after.scale.margin > before.scale.margin
+    assert after.second.scale.margin == before.second.scale.margin
 
 
 def test_a_users_network_keeps_the_rate_among_its_own_trials(tmp_path):
