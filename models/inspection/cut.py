@@ -16,6 +16,7 @@ _PRIOR_PICTURES = 6
 _TRUSTED_TAIL = 1.5
 _TRUSTED_SCATTER = 50
 _HELD_OUT_EXCESS = 0.7
+_ENOUGH_VIEWS = 50
 
 
 def as_if_new(logs: Floats, views: int) -> Floats:
@@ -23,7 +24,7 @@ def as_if_new(logs: Floats, views: int) -> Floats:
 
     A new picture meets the whole memory, and the projection has not been fitted to what sets it apart.
     """
-    return logs - _HELD_OUT_EXCESS / views
+    return logs - _HELD_OUT_EXCESS * max(1 / views - 1 / _ENOUGH_VIEWS, 0)
 
 
 def representative(logs: Floats) -> NDArray[np.bool_]:
