@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from robosight.models.inspection.loose.template import SIDE, Edges, Sketch, Template, matrix
+from robosight.models.inspection.loose.template import ANOTHER_FIT, SIDE, Edges, Sketch, Template, matrix
 from robosight.models.inspection.silhouette import Mask
 from robosight.models.maths.arrays import Features, Floats
 
@@ -16,6 +16,8 @@ _STARTS = 3
 _MOST = 0.85
 _LEAST_FIT = 1.3
 _MOST_KINDS = 4
+_SAME_KIND = 0.35
+"""How much worse than usual a part may fit. One of a like kind must be left for its own template."""
 _LEAST_LEFT = 0.33
 """The share of the moving edges that must be left for another kind to be sought. Noise leaves 0.3."""
 _LEAST_EDGE = 0.25
@@ -53,6 +55,8 @@ def fit_loose_parts(sketches: Sequence[Sketch], least_fixed: float = 0) -> list[
         count = np.quantile([*map(len, poses)], [1 - _MOST], method="lower")
         parts.append(LoosePart(replace(template, count=count), mask))
         sketches = [sketch.erased(mask, own) for sketch, own in zip(sketches, poses, strict=True)]
+    if len(parts) == 1:  # With no other kind to mistake for it, a damaged one is followed too.
+        return [parts[0]._replace(template=replace(parts[0].template, another_fit=np.array([ANOTHER_FIT])))]
     return parts
 
 
@@ -80,9 +84,9 @@ def _one_kind(sketches: Sequence[Sketch], fixed: Edges) -> LoosePart | None:
         return None
     # No more is undone than good parts turn, or one that is fitted the wrong way round would pass.
     reach = 1.5 * max(abs(pose[2]) for pose in poses) + np.radians(8)
-    return LoosePart(
-        Template.of(part, fixed, np.pi if reach > np.pi / 2 else reach), cv2.erode(mask, _RIM).astype(np.uint8)
-    )
+    template = Template.of(part, fixed, np.pi if reach > np.pi / 2 else reach)
+    another_fit = np.array([max(float(np.median(fits)) - _SAME_KIND, ANOTHER_FIT)])
+    return LoosePart(replace(template, another_fit=another_fit), cv2.erode(mask, _RIM).astype(np.uint8))
 
 
 def _fixed(sketches: Sequence[Sketch]) -> Edges:

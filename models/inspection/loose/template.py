@@ -25,7 +25,7 @@ _CANDIDATES = 4
 _SAME_PLACE = 6
 _POINTS, _LEAST_POINTS = 1200, 60
 MOST_TOGETHER = 8
-_ANOTHER_FIT = 1.15
+ANOTHER_FIT = 1.15
 """Clutter reaches about 0.9, and a good part 1.5 or more."""
 _OUTLINE = np.ones((9, 9), np.uint8)
 """A part's mask ends short of its outline."""
@@ -104,6 +104,8 @@ class Template:
     """(2, 3): from the pixels of a view of the part to its own."""
     count: Indices = field(default_factory=lambda: np.ones(1, np.intp))
     """(1,): how many of the part a good picture shows at least."""
+    another_fit: Floats = field(default_factory=lambda: np.array([ANOTHER_FIT]))
+    """(1,): how well any more must fit."""
 
     @classmethod
     def of(cls, part: Sketch, fixed: Edges, reach: float) -> Self:
@@ -132,7 +134,7 @@ class Template:
         poses: list[Floats] = []
         while len(poses) <= MOST_TOGETHER:
             pose, fit = self.find(sketch)
-            if len(poses) >= self.count[0] and fit < _ANOTHER_FIT:
+            if len(poses) >= self.count[0] and fit < self.another_fit[0]:
                 break
             poses.append(pose)
             sketch = sketch.erased(mask, [pose])
