@@ -37,6 +37,7 @@ class Following(Strict):
     window: tuple[float, float, float, float] = Field(description="Left, top, width and height from the centre.")
     backdrop: tuple[float, float, float] = Field(description="The usual colour of the backdrop.")
     backdrop_spread: float = Field(ge=0, description="How far from that the taught backdrops are, at most.")
+    smooth_backdrop: bool = Field(False, description="Whether the backdrop beside the part is blurred.")
 
 
 class Pose(NamedTuple):
@@ -257,6 +258,8 @@ def _on_usual_backdrop(
     Leaving those patches out would not do: a network's view of each patch takes in the whole picture.
     """
     near = np.ones((CELL + 1, CELL + 1), np.uint8)
+    if following.smooth_backdrop:
+        pixels = _blurred_beside(pixels, outline)
     change = np.array(following.backdrop) - colour
     if np.abs(change).max() > following.backdrop_spread + 12:
         part = np.zeros(pixels.shape[:2], np.float32)
@@ -268,6 +271,15 @@ def _on_usual_backdrop(
         share = np.maximum(share * cv2.dilate(part, near), cv2.erode(part, near))
         pixels, colour = np.clip(pixels + (1 - share[..., None]) * change, 0, 255).astype(np.uint8), colour + change
     return _painted_out(pixels, cv2.dilate(kept, near).astype(np.uint8), colour, len(near))
+
+
+def _blurred_beside(pixels: Pixels, outline: NDArray[np.int32]) -> Pixels:
+    """Blur the backdrop, and none of the part into it. The networks would heed a faint scuff there as on the part."""
+    part = cv2.dilate(cv2.fillPoly(np.zeros(pixels.shape[:2], np.float32), [outline], (1,)), np.ones((5, 5)))
+    beside, window = 1.001 - part, (CELL + 1, CELL + 1)
+    blurred = cv2.blur(pixels * beside[..., None], window) / cv2.blur(beside, window)[..., None]
+    weight = cv2.blur(part, (3, 3))
+    return cast("Pixels", cv2.blendLinear(pixels, np.rint(blurred).astype(np.uint8), weight, 1 - weight))
 
 
 def _painted_out(pixels: Pixels, kept: Mask, colour: Floats, softness: int) -> Pixels:

@@ -18,6 +18,8 @@ from robosight.models.maths.sampling import spaced
 from robosight.schemas.base import Rectangle
 
 _LEVELS = (10, 15, 22, 33, 50)
+_SMOOTH = 0.8
+"""The most `Survey.grain` of a backdrop that is blurred. A coarser one is learned, and would stay sharp in shadows."""
 _MOST = 0.85
 """The share of the pictures in which something must hold."""
 _LEAST_SHOWN = 4
@@ -117,6 +119,7 @@ def _following(level: float, found: _Found) -> Framing:
     reference, rings, reach = _turns(found, elongated, backdrop)
     following = Following(
         level=level,
+        smooth_backdrop=bool(np.median([survey.grain(level) for survey, _ in found]) < _SMOOTH),
         radii=tuple(float(np.exp(radius)) if kept else None for radius, kept in zip(usual, steady, strict=True)),
         reach=reach,
         direction=reference.axis[0] if elongated else 0,

@@ -91,6 +91,11 @@ class Survey:
                     found.append(blob)
         return sorted(found, key=lambda blob: -blob.area)
 
+    def grain(self, level: float) -> float:
+        """Give the backdrop's usual fine detail, in grey levels."""
+        grey = self._pixels.mean(axis=2)
+        return float(np.median(np.abs(grey - cv2.blur(grey, (5, 5)))[self.contrast <= max(level, self.contrast.min())]))
+
     def to_source(self, points: Floats) -> Floats:
         """Turn (..., 2) of its own pixels' centres into the picture's."""
         return np.asarray((points + 0.5) * self.step - 0.5 + self.region[:2])

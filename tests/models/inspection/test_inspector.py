@@ -65,6 +65,16 @@ def test_another_backdrop_and_litter_on_it_are_no_defect(ask, backdrop):
     assert (ask(good).status, ask(bad).status) == ("pass", "fail")
 
 
+def test_faint_scuffs_on_a_smooth_belt_beside_the_part_hardly_count(ask):
+    clean = assembly(41, turn=30)[0]
+    lines = np.zeros(clean.shape[:2], np.uint8)
+    for x in range(-320, 320, 9):
+        cv2.line(lines, (x, 0), (x + 320, 320), 12)
+    belt = np.abs(clean - np.median(clean, axis=(0, 1))).max(axis=2) < 20
+    belt = cv2.floodFill(cv2.erode(belt.view(np.uint8), np.ones((3, 3))), None, (0, 0), 2)[1] == 2
+    assert ask(clean + (lines * belt)[..., None]).anomaly < min(ask(clean).anomaly + 0.1, 0.5)
+
+
 def test_a_part_that_lies_loose_before_clutter_is_followed_and_its_surroundings_still_count():
     how = {"turn": 15, "shift": 30, "cluttered": True}
     ask, report = taught(examples(plates(range(6), **how)))
