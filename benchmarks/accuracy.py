@@ -22,8 +22,8 @@ from benchmarks.accuracy_suites import Judge, Shot, Suite, nameless, ours, their
 from robosight.camera.decode import EncodedPicture, encode
 from robosight.models.features.augment import varied, warped
 from robosight.models.maths.sampling import spaced
-from robosight.schemas.evaluation import Evaluation
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.reports.evaluation import Evaluation
+from robosight.schemas.trainings.training import TrainSettings
 
 HEADS = ("error", "right@5", "named right", "named wrong", "untaught named", "strangers named", "second looks")
 CHOICES = 4

@@ -21,7 +21,7 @@ from robosight.models.synthetic import negatives
 from robosight.models.train import train
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 
 def shot(label: int, take: int) -> Picture:

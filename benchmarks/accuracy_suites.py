@@ -26,9 +26,9 @@ from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import FeatureSource
 from robosight.schemas.base import Rectangle
-from robosight.schemas.evaluation import Trial
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.reports.evaluation import Trial
+from robosight.schemas.trainings.training import TrainSettings
 from robosight.service.config import load_config
 
 Shot = tuple[str | None, bytes]

@@ -12,8 +12,8 @@ from robosight.models.detection.homography import fit_table
 from robosight.models.geometry.board import find_board
 from robosight.models.geometry.hand_eye.from_poses import fit_poses
 from robosight.models.geometry.lens import rays
-from robosight.schemas.calibration import TablePoints
-from robosight.schemas.calibration_sessions import Board, SessionSettings
+from robosight.schemas.live.calibration import TablePoints
+from robosight.schemas.live.calibration_sessions import Board, SessionSettings
 from tests.models.geometry.cell import DOWN, LENS, Cell, carried, motion, picture, pixels_of, shown
 
 FIRST_SEED = 1000

@@ -28,9 +28,9 @@ from robosight.models.maths.boxes import as_array, iou
 from robosight.models.train import train
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
+from robosight.schemas.answering.detection import DetectedObject, DetectOptions
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.detection import DetectedObject, DetectOptions
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 Labelled = tuple[bytes, Sequence[LabelledBox]]
 USUAL = DetectOptions()

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from robosight import Client
-from robosight.schemas.comparison import Comparison
+from robosight.schemas.reports.comparison import Comparison
 from tests.running import Service
 
 

@@ -20,9 +20,9 @@ from robosight.models.dataset import Dataset, Example
 from robosight.models.predictor import Predictor
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.inspection import Inspection, InspectOptions
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.answering.inspection import Inspection, InspectOptions
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.trainings.training import TrainSettings
 from tests.models.inspection.assemblies import FAULTS, row
 
 _SCENES = {

@@ -21,8 +21,8 @@ from robosight.experiments.maciel_peters import stressed
 from robosight.models.dataset import Dataset
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.methods import Filter
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.methods import Filter
+from robosight.schemas.trainings.training import TrainSettings
 
 LUMINANCE = {"features": "luminance"}
 USUAL = [

@@ -24,9 +24,9 @@ from robosight.camera.picture import Pixels
 from robosight.models.dataset import Dataset
 from robosight.models.predictor import Predictor
 from robosight.models.train import train
-from robosight.schemas.answers import ClassifyOptions
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.answering.answers import ClassifyOptions
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.trainings.training import TrainSettings
 
 FRAME = (640, 480)
 SIZES = (110, 70, 160, 90, 56)

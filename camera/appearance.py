@@ -8,7 +8,7 @@ import numpy as np
 
 from robosight.camera.picture import Picture, Pixels
 from robosight.schemas.base import Rectangle
-from robosight.schemas.drift import Appearance
+from robosight.schemas.live.drift import Appearance
 
 _SIZE = (128, 128)
 """What the quick network sees, so that a JPEG is not decoded again, and finer blur is no concern."""

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from robosight.camera.picture import Depth, Pixels, Size, scaled, scaled_depth
-from robosight.schemas.calibration import Lens
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.cameras import CameraConfig
 
 _TV_LINES = (480, 486, 576)
 _INTERLACED_LINES = (*_TV_LINES, 1080)

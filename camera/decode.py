@@ -20,7 +20,7 @@ from robosight.camera.picture import ArrayPicture, Decoding, Picture, Pixels, Si
 from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
 from robosight.files.picture_formats import PILLOW_FORMATS
 from robosight.schemas.base import Rectangle
-from robosight.schemas.cameras import BitDepth
+from robosight.schemas.live.cameras import BitDepth
 
 MAX_PIXELS = 128_000_000
 

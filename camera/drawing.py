@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from PIL import ImageFont
 
 from robosight.camera.picture import Picture, Pixels
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.answering.inspection import Verdict
+from robosight.schemas.answering.picking import Picks
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
-from robosight.schemas.inspection import Verdict
-from robosight.schemas.picking import Picks
 
 Colour = tuple[int, int, int]
 

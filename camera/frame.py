@@ -11,7 +11,7 @@ from robosight.camera.blank import shows_colour_bars, suspect_colour, why_blank
 from robosight.camera.correction import Correction
 from robosight.camera.decode import EncodedPicture
 from robosight.camera.picture import ArrayPicture, ChannelOrder, Depth, Picture, Pixels, Size
-from robosight.schemas.calibration import Lens
+from robosight.schemas.live.calibration import Lens
 
 _GLANCE = 12
 _FLAT_JPEG_BYTES, _HEADER_BYTES = 0.08, 2000

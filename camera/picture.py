@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from robosight.errors import BadInput
 from robosight.schemas.base import Rectangle
-from robosight.schemas.calibration import Lens
-from robosight.schemas.cameras import BitDepth
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.cameras import BitDepth
 
 Pixels = NDArray[np.uint8]
 Depth = NDArray[np.uint16]

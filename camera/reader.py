@@ -15,7 +15,7 @@ from robosight.camera.sources import files, mjpeg, realsense, rtsp
 from robosight.camera.sources.base import Frames, Link, lost, no_signal, stalled
 from robosight.camera.sources.device import capture
 from robosight.errors import BadInput, Unavailable
-from robosight.schemas.cameras import CameraState, Fault, FrameInfo, Kind, Setting
+from robosight.schemas.live.cameras import CameraState, Fault, FrameInfo, Kind, Setting
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from robosight.camera.frame_selection import Take
 from robosight.camera.sources.video import opened, video_shot
 from robosight.errors import BadInput, Unavailable
 from robosight.schemas.base import Rectangle
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 
 _TRIES_A_STRETCH = 4
 _AS_IT_IS = CameraConfig(source="video")

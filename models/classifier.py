@@ -19,10 +19,10 @@ from robosight.models.methods.base import Correlator, Peak, Recognizer
 from robosight.models.neighbours import Neighbours
 from robosight.models.scale import Scale
 from robosight.schemas.base import Rectangle
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.report import Nearest
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.reports.report import Nearest
+from robosight.schemas.trainings.training import TrainSettings
 
 _SLOW_MS = 20
 _SLOW_NUMBERS = 20_000_000

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from robosight.models.classifier import Prediction
-from robosight.schemas.answers import Status
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.answering.answers import Status
+from robosight.schemas.models.thresholds import Thresholds
 
 Pair = tuple[float, float]
 """Accept, then reject."""

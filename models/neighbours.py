@@ -7,7 +7,7 @@ import numpy as np
 
 from robosight.models.maths.arrays import Features
 from robosight.models.maths.missing import masked_squared_distances
-from robosight.schemas.report import Nearest
+from robosight.schemas.reports.report import Nearest
 
 _MOST_NUMBERS = 3_000_000
 _CHUNK = 1024

@@ -20,14 +20,14 @@ from robosight.models.geometry.view import CameraView
 from robosight.models.inspection.request import InspectRequest
 from robosight.models.picking.planner import Planner
 from robosight.models.trained_model import TrainedModel
-from robosight.schemas.answers import Answer, ClassifyOptions, Explanation
+from robosight.schemas.answering.answers import Answer, ClassifyOptions, Explanation
+from robosight.schemas.answering.detection import DetectedObject, Detections, DetectOptions
+from robosight.schemas.answering.inspection import Inspection, InspectOptions
+from robosight.schemas.answering.picking import PickOptions, Picks
 from robosight.schemas.base import Rectangle
-from robosight.schemas.calibration import TableFit
-from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import DetectedObject, Detections, DetectOptions
-from robosight.schemas.inspection import Inspection, InspectOptions
-from robosight.schemas.picking import PickOptions, Picks
-from robosight.schemas.thresholds import Limits, Thresholds
+from robosight.schemas.live.calibration import TableFit
+from robosight.schemas.live.cameras import FrameInfo
+from robosight.schemas.models.thresholds import Limits, Thresholds
 
 _NEAREST = 5
 

@@ -28,9 +28,9 @@ from robosight.models.picking.grips import Grip
 from robosight.models.scale import Scale, families
 from robosight.models.trained_model import TrainedModel
 from robosight.schemas.base import Label, Rectangle, Strict
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import StoredSettings
+from robosight.schemas.trainings.training import StoredSettings
 
 FORMAT = 2
 _Arrays = dict[str, NDArray[Any]]

@@ -20,10 +20,10 @@ from robosight.models.training.context import TrainingContext
 from robosight.models.training.decoding import read_as, settle_decoding
 from robosight.models.training.feature_matrix import FeatureSource, feature_matrix
 from robosight.models.training.fit_classifier import fit_classifier
+from robosight.schemas.answering.detection import DetectOptions
 from robosight.schemas.base import describe
-from robosight.schemas.detection import DetectOptions
-from robosight.schemas.report import Report
-from robosight.schemas.training import GIVE_WAY_TO_VECTORS, TrainSettings
+from robosight.schemas.reports.report import Report
+from robosight.schemas.trainings.training import GIVE_WAY_TO_VECTORS, TrainSettings
 
 
 def train(dataset: Dataset, settings: TrainSettings, context: TrainingContext) -> tuple[TrainedModel, Report]:

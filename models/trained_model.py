@@ -10,8 +10,8 @@ from robosight.models.detection.base import ACCEPT
 from robosight.models.detection.detector import Detector
 from robosight.models.inspection.inspector import Inspector
 from robosight.models.picking.grips import Grip
-from robosight.schemas.detection import DetectedObject, DetectOptions
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.answering.detection import DetectedObject, DetectOptions
+from robosight.schemas.trainings.training import TrainSettings
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,10 @@ from robosight.files.sizes import MB, readable
 from robosight.models.serialization import from_bytes
 from robosight.models.trained_model import TrainedModel
 from robosight.schemas.base import describe
-from robosight.schemas.bundle import FORMAT, Manifest, PackedImage, Stamp
 from robosight.schemas.links import ActiveVersion
+from robosight.schemas.models.bundle import FORMAT, Manifest, PackedImage, Stamp
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.report import Report
+from robosight.schemas.reports.report import Report
 from robosight.version import __version__
 
 SUFFIX = ".robosight"

@@ -20,14 +20,14 @@ from robosight.files.archives import ArchiveLimits
 from robosight.files.part import Part
 from robosight.models.geometry.view import table_points_for, view_for
 from robosight.models.predictor import Predictor
-from robosight.schemas.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.detection import Detections, DetectOptions
+from robosight.schemas.answering.inspection import Inspection, InspectOptions
+from robosight.schemas.answering.picking import PickOptions, Picks
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import Calibration, Lens
-from robosight.schemas.detection import Detections, DetectOptions
-from robosight.schemas.inspection import Inspection, InspectOptions
+from robosight.schemas.live.calibration import Calibration, Lens
+from robosight.schemas.models.teaching import Vectors
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.picking import PickOptions, Picks
-from robosight.schemas.teaching import Vectors
 
 M = TypeVar("M", bound=BaseModel)
 GivenCalibration = Calibration | Mapping[str, Any] | str | os.PathLike[str]

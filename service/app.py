@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from robosight.errors import RobosightError
-from robosight.schemas.answers import Problem
+from robosight.schemas.answering.answers import Problem
 from robosight.service.http.middleware import Middleware
 from robosight.service.http.routes import console, health, images, models, review, teach, thresholds, training, transfer
 from robosight.service.http.routes.answering import classify, detect, inspect, pick, stream

@@ -13,9 +13,9 @@ from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSett
 
 from robosight.errors import BadInput
 from robosight.schemas.base import describe
-from robosight.schemas.cameras import LiveConfig
 from robosight.schemas.controllers import ControllersConfig
 from robosight.schemas.links import LinksConfig
+from robosight.schemas.live.cameras import LiveConfig
 from robosight.schemas.networks import NetworkConfig
 from robosight.service.limits import ServiceLimits
 

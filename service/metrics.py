@@ -5,9 +5,9 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, multiprocess
 
-from robosight.schemas.answers import Answer
-from robosight.schemas.detection import Detections
-from robosight.schemas.inspection import Inspection
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import Detections
+from robosight.schemas.answering.inspection import Inspection
 
 _SCORES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 10, 60)

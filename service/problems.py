@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from robosight.errors import BadInput, RobosightError
-from robosight.schemas.answers import Problem
+from robosight.schemas.answering.answers import Problem
 from robosight.schemas.base import describe_faults
 
 T = TypeVar("T")

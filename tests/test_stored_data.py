@@ -14,8 +14,8 @@ import robosight
 from robosight.camera.decode import EncodedPicture
 from robosight.models.features.specs import DETECTOR_SPECS, SPECS
 from robosight.models.serialization import from_bytes, to_bytes
+from robosight.schemas.answering.detection import DetectOptions
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectOptions
 from tests.models.datasets import NETWORKS as MACHINE
 from tests.running import Service, environment
 
@@ -118,7 +118,7 @@ CHANGED_DEFAULTS = """
 from robosight.models.detection import base
 from robosight.models.features import specs
 from robosight.models.scale import Scale
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 for row in ("embedding", "embedding-large", "luminance", "spectrum", "vector"):
     specs.ALIASES[row] = "next"
@@ -134,7 +134,7 @@ other |= dict(max_shift=3, basis="multiquadric", scheme="pcpi", missing="mixed",
 for name, value in other.items():
     TrainSettings.model_fields[name].default = value
 TrainSettings.model_rebuild(force=True)
-from robosight.schemas.methods import MethodOptions
+from robosight.schemas.trainings.methods import MethodOptions
 for name in other.keys() & MethodOptions.model_fields.keys():
     MethodOptions.model_fields[name].default = other[name]
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.camera.picture import Decoding, Picture, Pixels, Size
-from robosight.schemas.cameras import BitDepth
+from robosight.schemas.live.cameras import BitDepth
 
 Samples = NDArray[np.uint16]
 """(h, w) grey, or (h, w, 3) RGB."""

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, TiffImagePlugin
 from robosight.camera.formats.bit_depth import Samples, bits_in_use, depth_of, to_8_bits
 from robosight.camera.picture import Decoding, Pixels
 from robosight.errors import Unsupported
-from robosight.schemas.cameras import BitDepth
+from robosight.schemas.live.cameras import BitDepth
 
 BACKGROUND = 128
 """What shows through transparency: mid grey, against which both black and white objects stand out."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from robosight.camera.frame import Frame
 from robosight.errors import Unavailable
-from robosight.schemas.cameras import CameraConfig, Setting
+from robosight.schemas.live.cameras import CameraConfig, Setting
 
 Frames = Generator[Frame, None, None]
 

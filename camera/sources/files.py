@@ -19,7 +19,7 @@ from robosight.camera.sources.base import Frames, Link, missing
 from robosight.camera.sources.video import opened, video_shot
 from robosight.errors import BadInput, RobosightError
 from robosight.files.folders import files_in, is_picture
-from robosight.schemas.cameras import BitDepth, Setting
+from robosight.schemas.live.cameras import BitDepth, Setting
 
 _PICTURES_A_SECOND = 2
 _COLOUR_NAME, _DEPTH_NAME = re.compile(r"(?<=[-_.])(colou?r|rgb)$"), re.compile(r"[-_.]depth$")

@@ -15,8 +15,8 @@ from robosight.camera.frame import Frame, Shot
 from robosight.camera.picture import Depth
 from robosight.camera.sources.base import Arrivals, Frames, Link, lost, missing, stalled
 from robosight.camera.sources.device.settings import read_back, record
-from robosight.schemas.calibration import Lens
-from robosight.schemas.cameras import REALSENSE, CameraConfig
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.cameras import REALSENSE, CameraConfig
 
 _POLL_MS = 250
 _WAKING_S = 4

@@ -11,7 +11,7 @@ from robosight.camera.correction import Correction
 from robosight.camera.frame import Shot
 from robosight.camera.picture import Pixels
 from robosight.camera.sources.base import lost
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 
 
 @contextmanager

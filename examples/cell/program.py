@@ -9,7 +9,7 @@ from hardware import Arm, Camera, facing_down, pose
 from scipy.spatial.transform import Rotation
 
 from robosight import Client
-from robosight.schemas.picking import Pick
+from robosight.schemas.answering.picking import Pick
 
 AREA = (0.34, -0.19, 0.64, 0.19)
 BINS = {"carton": (0.25, -0.42), "domino": (0.43, -0.42), "can": (0.25, 0.42), "nut": (0.43, 0.42)}

@@ -15,8 +15,8 @@ from robosight.models.detection.segmentation import Outline
 from robosight.models.maths.arrays import Floats, State
 from robosight.models.maths.boxes import intersections, rounded, widened
 from robosight.models.scale import Scale
+from robosight.schemas.answering.detection import MOST_OBJECTS, SMALLEST_SIZE
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import MOST_OBJECTS, SMALLEST_SIZE
 
 ACCEPT = 0.5
 """Scores are scaled so that the calibrated threshold lies here, in every model."""

@@ -25,8 +25,8 @@ from robosight.models.detection.unknown import ThingFinder, joined_up
 from robosight.models.features.specs import DetectorSpec
 from robosight.models.maths.arrays import Floats, State, section, sections
 from robosight.models.maths.boxes import as_array, covered, iou, rounded
+from robosight.schemas.answering.detection import MOST_OBJECTS, DetectedObject, DetectOptions
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import MOST_OBJECTS, DetectedObject, DetectOptions
 
 _HEADS: dict[str, Callable[[State, Classifier, DetectorSpec], DetectorHead]] = {
     "boxes": BoxHead.restore,

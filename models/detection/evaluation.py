@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from robosight.models.maths.arrays import Floats, Indices
 from robosight.models.maths.boxes import hits
-from robosight.schemas.detector_training import Tally
+from robosight.schemas.trainings.detector_training import Tally
 
 
 @dataclass(frozen=True)

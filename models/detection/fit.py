@@ -28,8 +28,8 @@ from robosight.models.features.specs import ALIASES, DETECTOR_SPECS
 from robosight.models.maths.boxes import as_array, iou
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import FeatureMatrix
-from robosight.schemas.detection import SMALLEST_SIZE
-from robosight.schemas.detector_training import DetectionReport, Place, Reference
+from robosight.schemas.answering.detection import SMALLEST_SIZE
+from robosight.schemas.trainings.detector_training import DetectionReport, Place, Reference
 
 _WEAK_F1 = 0.8
 

@@ -11,8 +11,8 @@ from robosight.models.detection.outlines.polygon import extents
 from robosight.models.geometry.lens import intrinsic_matrix, locate, undistorted
 from robosight.models.geometry.marks import Fit, suspects
 from robosight.models.geometry.poses import Points
-from robosight.schemas.calibration import Lens, TableFit, TablePoints
-from robosight.schemas.detection import DetectedObject, Point, TablePose
+from robosight.schemas.answering.detection import DetectedObject, Point, TablePose
+from robosight.schemas.live.calibration import Lens, TableFit, TablePoints
 from robosight.wording import listed
 
 _WORST_ERROR = 0.05

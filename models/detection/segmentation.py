@@ -14,8 +14,8 @@ from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.maths.affine import onto, turning
 from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.boxes import as_array, iou, rounded, widened
+from robosight.schemas.answering.detection import Point
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import Point
 
 MASK_SIDE = 80
 _BINS = 16

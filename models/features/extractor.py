@@ -19,7 +19,7 @@ from robosight.models.features.spectrum import magnitude
 from robosight.models.maths.arrays import Features
 from robosight.schemas.base import Rectangle
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 _LARGEST_VALUE = 1e15
 _COSTLY_AUGMENTATIONS = {None: 3, False: 3, True: 5}

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from robosight.schemas.base import Strict
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 Side = Annotated[int, Field(ge=16, le=1024)]
 

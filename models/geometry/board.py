@@ -13,7 +13,7 @@ import scipy
 from robosight.camera.picture import Picture, Pixels, fitted
 from robosight.errors import BadInput
 from robosight.models.geometry.poses import Points
-from robosight.schemas.calibration_sessions import Board
+from robosight.schemas.live.calibration_sessions import Board
 
 _SEARCH_SIDES = (1280, 2560)
 """A picture is searched at these sizes. A small one is enlarged, which makes markers of 15 pixels legible."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from robosight.camera.picture import Picture, Size, fitted
 from robosight.errors import Conflict
 from robosight.models.geometry.poses import Points
-from robosight.schemas.calibration import PARTS, Calibration, Landmarks, Placed
+from robosight.schemas.live.calibration import PARTS, Calibration, Landmarks, Placed
 
 Descriptors = NDArray[np.uint8]
 

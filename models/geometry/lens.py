@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from robosight.errors import BadInput
 from robosight.models.geometry.poses import Matrix, Points, from_vector
-from robosight.schemas.calibration import Lens
+from robosight.schemas.live.calibration import Lens
 
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 """OpenCV's default of five rounds leaves pixels of error in the corners of a wide lens."""

@@ -11,8 +11,8 @@ from robosight.errors import BadInput
 from robosight.models.geometry.board import Sighting
 from robosight.models.geometry.lens import coefficients, intrinsic_matrix, locate, project, rays
 from robosight.models.geometry.poses import Points, moved
-from robosight.schemas.calibration import Lens
-from robosight.schemas.calibration_sessions import ViewError
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.calibration_sessions import ViewError
 from robosight.wording import listed
 
 FEWEST_VIEWS = 6

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from robosight.schemas.calibration import Pose
+from robosight.schemas.live.calibration import Pose
 
 Matrix = NDArray[np.float64]
 """(4, 4), or (n, 4, 4) for several."""

@@ -7,7 +7,7 @@ from typing import Literal
 from PIL import Image, ImageDraw, ImageFont
 
 from robosight.models.geometry.board import pattern
-from robosight.schemas.calibration_sessions import Board, Paper
+from robosight.schemas.live.calibration_sessions import Board, Paper
 
 _SHEETS_MM = {"a4": (297, 210), "letter": (279.4, 215.9)}
 _DOTS_A_MM = 16

@@ -11,7 +11,7 @@ from robosight.errors import BadInput, Conflict
 from robosight.models.geometry.landmarks import check_unmoved
 from robosight.models.geometry.lens import locate, project, rays, same_optics
 from robosight.models.geometry.poses import Matrix, Points, inverse, moved, to_matrix
-from robosight.schemas.calibration import Calibration, Lens, Plane, Pose, Recorded, TableFit
+from robosight.schemas.live.calibration import Calibration, Lens, Plane, Pose, Recorded, TableFit
 
 _METRES = {
     name: metres

@@ -20,8 +20,8 @@ from robosight.models.maths.arrays import Floats
 from robosight.models.maths.boxes import as_array, covered
 from robosight.models.maths.sampling import spaced
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.inspection_training import InspectionReport, OddPart, StandardReport
-from robosight.schemas.report import interval
+from robosight.schemas.reports.report import interval
+from robosight.schemas.trainings.inspection_training import InspectionReport, OddPart, StandardReport
 
 _MOST_GOOD = 300
 _MOST_IN_ALL = 1500

@@ -16,8 +16,8 @@ from robosight.models.inspection.silhouette import Survey
 from robosight.models.inspection.standard import Heat, Standard, StoredStandard
 from robosight.models.maths.arrays import Floats, State, section, sections
 from robosight.models.maths.boxes import as_array, covered, rounded
+from robosight.schemas.answering.inspection import Defect, Grade, Verdict
 from robosight.schemas.base import Label, Rectangle, Strict
-from robosight.schemas.inspection import Defect, Grade, Verdict
 from robosight.schemas.networks import NetworkConfig
 
 FEWEST_GOOD = 3

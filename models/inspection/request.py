@@ -10,10 +10,10 @@ from robosight.camera.drawing import Drawing
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.models.inspection.inspector import NO_PART, Finding, Inspector, refusal
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.answering.inspection import InspectOptions, PartVerdict
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
-from robosight.schemas.inspection import InspectOptions, PartVerdict
 
 _WIDEST_DRAWING = 1920
 _EDGE = 0.005

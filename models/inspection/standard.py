@@ -18,8 +18,8 @@ from robosight.models.inspection.registration import Registration
 from robosight.models.inspection.specks import Specks, contrasts
 from robosight.models.maths.arrays import Features, Floats, State, section, sections
 from robosight.models.maths.boxes import rounded
+from robosight.schemas.answering.inspection import Defect
 from robosight.schemas.base import Strict
-from robosight.schemas.inspection import Defect
 
 _FINER = 4
 _SKIRT = 3

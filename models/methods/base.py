@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from robosight.models.maths.arrays import Features, Floats, State
 from robosight.models.maths.training_set import TrainingSet
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 
 class Peak(NamedTuple):

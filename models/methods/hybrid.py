@@ -16,7 +16,7 @@ from robosight.models.methods import rbfn
 from robosight.models.methods.base import Fit, Method, Peak, Recognizer
 from robosight.models.methods.correlation import sdfn
 from robosight.models.methods.selection import out_of_fold, sample, validation_loss
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 # The first of each is what a data set gets that is too small to choose by.
 _SDFN_WEIGHTS = (0.25, 0.0, 0.5, 0.75, 1.0)

@@ -24,7 +24,7 @@ from robosight.models.maths.sampling import balanced, spaced
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.methods.base import Fit, Method
 from robosight.models.methods.selection import validation_loss
-from robosight.schemas.training import EMBEDDINGS, TrainSettings
+from robosight.schemas.trainings.training import EMBEDDINGS, TrainSettings
 
 MOST_CENTRES = 2000
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from robosight.models.methods.base import Method
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 # Each file has a METHOD, and is imported when a model first needs it, so that a worker loads only its own.
 # Versions store the keys, so a released one never changes.

@@ -11,7 +11,7 @@ from robosight.models.picking.from_heights import obstacle, upright_footprint
 from robosight.models.picking.part import CELL, Part, Raster, Unpickable, overlap, top_of
 from robosight.models.picking.relief import Mask, Relief, Spot, grown, nearest
 from robosight.models.picking.rims import with_rim
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.detection import DetectedObject
 
 Splitter = Callable[[Spot, Sequence[Mask]], list[DetectedObject] | None]
 """Given the pieces of one outline, gives an object for each, or None if they are one object."""

@@ -7,7 +7,7 @@ import numpy as np
 from robosight.models.maths.arrays import Floats
 from robosight.models.picking.part import CELL, Part, Raster, Unpickable, overlap
 from robosight.models.picking.table import LevelFrame
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.detection import DetectedObject
 
 _OVERLAP = 0.04
 

@@ -9,7 +9,7 @@ import scipy
 
 from robosight.models.maths.arrays import Floats
 from robosight.models.picking.part import Part, top_of
-from robosight.schemas.picking import PickOptions, Reason
+from robosight.schemas.answering.picking import PickOptions, Reason
 
 _STRAY_POINTS = 3
 """So many may be in a finger's way, and be the sensor's noise."""

@@ -8,9 +8,9 @@ from typing import Literal
 from robosight.camera.picture import Picture
 from robosight.errors import BadInput
 from robosight.models.dataset import Dataset, Example, Scene
+from robosight.schemas.answering.detection import DetectedObject, Point
 from robosight.schemas.base import Strict
-from robosight.schemas.detection import DetectedObject, Point
-from robosight.schemas.parts import PartSettings, TaughtGrip
+from robosight.schemas.trainings.parts import PartSettings, TaughtGrip
 
 _ALIKE_EVERY = {"heading": 360, "angle": 180, "nothing": 30}
 """Degrees."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from robosight.models.detection.outlines.polygon import Polygon
 from robosight.models.maths.arrays import Floats
-from robosight.schemas.detection import DetectedObject
-from robosight.schemas.picking import Reason
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.answering.picking import Reason
 
 CELL = 0.0005
 """Metres: of the rasters on which footprints are drawn."""

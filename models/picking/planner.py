@@ -23,11 +23,11 @@ from robosight.models.picking.part import Part, Unpickable
 from robosight.models.picking.relief import Relief
 from robosight.models.picking.splitting import split
 from robosight.models.picking.table import LevelFrame, known_up
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject, Point
+from robosight.schemas.answering.picking import Pick, PickOptions, Reason, Skipped
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject, Point
-from robosight.schemas.parts import PartSettings
-from robosight.schemas.picking import Pick, PickOptions, Reason, Skipped
+from robosight.schemas.trainings.parts import PartSettings
 
 _EDGE = 2
 """An outline within so many pixels of the picture's edge may go on beyond it."""

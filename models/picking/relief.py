@@ -11,7 +11,7 @@ from robosight.camera.picture import Depth, Size, fitted, scaled_depth
 from robosight.models.geometry.view import CameraView
 from robosight.models.maths.arrays import Floats
 from robosight.models.picking.table import measured_table
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.detection import DetectedObject
 
 Mask = NDArray[np.bool_]
 Window = tuple[slice, slice]

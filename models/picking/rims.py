@@ -10,7 +10,7 @@ import numpy as np
 from robosight.models.maths.arrays import Floats
 from robosight.models.picking.part import CELL, Raster
 from robosight.models.picking.table import LevelFrame
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.detection import DetectedObject
 
 _UPPER = 0.8
 """Points above this share of the part's height are on its rim."""

@@ -8,9 +8,9 @@ import numpy as np
 from robosight.camera.picture import ArrayPicture, Picture
 from robosight.models.detection.outlines.polygon import Polygon, extents
 from robosight.models.picking.relief import Mask, Relief, Spot, grown
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
 
 
 def split(

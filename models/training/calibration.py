@@ -24,8 +24,8 @@ from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.scale import MIDDLE_RATE, Scale
 from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults
 from robosight.models.training.paper_thresholds import retuned
-from robosight.schemas.thresholds import Limits, Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.models.thresholds import Limits, Thresholds
+from robosight.schemas.trainings.training import TrainSettings
 
 _REJECT = 0.2
 _OWN_LEVELS = (0, 0.63, 0.7)

@@ -15,7 +15,7 @@ from robosight.models.training.calibration import SECOND_LEVELS, fit_scale, fit_
 from robosight.models.training.choices import second_look_weight
 from robosight.models.training.held_out import HeldOutOutputs, HeldOutPredictions, HeldOutResults
 from robosight.models.training.look import Look
-from robosight.schemas.report import share
+from robosight.schemas.reports.report import share
 
 _NOTHING = 0.06
 """With less evidence than this, which is about what unrelated drawings get, the first look needs no second."""

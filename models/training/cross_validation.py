@@ -10,7 +10,7 @@ from robosight.models.methods.base import Fit
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.fitting import Learned, learn
 from robosight.models.training.parallel import mapped
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 _LARGE = 1000
 """From this many examples on, a few folds already give more held-out rows than calibration needs."""

@@ -8,7 +8,7 @@ from robosight.camera.picture import Decoding, Picture
 from robosight.errors import BadInput
 from robosight.models.dataset import Dataset, Example, Sample, Scene
 from robosight.models.training.context import FeatureCache, TrainingContext
-from robosight.schemas.cameras import BitDepth
+from robosight.schemas.live.cameras import BitDepth
 
 _Taught = TypeVar("_Taught", Example, Scene)
 

@@ -18,8 +18,8 @@ from robosight.models.training.feature_matrix import FeatureMatrix, FeatureSourc
 from robosight.models.training.held_out import CalibrationSet
 from robosight.models.training.look import Look
 from robosight.models.training.report import Findings, suspects_of, write_report
-from robosight.schemas.report import Report
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.reports.report import Report
+from robosight.schemas.trainings.training import TrainSettings
 
 _EMBEDDING_PENALTY = 0.5
 _FEW_LABELS = 3

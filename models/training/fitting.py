@@ -9,7 +9,7 @@ from robosight.models.maths.arrays import Features, Floats
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.methods.base import Fit
 from robosight.models.methods.registry import kind_for, method_of
-from robosight.schemas.training import EMBEDDINGS, TrainSettings
+from robosight.schemas.trainings.training import EMBEDDINGS, TrainSettings
 
 _CHUNK = 1024
 _HEIGHTS = (0.6, 1.4)

@@ -15,7 +15,7 @@ from robosight.models.training.context import TrainingContext
 from robosight.models.training.cross_validation import CrossValidation
 from robosight.models.training.fitting import Learned, even_heights, learn
 from robosight.models.training.held_out import CalibrationSet, HeldOutOutputs, HeldOutResults, run_trials
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 
 @dataclass(frozen=True)

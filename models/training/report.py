@@ -11,7 +11,8 @@ from robosight.models.maths.training_set import DISTRACTOR
 from robosight.models.scale import Scale
 from robosight.models.training.feature_matrix import FeatureMatrix
 from robosight.models.training.held_out import HeldOutPredictions, HeldOutResults, clearly_wrong
-from robosight.schemas.report import (
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.reports.report import (
     HeldOutScores,
     LabelReport,
     Report,
@@ -24,8 +25,7 @@ from robosight.schemas.report import (
     share,
     thinned,
 )
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 _MOST_LISTED = 10
 _MOST_SUSPECTS = 50

@@ -9,7 +9,7 @@ from robosight.errors import NotFound
 
 if TYPE_CHECKING:
     from robosight.client import Client
-    from robosight.schemas.teaching import ImageInfo
+    from robosight.schemas.models.teaching import ImageInfo
 
 _PAGE = 5000
 
@@ -27,7 +27,7 @@ def images(
     as_json: Json = False,
 ) -> None:
     """List a model's pictures, or relabel or delete some."""
-    from robosight.schemas.teaching import ImagePage
+    from robosight.schemas.models.teaching import ImagePage
 
     if delete and relabel is not None:
         raise typer.BadParameter("give either --relabel or --delete")

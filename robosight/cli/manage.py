@@ -38,7 +38,7 @@ def labels(
 
 def models(url: Url = URL, as_json: Json = False) -> None:
     """List the service's models."""
-    from robosight.schemas.teaching import Models
+    from robosight.schemas.models.teaching import Models
 
     with connect(url, MODEL) as client:
         listing = client.manage.models()
@@ -53,7 +53,7 @@ def models(url: Url = URL, as_json: Json = False) -> None:
 
 def versions(url: Url = URL, model: Model = MODEL, as_json: Json = False) -> None:
     """List a model's versions."""
-    from robosight.schemas.versions import Versions
+    from robosight.schemas.models.versions import Versions
 
     with connect(url, model) as client:
         listing = client.manage.versions()

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from robosight.client import Client
     from robosight.files.datasets.dataset import Dataset
     from robosight.schemas.base import Rectangle
-    from robosight.schemas.datasets import Preview, ReadOptions
-    from robosight.schemas.teaching import Added
+    from robosight.schemas.models.datasets import Preview, ReadOptions
+    from robosight.schemas.models.teaching import Added
 
 _FRAMES = 10
 _KINDS = {
@@ -77,7 +77,7 @@ def teach(
 ) -> None:
     """Add pictures to a model."""
     from robosight.files.datasets.disk import open_pictures
-    from robosight.schemas.datasets import ReadOptions
+    from robosight.schemas.models.datasets import ReadOptions
 
     named = label is not None or background
     for wrong, usage in (
@@ -140,7 +140,7 @@ def calibrate(
 
 def teach_labelled(client: "Client", paths: list[Path]) -> "Added":
     """Teach folders, ZIPs and data sets, which carry their own labels. One that fails stops no other."""
-    from robosight.schemas.datasets import ReadOptions
+    from robosight.schemas.models.datasets import ReadOptions
 
     with _dataset(paths, ReadOptions(), check=False) as dataset:
         return _send(client, dataset)
@@ -215,7 +215,7 @@ def _send(client: "Client", dataset: "Dataset", frames: int = _FRAMES) -> "Added
 def _take_frames(dataset: "Dataset", count: int) -> "Added":
     """Put sharp, different frames of each video in its place, and count those that were passed over."""
     from robosight.files.tree import File
-    from robosight.schemas.teaching import Added
+    from robosight.schemas.models.teaching import Added
 
     items, dataset.items, passed_over = dataset.items, [], Added()
     for item in items:

@@ -22,7 +22,7 @@ from robosight.cli.options import (
 
 if TYPE_CHECKING:
     from robosight.client import Client
-    from robosight.schemas.versions import Trained
+    from robosight.schemas.models.versions import Trained
 
 
 def train(

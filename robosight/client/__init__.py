@@ -19,15 +19,15 @@ from robosight.client.stream import Stream
 from robosight.client.transfer import Transfer
 from robosight.client.uploads import Progress, something, upload
 from robosight.errors import BadInput, Conflict
-from robosight.schemas.answers import Answer, Batch
+from robosight.schemas.answering.answers import Answer, Batch
+from robosight.schemas.answering.detection import Detections
+from robosight.schemas.answering.inspection import Inspection
+from robosight.schemas.answering.picking import Picks
 from robosight.schemas.base import DEFAULT_MODEL, LabelledBox
-from robosight.schemas.calibration import Lens, Pose
-from robosight.schemas.datasets import ReadOptions
-from robosight.schemas.detection import Detections
-from robosight.schemas.inspection import Inspection
-from robosight.schemas.picking import Picks
-from robosight.schemas.teaching import Added
-from robosight.schemas.versions import Job, Trained
+from robosight.schemas.live.calibration import Lens, Pose
+from robosight.schemas.models.datasets import ReadOptions
+from robosight.schemas.models.teaching import Added
+from robosight.schemas.models.versions import Job, Trained
 
 Box = Sequence[float]
 """x, y, width, height in pixels of the upright picture."""

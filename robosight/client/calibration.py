@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, outgoing
 from robosight.client.picking import numbers_text
-from robosight.schemas.calibration import Calibration, HandEye, HandEyeValues, Lens, Mounting, Pose, TableFit
-from robosight.schemas.calibration_sessions import Calibrated, Kind, Paper, SessionState
+from robosight.schemas.live.calibration import Calibration, HandEye, HandEyeValues, Lens, Mounting, Pose, TableFit
+from robosight.schemas.live.calibration_sessions import Calibrated, Kind, Paper, SessionState
 
 R = TypeVar("R", bound=BaseModel)
 

@@ -8,12 +8,12 @@ from robosight.client.calibration import CalibrationCalls
 from robosight.client.connection import Connection
 from robosight.client.images import box_text
 from robosight.errors import Unavailable
-from robosight.schemas.answers import Answer
-from robosight.schemas.cameras import Cameras, CameraState
-from robosight.schemas.events import Event, Watches, WatchState
-from robosight.schemas.regions import SavedRegions
-from robosight.schemas.review import ReviewFrames
-from robosight.schemas.teaching import Added
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.live.cameras import Cameras, CameraState
+from robosight.schemas.live.events import Event, Watches, WatchState
+from robosight.schemas.live.regions import SavedRegions
+from robosight.schemas.live.review import ReviewFrames
+from robosight.schemas.models.teaching import Added
 
 _LONG_CALL_S = 180
 """Beyond the longest time that the service can be asked to record or wait for."""

@@ -11,7 +11,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from robosight.errors import BadInput, RobosightError, Unavailable
-from robosight.schemas.answers import Problem
+from robosight.schemas.answering.answers import Problem
 
 R = TypeVar("R", bound=BaseModel)
 

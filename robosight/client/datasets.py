@@ -12,7 +12,7 @@ from robosight.client.uploads import REQUEST_BYTES, REQUEST_FILES, Progress, pos
 from robosight.errors import RobosightError, TooLarge
 from robosight.files.datasets.dataset import Dataset, Item
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.teaching import Added, Rejected
+from robosight.schemas.models.teaching import Added, Rejected
 
 _REQUEST_BOXES = 1000
 """Even with the longest labels, so many fit in the field `boxes`."""

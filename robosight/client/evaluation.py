@@ -9,8 +9,8 @@ from robosight.errors import BadInput, TooLarge, Unsupported
 from robosight.files.folders import NO_FOLDER, files_in
 from robosight.files.tree import file_name
 from robosight.schemas.base import clean_label
-from robosight.schemas.evaluation import Evaluation, Trial
-from robosight.schemas.teaching import Rejected
+from robosight.schemas.models.teaching import Rejected
+from robosight.schemas.reports.evaluation import Evaluation, Trial
 
 if TYPE_CHECKING:
     from robosight.client import Client

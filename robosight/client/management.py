@@ -6,12 +6,12 @@ from typing import Any
 from robosight.client.connection import Connection
 from robosight.client.images import Image, outgoing
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.comparison import Comparison
-from robosight.schemas.drift import Drift, Drifts
-from robosight.schemas.estimate import Estimate
-from robosight.schemas.teaching import Deleted, Described, ImageInfo, ImagePage, Kind, Labels, ModelInfo, Models
-from robosight.schemas.thresholds import ThresholdsInForce
-from robosight.schemas.versions import Trained, VersionInfo, Versions
+from robosight.schemas.live.drift import Drift, Drifts
+from robosight.schemas.models.teaching import Deleted, Described, ImageInfo, ImagePage, Kind, Labels, ModelInfo, Models
+from robosight.schemas.models.thresholds import ThresholdsInForce
+from robosight.schemas.models.versions import Trained, VersionInfo, Versions
+from robosight.schemas.reports.comparison import Comparison
+from robosight.schemas.reports.estimate import Estimate
 
 
 class Management:

@@ -11,10 +11,10 @@ import httpx
 from robosight.client.connection import Connection
 from robosight.client.images import Image, Order, box_text, outgoing
 from robosight.errors import BadInput, RobosightError, TooLarge, Unavailable
-from robosight.schemas.answers import Answer
-from robosight.schemas.detection import Detections
-from robosight.schemas.events import StreamReply
-from robosight.schemas.inspection import Inspection
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import Detections
+from robosight.schemas.answering.inspection import Inspection
+from robosight.schemas.live.events import StreamReply
 
 if TYPE_CHECKING:
     from websockets.sync.client import ClientConnection

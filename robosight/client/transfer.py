@@ -8,7 +8,7 @@ from urllib.parse import quote
 from robosight.client.connection import Connection
 from robosight.errors import BadInput
 from robosight.schemas.links import Offer
-from robosight.schemas.versions import Trained
+from robosight.schemas.models.versions import Trained
 
 
 class Transfer:

@@ -10,8 +10,8 @@ from robosight.errors import BadInput, RobosightError
 from robosight.files.folders import files_in, folder_labels
 from robosight.files.tree import file_name
 from robosight.schemas.base import clean_label
-from robosight.schemas.datasets import reasons
-from robosight.schemas.teaching import Added, Rejected
+from robosight.schemas.models.datasets import reasons
+from robosight.schemas.models.teaching import Added, Rejected
 
 REQUEST_BYTES = 16 << 20
 REQUEST_FILES = 100

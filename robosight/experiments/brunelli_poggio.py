@@ -18,7 +18,7 @@ from robosight.models.methods.radial import modules
 from robosight.models.methods.radial.matching import Metric
 from robosight.models.methods.radial.widths import overall_width
 from robosight.models.methods.registry import kind_for, method_of
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 _TESTS = 10
 _LEAST_ERROR = 0.01

@@ -22,8 +22,8 @@ from robosight.models.decision import thresholds_in_force
 from robosight.models.maths.arrays import Features, Floats
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.trainings.training import TrainSettings
 
 TRIALS = ((4, 1), (8, 2), (15, 5), (20, 10), (25, 15), (30, 20), (35, 25), (40, 30), (40, 40), (40, 50))
 """Table I: pictures of the object, and distractors."""

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, Field, SecretStr, field_validator, model_validator
 
 from robosight.schemas.base import Name, Reply, Strict
-from robosight.schemas.cameras import Fault
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.live.cameras import Fault
+from robosight.schemas.models.thresholds import Thresholds
 
 
 def _address(url: str, schemes: tuple[str, str], secret_setting: str) -> str:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from robosight.errors import BadInput, Conflict, NotFound, TimedOut
+from robosight.schemas.answering.picking import Picks
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import Pose
 from robosight.schemas.controllers import ControllerJob
-from robosight.schemas.picking import Picks
+from robosight.schemas.live.calibration import Pose
 from robosight.service.bridges.error_codes import ErrorCode, error_code
 from robosight.service.config import Config
 from robosight.service.inference.dispatch import Dispatcher, Result

@@ -17,8 +17,8 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from robosight.schemas.calibration import Pose
 from robosight.schemas.controllers import Maker
+from robosight.schemas.live.calibration import Pose
 
 Quaternion = Sequence[float]
 """x, y, z, w."""

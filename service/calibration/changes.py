@@ -14,7 +14,7 @@ from robosight.models.geometry.landmarks import landmarks_of, suffice
 from robosight.models.geometry.lens import locate
 from robosight.models.geometry.lens_fit import misfit, worst_misfit
 from robosight.models.geometry.view import TablePlane, check_size, view_of
-from robosight.schemas.calibration import (
+from robosight.schemas.live.calibration import (
     PARTS,
     Calibration,
     HandEye,
@@ -27,7 +27,7 @@ from robosight.schemas.calibration import (
     TableFit,
     TablePoints,
 )
-from robosight.schemas.calibration_sessions import Board, Calibrated
+from robosight.schemas.live.calibration_sessions import Board, Calibrated
 from robosight.service.calibration.draft import Draft, drafting
 from robosight.service.calibration.gathered import no_lens
 from robosight.service.inference.dispatch import Dispatcher

@@ -15,7 +15,7 @@ from robosight.models.geometry.landmarks import suffice
 from robosight.models.geometry.lens import rays, same_optics
 from robosight.models.geometry.poses import inverse, moved, to_matrix, to_pose
 from robosight.models.geometry.view import TablePlane, locate_table
-from robosight.schemas.calibration import (
+from robosight.schemas.live.calibration import (
     Calibration,
     HandEye,
     Landmarks,

@@ -20,8 +20,8 @@ from robosight.models.geometry.lens import locate
 from robosight.models.geometry.lens_fit import missing_for_lens
 from robosight.models.geometry.poses import Matrix, moved, to_matrix
 from robosight.schemas.base import Reply
-from robosight.schemas.calibration import FrameGeometry, Landmarks, Lens, Pose
-from robosight.schemas.calibration_sessions import Board, SessionSettings, SessionState, TouchInfo, ViewInfo
+from robosight.schemas.live.calibration import FrameGeometry, Landmarks, Lens, Pose
+from robosight.schemas.live.calibration_sessions import Board, SessionSettings, SessionState, TouchInfo, ViewInfo
 
 
 class StoredView(Reply):

@@ -14,8 +14,8 @@ from robosight.models.geometry.board import Sighting, find_board, outline
 from robosight.models.geometry.landmarks import landmarks_of, still_there
 from robosight.models.geometry.lens_fit import fit_lens
 from robosight.models.geometry.view import TablePlane
-from robosight.schemas.calibration import HandEye, Lens, Pose
-from robosight.schemas.calibration_sessions import (
+from robosight.schemas.live.calibration import HandEye, Lens, Pose
+from robosight.schemas.live.calibration_sessions import (
     Calibrated,
     Corrections,
     SessionSettings,

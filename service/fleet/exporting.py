@@ -5,8 +5,8 @@ from sqlite3 import Connection, Row
 from typing import IO
 
 from robosight.bundle import write_bundle
-from robosight.schemas.bundle import PackedImage
 from robosight.schemas.links import ActiveVersion
+from robosight.schemas.models.bundle import PackedImage
 from robosight.service.store import Store
 from robosight.service.store.models.catalogue import find_trained, label_counts
 from robosight.service.store.models.images import VECTOR, describe_image, image_rows, read_file

@@ -12,9 +12,9 @@ from robosight.bundle import Bundle, too_large
 from robosight.client.connection import Connection
 from robosight.errors import Conflict, Forbidden, NotFound, RobosightError, StorageFault, Unauthorized, Unavailable
 from robosight.files.part import Part
-from robosight.schemas.calibration import Calibrations
-from robosight.schemas.cameras import Fault
 from robosight.schemas.links import ActiveVersion, Fate, Fates, Following, Held, Holdings, Lineage, Offer
+from robosight.schemas.live.calibration import Calibrations
+from robosight.schemas.live.cameras import Fault
 from robosight.service.config import Config
 from robosight.service.fleet.importing import mirror_model
 from robosight.service.fleet.offer import offer_of

@@ -13,9 +13,9 @@ import numpy as np
 from robosight.bundle import Bundle
 from robosight.errors import BadInput, Conflict, RobosightError
 from robosight.models.serialization import to_bytes
-from robosight.schemas.bundle import PackedImage
 from robosight.schemas.links import ActiveVersion, Lineage
-from robosight.schemas.versions import Trained
+from robosight.schemas.models.bundle import PackedImage
+from robosight.schemas.models.versions import Trained
 from robosight.service.config import Config
 from robosight.service.inference.decoder import Decoder
 from robosight.service.ingest.examples import Upload, examine

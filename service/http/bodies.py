@@ -14,7 +14,7 @@ from robosight.errors import BadInput, TimedOut, TooLarge
 from robosight.files.part import Part
 from robosight.files.sizes import MB, readable
 from robosight.schemas.base import Base64, Strict
-from robosight.schemas.teaching import FeatureVector
+from robosight.schemas.models.teaching import FeatureVector
 from robosight.service.http.multipart import Form, FormField, boundary_of
 from robosight.service.inference.queries import Source
 from robosight.service.limits import ENVELOPE, ServiceLimits

@@ -8,9 +8,9 @@ from robosight.camera.picture import Picture
 from robosight.errors import BadInput, RobosightError, TooLarge
 from robosight.files.part import Part
 from robosight.models.predictor import Predictor
-from robosight.schemas.answers import Batch, BatchAnswer, ClassifyOptions
+from robosight.schemas.answering.answers import Batch, BatchAnswer, ClassifyOptions
 from robosight.schemas.base import Rectangle
-from robosight.schemas.cameras import FrameInfo
+from robosight.schemas.live.cameras import FrameInfo
 from robosight.service.inference.dispatch import Dispatcher, is_live
 from robosight.service.inference.queries import Source
 

@@ -13,13 +13,13 @@ from robosight.files.sizes import MB
 from robosight.models.dataset import Sample
 from robosight.models.geometry.view import view_for
 from robosight.models.predictor import Predictor, SecondLook
-from robosight.schemas.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.detection import Detections, DetectOptions
+from robosight.schemas.answering.inspection import Inspection, InspectOptions
+from robosight.schemas.answering.picking import Picks
 from robosight.schemas.base import Rectangle, VersionChoice
-from robosight.schemas.calibration import Calibration, Lens
-from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import Detections, DetectOptions
-from robosight.schemas.inspection import Inspection, InspectOptions
-from robosight.schemas.picking import Picks
+from robosight.schemas.live.calibration import Calibration, Lens
+from robosight.schemas.live.cameras import FrameInfo
 from robosight.service.config import Config
 from robosight.service.inference.decoder import Decoder
 from robosight.service.inference.model_cache import ModelCache

@@ -6,11 +6,11 @@ from pydantic import Field, model_validator
 
 from robosight.camera.decode import PixelFormat, raw_picture
 from robosight.camera.picture import Picture
-from robosight.schemas.answers import ClassifyOptions
+from robosight.schemas.answering.answers import ClassifyOptions
+from robosight.schemas.answering.detection import DetectOptions
+from robosight.schemas.answering.inspection import InspectOptions
+from robosight.schemas.answering.picking import PickOptions
 from robosight.schemas.base import DEFAULT_MODEL, Name, Strict, VersionChoice
-from robosight.schemas.detection import DetectOptions
-from robosight.schemas.inspection import InspectOptions
-from robosight.schemas.picking import PickOptions
 from robosight.service.limits import ServiceLimits
 
 

@@ -7,10 +7,10 @@ from typing import cast
 
 from robosight.camera.appearance import appearance
 from robosight.camera.picture import Picture
-from robosight.schemas.answers import Answer, Status
+from robosight.schemas.answering.answers import Answer, Status
+from robosight.schemas.answering.detection import Detections
 from robosight.schemas.base import Rectangle, Reply
-from robosight.schemas.detection import Detections
-from robosight.schemas.drift import Appearance
+from robosight.schemas.live.drift import Appearance
 
 _SECONDS_APART = 0.5
 

@@ -12,7 +12,7 @@ from robosight.files.archives import ArchiveLimits
 from robosight.files.datasets.dataset import Dataset, nothing_added
 from robosight.files.sizes import MB
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.teaching import Added
+from robosight.schemas.models.teaching import Added
 from robosight.service.inference.decoder import Decoder
 from robosight.service.ingest.followed import Progress
 from robosight.service.store import Store

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from robosight.errors import NotFound
 from robosight.files.part import Part
-from robosight.schemas.teaching import Added, UploadState
+from robosight.schemas.models.teaching import Added, UploadState
 
 _KEPT_SECONDS = 900
 _MOST_KEPT = 4

@@ -10,7 +10,7 @@ from robosight.camera.decode import EncodedPicture, encode
 from robosight.camera.picture import Picture, fitted
 from robosight.errors import NotFound
 from robosight.schemas.base import Rectangle
-from robosight.schemas.teaching import Described
+from robosight.schemas.models.teaching import Described
 from robosight.service.inference.decoder import Decoder
 from robosight.service.store import Store
 from robosight.service.store.models.images import VECTOR

@@ -14,7 +14,7 @@ from robosight.files.folders import is_litter, is_picture, is_video
 from robosight.files.part import Part
 from robosight.files.sizes import readable
 from robosight.files.tree import File, Tree
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 from robosight.service.limits import ServiceLimits
 from robosight.service.store.models.images import Annotation
 

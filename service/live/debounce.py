@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from robosight.schemas.answers import Answer
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
 
 PATIENCE_S = 0.5
 """How long an object is still held to be there when the answers neither show it nor agree on anything else."""

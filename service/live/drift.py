@@ -14,8 +14,8 @@ import numpy as np
 
 from robosight.camera.appearance import typical
 from robosight.errors import RobosightError
-from robosight.schemas.answers import Status
-from robosight.schemas.drift import Appearance, Change, Drift, TaughtAppearance
+from robosight.schemas.answering.answers import Status
+from robosight.schemas.live.drift import Appearance, Change, Drift, TaughtAppearance
 from robosight.service.inference.sampling import FrameSample
 from robosight.service.store import Store
 

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from robosight.schemas.events import Event
+from robosight.schemas.live.events import Event
 
 BACKLOG = 1000
 

@@ -12,7 +12,7 @@ from robosight.camera.reader import Reader
 from robosight.camera.sources.base import Link
 from robosight.errors import NotFound, Unavailable
 from robosight.schemas.base import Rectangle
-from robosight.schemas.cameras import FrameInfo, WatchSettings
+from robosight.schemas.live.cameras import FrameInfo, WatchSettings
 from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.drift import DriftMonitor
 from robosight.service.live.event_queue import Listener

@@ -7,8 +7,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from robosight.camera.reader import Reader
-from robosight.schemas.answers import Status
-from robosight.schemas.drift import Appearance, Change
+from robosight.schemas.answering.answers import Status
+from robosight.schemas.live.drift import Appearance, Change
 from robosight.service.live.drift import DriftMonitor
 
 

@@ -14,8 +14,8 @@ from robosight.camera.frame import Frame
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.reader import Reader
 from robosight.errors import Conflict, NotFound, RobosightError
-from robosight.schemas.answers import Answer, ClassifyOptions
-from robosight.schemas.detection import Detections, DetectOptions
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.detection import Detections, DetectOptions
 from robosight.service.inference.batches import classify_regions
 from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.hub import Live

@@ -10,9 +10,9 @@ from robosight.camera.decode import EncodedPicture, raw_picture
 from robosight.camera.frame import Frame
 from robosight.camera.picture import Picture
 from robosight.errors import Unavailable
-from robosight.schemas.answers import Problem
-from robosight.schemas.calibration import Lens
-from robosight.schemas.cameras import FrameInfo
+from robosight.schemas.answering.answers import Problem
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.cameras import FrameInfo
 
 
 def frame_headers(info: FrameInfo) -> dict[str, str]:

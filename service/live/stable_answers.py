@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from robosight.camera.reader import Reader
 from robosight.errors import TimedOut, Unavailable
 from robosight.models.predictor import Predictor
-from robosight.schemas.answers import Answer, ClassifyOptions
-from robosight.schemas.events import StableOptions
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
+from robosight.schemas.live.events import StableOptions
 from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.live.debounce import Run
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.detection import DetectedObject
 from robosight.service.live.debounce import PATIENCE_S, Change, Run
 
 _REACH = 0.8

@@ -10,9 +10,9 @@ from robosight.camera.picture import Picture
 from robosight.models.inspection.inspector import refusal
 from robosight.models.inspection.request import in_view
 from robosight.models.maths.arrays import Floats
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.answering.inspection import Inspection, PartVerdict
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
-from robosight.schemas.inspection import Inspection, PartVerdict
 from robosight.service.live.motion import Background
 from robosight.service.live.tracking import Tracker
 

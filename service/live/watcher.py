@@ -10,11 +10,11 @@ from typing import Any
 from robosight.camera.frame import Frame
 from robosight.camera.reader import Reader
 from robosight.errors import RobosightError
-from robosight.schemas.answers import Answer, ClassifyOptions
-from robosight.schemas.cameras import Fault, WatchSettings
-from robosight.schemas.detection import Detections, DetectOptions
-from robosight.schemas.events import Event, View, WatchState
-from robosight.schemas.inspection import Inspection, InspectOptions, PartVerdict
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.detection import Detections, DetectOptions
+from robosight.schemas.answering.inspection import Inspection, InspectOptions, PartVerdict
+from robosight.schemas.live.cameras import Fault, WatchSettings
+from robosight.schemas.live.events import Event, View, WatchState
 from robosight.service.inference.dispatch import Dispatcher, Options, Result
 from robosight.service.live.debounce import Debouncer
 from robosight.service.live.drift import DriftMonitor

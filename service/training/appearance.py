@@ -8,7 +8,7 @@ from robosight.camera.picture import Picture
 from robosight.models.dataset import Dataset, Example, Scene
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
-from robosight.schemas.drift import Appearance, TaughtAppearance
+from robosight.schemas.live.drift import Appearance, TaughtAppearance
 
 _MOST_PICTURES = 500
 

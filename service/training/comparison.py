@@ -16,13 +16,13 @@ from robosight.models.predictor import Predictor
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
-from robosight.schemas.answers import ClassifyOptions
+from robosight.schemas.answering.answers import ClassifyOptions
+from robosight.schemas.answering.detection import DetectOptions
+from robosight.schemas.answering.inspection import InspectOptions
 from robosight.schemas.base import LabelledBox, Rectangle
-from robosight.schemas.comparison import ChangedPicture, Comparison, LabelComparison
-from robosight.schemas.detection import DetectOptions
-from robosight.schemas.inspection import InspectOptions
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.report import LabelReport, Report, share
+from robosight.schemas.reports.comparison import ChangedPicture, Comparison, LabelComparison
+from robosight.schemas.reports.report import LabelReport, Report, share
 from robosight.service.store import Store
 from robosight.service.store.models.catalogue import find_model
 from robosight.service.store.models.versions import find_version, load_version, predictor_of, renamed_labels

@@ -9,9 +9,9 @@ from typing import Any
 
 from robosight.errors import Conflict, NotFound, StorageFault, Unavailable
 from robosight.models.serialization import from_bytes
-from robosight.schemas.report import Report
-from robosight.schemas.training import TrainSettings
-from robosight.schemas.versions import Job, Trained, TrainOptions
+from robosight.schemas.models.versions import Job, Trained, TrainOptions
+from robosight.schemas.reports.report import Report
+from robosight.schemas.trainings.training import TrainSettings
 from robosight.service.config import Config
 from robosight.service.metrics import Metrics
 from robosight.service.problems import problem

@@ -23,8 +23,8 @@ from robosight.models.train import train
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.decoding import read_as
-from robosight.schemas.comparison import Comparison
-from robosight.schemas.report import Report
+from robosight.schemas.reports.comparison import Comparison
+from robosight.schemas.reports.report import Report
 from robosight.service.inference.scheduler import usable_cores
 from robosight.service.problems import problem
 from robosight.service.store import DATABASE, VERSIONS

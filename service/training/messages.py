@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from robosight.schemas.answers import Problem
+from robosight.schemas.answering.answers import Problem
 from robosight.schemas.base import Reply
-from robosight.schemas.comparison import Comparison
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.report import Report
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.reports.comparison import Comparison
+from robosight.schemas.reports.report import Report
+from robosight.schemas.trainings.training import TrainSettings
 from robosight.service.store.models.versions import Basis
 
 

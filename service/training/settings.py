@@ -7,8 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from robosight.errors import BadInput
 from robosight.schemas.base import clean_label, describe
-from robosight.schemas.methods import MethodOptions
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.methods import MethodOptions
+from robosight.schemas.trainings.training import TrainSettings
 from robosight.service.problems import validated
 
 _CHOICE = {"method", "features", "preset"}

@@ -9,7 +9,7 @@ import numpy as np
 
 from robosight.camera.decode import EncodedPicture
 from robosight.models.dataset import Dataset, Example, Scene
-from robosight.schemas.teaching import Kind
+from robosight.schemas.models.teaching import Kind
 from robosight.service.store.models.images import VECTOR, describe_image, image_rows, read_file
 
 

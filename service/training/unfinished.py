@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from robosight.errors import Unavailable
-from robosight.schemas.versions import Job
+from robosight.schemas.models.versions import Job
 from robosight.service.problems import problem
 
 _INTERRUPTED = "The service stopped before this training had ended. Train again."

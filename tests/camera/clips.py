@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from robosight.camera.reader import Reader
 from robosight.camera.sources.base import Link
 from robosight.errors import Unavailable
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 from tests.programs import need
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from robosight.schemas.base import describe
-from robosight.schemas.cameras import CameraConfig, LiveConfig
+from robosight.schemas.live.cameras import CameraConfig, LiveConfig
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 from robosight.camera.correction import Correction
 from robosight.camera.decode import encode
 from robosight.camera.frame import Frame, Shot
-from robosight.schemas.calibration import Lens
-from robosight.schemas.cameras import FrameInfo
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.cameras import FrameInfo
 from robosight.service.live.remote import pack, unpack
 from tests.camera.clips import fault_of, next_frame, reading, until
 

@@ -11,7 +11,7 @@ from robosight.camera.decode import encode
 from robosight.camera.sources.device import buffers, v4l2
 from robosight.camera.sources.device.formats import FrameReader, choose_format
 from robosight.errors import BadInput, Unavailable
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 from tests.programs import need
 
 HD, VGA = (1280, 720), (640, 480)

@@ -3,9 +3,9 @@ import pytest
 
 from robosight.camera.drawing import Drawing
 from robosight.camera.picture import ArrayPicture
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
 from tests.labels import ODD_LABELS
 
 LABELS = [

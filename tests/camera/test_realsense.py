@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from robosight.camera.sources import realsense
 from robosight.cli import app
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 from tests.camera.clips import fault_of, next_frame, reading, until
 
 rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)

@@ -18,7 +18,7 @@ from robosight.camera.sources.base import Link
 from robosight.camera.sources.mjpeg import Splitter
 from robosight.camera.sources.rtsp import StreamClock
 from robosight.errors import Unavailable
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 from tests.camera.clips import fault_of, next_frame, next_rgb, reading, until, write_clip
 from tests.programs import need
 from tests.rigs.mjpeg import MjpegCamera

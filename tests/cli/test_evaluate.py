@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import Image
 
-from robosight.schemas.evaluation import Evaluation, Trial
+from robosight.schemas.reports.evaluation import Evaluation, Trial
 from tests.cli.test_commands import write
 from tests.running import TAUGHT, command, photo
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robosight.schemas.answers import Answer
-from robosight.schemas.detection import DetectedObject, Detections
-from robosight.schemas.inspection import Inspection
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject, Detections
+from robosight.schemas.answering.inspection import Inspection
 from robosight.service.bridges.jobs import Numbered
 from robosight.service.bridges.modbus.results import results_of
 from tests.controllers.peers import (

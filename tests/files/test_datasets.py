@@ -16,7 +16,7 @@ from robosight.files.datasets.disk import open_dataset
 from robosight.files.datasets.reader import read_dataset, weed
 from robosight.files.part import Part
 from robosight.files.tree import Tree
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 from tests.cli.test_commands import write
 from tests.files.exports import (
     CSV,

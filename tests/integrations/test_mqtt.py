@@ -17,8 +17,8 @@ from paho.mqtt.properties import Properties
 
 from robosight.camera.decode import encode
 from robosight.camera.rendered import OBJECTS, close_up, scene
-from robosight.schemas.calibration import Lens
 from robosight.schemas.links import LinksConfig
+from robosight.schemas.live.calibration import Lens
 from robosight.service.bridges.mqtt.session import Session
 from tests.integrations.broker import Broker
 from tests.integrations.files import zipped

@@ -14,9 +14,9 @@ from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 NETWORKS = NetworkConfig(weights=os.environ.get("ROBOSIGHT_WEIGHTS"))
 CONTEXT = TrainingContext(NETWORKS)

@@ -14,11 +14,11 @@ from robosight.models.predictor import Predictor
 from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.answers import ClassifyOptions
-from robosight.schemas.detection import DetectOptions
+from robosight.schemas.answering.answers import ClassifyOptions
+from robosight.schemas.answering.detection import DetectOptions
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 PARTS = {"light gear": ("gear", 1), "dark gear": ("gear", 0.2), "mug": ("mug", 1)}
 

@@ -8,8 +8,8 @@ from robosight.models.features.augment import varied, warped
 from robosight.models.predictor import Predictor
 from robosight.models.trained_model import TrainedModel
 from robosight.models.training.context import TrainingContext
-from robosight.schemas.answers import ClassifyOptions
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.answering.answers import ClassifyOptions
+from robosight.schemas.models.thresholds import Thresholds
 from tests.models.datasets import (
     TAUGHT,
     UNTAUGHT,

@@ -13,7 +13,7 @@ from robosight.models.dataset import Dataset, Scene
 from robosight.models.train import train
 from robosight.models.training import feature_matrix
 from robosight.schemas.base import Rectangle
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 from tests.models.datasets import (
     CONTEXT,
     NETWORKS,

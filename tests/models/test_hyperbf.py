@@ -6,7 +6,7 @@ from robosight.errors import BadInput
 from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods.radial import hyperbf
 from robosight.models.methods.radial.descent import Inputs, Module, Objective, forward, random_minimum
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 
 def fitted(x, y, **settings):

@@ -16,8 +16,8 @@ from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods.registry import kind_for, method_of
 from robosight.models.train import train
 from robosight.models.training.context import MemoryCache, TrainingContext
-from robosight.schemas.methods import Filter, Missing, Scheme
-from robosight.schemas.training import MethodName, TrainSettings
+from robosight.schemas.trainings.methods import Filter, Missing, Scheme
+from robosight.schemas.trainings.training import MethodName, TrainSettings
 from tests.models.datasets import loaded, saved
 
 LUMINANCE = {"features": "luminance"}

@@ -12,7 +12,7 @@ from robosight.errors import BadInput
 from robosight.models.maths.missing import masked_squared_distances
 from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods.registry import kind_for, method_of
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 RANDOM = np.random.default_rng(0)
 Y = np.repeat([0, 1, 2, -1], 6)

@@ -13,7 +13,7 @@ from robosight.models.features.specs import Block
 from robosight.models.maths import kernels
 from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods import rbfn
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 from tests.models.datasets import clusters, example, taught
 
 seeds = st.integers(0, 10_000)

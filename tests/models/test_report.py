@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from robosight.schemas.report import interval
+from robosight.schemas.reports.report import interval
 from tests.models.datasets import (
     TAUGHT,
     clusters,

@@ -10,8 +10,8 @@ import scipy.signal
 from robosight.models.features.spectrum import magnitude
 from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods.correlation import planes, sdfn
-from robosight.schemas.methods import Filter
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.methods import Filter
+from robosight.schemas.trainings.training import TrainSettings
 
 
 def view(thing, take):

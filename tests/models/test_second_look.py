@@ -7,8 +7,8 @@ from robosight.camera.picture import ArrayPicture
 from robosight.models.features.augment import plan, warped
 from robosight.models.predictor import Predictor, SecondLook
 from robosight.models.trained_model import TrainedModel
-from robosight.schemas.answers import Answer, ClassifyOptions
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
+from robosight.schemas.models.thresholds import Thresholds
 from tests.models.datasets import TAUGHT, UNTAUGHT, example, loaded, named, picture, pixels, saved, shots, taught, usual
 
 

@@ -11,7 +11,7 @@ from robosight.camera.decode import EncodedPicture
 from robosight.camera.sources.base import Link
 from robosight.camera.sources.device import capture
 from robosight.errors import Unavailable
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.cameras import CameraConfig
 from tests.running import Service, command, eventually
 
 NODE, LINK = Path("/dev/video0"), Path("/dev/v4l/by-id/card")

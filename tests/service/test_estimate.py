@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from robosight import load
-from robosight.schemas.estimate import Estimate, Rate
-from robosight.schemas.report import Confusion, HeldOutScores, thinned
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.reports.estimate import Estimate, Rate
+from robosight.schemas.reports.report import Confusion, HeldOutScores, thinned
 
 CENTRES = {"a": (0, 0, 3), "b": (1.2, 0, 3), "c": (0, 4, 3), None: (2, 2.5, 3)}
 

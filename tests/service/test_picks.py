@@ -13,7 +13,7 @@ from robosight.errors import BadInput, Conflict
 from robosight.models.dataset import Dataset, Scene
 from robosight.models.picking.grips import fit_grips
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.parts import PartSettings
+from robosight.schemas.trainings.parts import PartSettings
 from tests.models.geometry.cell import textured
 from tests.models.picking.blocks import LENS, Block, camera, traced
 from tests.running import command

@@ -4,8 +4,8 @@ import signal
 import pytest
 
 from robosight.errors import BadInput, Conflict, StorageFault
+from robosight.schemas.models.versions import Job
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.versions import Job
 from robosight.service.limits import ServiceLimits
 from robosight.service.store import owning
 from tests.programs import ROOT

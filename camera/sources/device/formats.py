@@ -12,7 +12,7 @@ from robosight.camera.frame import Shot
 from robosight.camera.picture import Decoding, Pixels, Size
 from robosight.camera.sources.base import missing
 from robosight.camera.sources.device.v4l2 import FrameFormat, Node, four_letters
-from robosight.schemas.cameras import BitDepth, CameraConfig
+from robosight.schemas.live.cameras import BitDepth, CameraConfig
 
 USUAL_FPS = 30
 

@@ -7,7 +7,7 @@ from typing import Any
 from robosight.camera.sources import realsense
 from robosight.camera.sources.device.v4l2 import open_node, text
 from robosight.errors import Unavailable
-from robosight.schemas.cameras import REALSENSE
+from robosight.schemas.live.cameras import REALSENSE
 
 
 @dataclass(frozen=True)

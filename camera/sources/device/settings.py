@@ -9,7 +9,7 @@ import cv2
 from robosight.camera.sources.base import Link, missing
 from robosight.camera.sources.device.formats import USUAL_FPS, choose_format
 from robosight.camera.sources.device.v4l2 import Cid, FrameFormat, Node, four_letters, text
-from robosight.schemas.cameras import CameraConfig, Setting
+from robosight.schemas.live.cameras import CameraConfig, Setting
 
 _MANUAL_EXPOSURE = 1
 _RASTERS = {"ntsc": (720, 480), "pal": (720, 576), "other, 525 lines": (720, 480), "other, 625 lines": (720, 576)}

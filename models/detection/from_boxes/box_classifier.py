@@ -12,7 +12,7 @@ from robosight.models.maths.training_set import TrainingSet
 from robosight.models.methods import rbfn
 from robosight.models.methods.base import Fit
 from robosight.models.training.fitting import Learned, learn
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from robosight.models.features.specs import Block
 from robosight.models.maths.arrays import Features, Floats, Indices
 from robosight.models.maths.sampling import spaced
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
-from robosight.schemas.detector_training import Place
+from robosight.schemas.trainings.detector_training import Place
 
 NEVER_HELD_OUT = -1
 _MOST_PROPOSALS = 2000

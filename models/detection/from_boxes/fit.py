@@ -33,9 +33,9 @@ from robosight.models.synthetic.tabletop import table_top
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import FeatureSource
 from robosight.models.training.parallel import mapped
+from robosight.schemas.answering.detection import SMALLEST_SIZE
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import SMALLEST_SIZE
-from robosight.schemas.detector_training import Place
+from robosight.schemas.trainings.detector_training import Place
 
 _FOLDS = 4
 _FRAME = 480

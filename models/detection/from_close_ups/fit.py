@@ -19,7 +19,7 @@ from robosight.models.maths.sampling import spaced
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detector_training import Place
+from robosight.schemas.trainings.detector_training import Place
 
 _FRAMINGS = 20
 _SCENES = 8

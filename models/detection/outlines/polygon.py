@@ -13,7 +13,7 @@ from robosight.camera.picture import Picture, Pixels, Size
 from robosight.models.detection.segmentation import Outline, principal_axis
 from robosight.models.maths.arrays import Floats
 from robosight.models.maths.boxes import as_array
-from robosight.schemas.detection import Point
+from robosight.schemas.answering.detection import Point
 
 _REACH = np.linspace(-2.5, 2.5, 11)
 """Where the edge is sought, along a contour's normal, in pixels of the mask."""

@@ -39,7 +39,7 @@ from robosight.models.training.context import TrainingContext
 from robosight.models.training.feature_matrix import in_order
 from robosight.models.training.parallel import mapped
 from robosight.schemas.base import LabelledBox, Rectangle
-from robosight.schemas.detector_training import Place
+from robosight.schemas.trainings.detector_training import Place
 
 Rows = NDArray[np.int8]
 """(n, channels): patches, in STEPS."""

@@ -17,7 +17,7 @@ from robosight.models.maths.kernels import members
 from robosight.models.maths.sampling import spaced
 from robosight.models.training.context import TrainingContext
 from robosight.models.training.parallel import mapped
-from robosight.schemas.detection import SMALLEST_SIZE
+from robosight.schemas.answering.detection import SMALLEST_SIZE
 
 _MOST_VIEWS = 400
 

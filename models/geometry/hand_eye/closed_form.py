@@ -14,7 +14,7 @@ import scipy
 from robosight.errors import BadInput
 from robosight.models.geometry.hand_eye.result import rms
 from robosight.models.geometry.poses import Matrix, Points, inverse, rigid, to_vector
-from robosight.schemas.calibration import Mounting
+from robosight.schemas.live.calibration import Mounting
 
 _CLEARLY_BETTER = 3
 _PLAUSIBLE_MISFIT = 0.03

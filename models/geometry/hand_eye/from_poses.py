@@ -23,8 +23,8 @@ from robosight.models.geometry.lens import locate, rays
 from robosight.models.geometry.lens_fit import LEAST_NOISE_PX, folds, misfit, rough_lens
 from robosight.models.geometry.poses import Matrix, Points, inverse, moved, to_vector
 from robosight.models.geometry.view import TablePlane
-from robosight.schemas.calibration import Lens
-from robosight.schemas.calibration_sessions import SessionSettings, ViewError
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.calibration_sessions import SessionSettings, ViewError
 from robosight.wording import listed
 
 _PRINT_DEVIATION = 0.002

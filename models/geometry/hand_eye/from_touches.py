@@ -11,8 +11,8 @@ from robosight.models.geometry.hand_eye.result import PRINT_TOLERANCE, WORST_ERR
 from robosight.models.geometry.lens import locate, rays
 from robosight.models.geometry.poses import Matrix, Points, inverse, moved, rigid
 from robosight.models.geometry.view import TablePlane
-from robosight.schemas.calibration import Lens
-from robosight.schemas.calibration_sessions import SessionSettings, ViewError
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.calibration_sessions import SessionSettings, ViewError
 from robosight.wording import listed
 
 FEWEST_MARKS, FEWEST_PIXELS = 4, 6

@@ -16,7 +16,7 @@ from robosight.models.geometry.board import Sighting
 from robosight.models.geometry.hand_eye.closed_form import links
 from robosight.models.geometry.lens import coefficients, project
 from robosight.models.geometry.poses import Matrix, Points, from_vector, inverse
-from robosight.schemas.calibration import Lens, Mounting
+from robosight.schemas.live.calibration import Lens, Mounting
 
 CAMERA, BOARD, SCALE, LENS = slice(0, 6), slice(6, 12), 12, slice(13, 22)
 """The parts of a change to a `Model`. Those of the lens are: zoom, aspect, cx, cy, k1, k2, p1, p2 and k3."""

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from robosight.errors import BadInput
 from robosight.models.geometry.poses import Matrix
 from robosight.models.geometry.view import TablePlane
-from robosight.schemas.calibration import Lens
-from robosight.schemas.calibration_sessions import Board, ViewError
+from robosight.schemas.live.calibration import Lens
+from robosight.schemas.live.calibration_sessions import Board, ViewError
 
 WORST_ERROR_MM = 8
 """On what was held out. The least accurate desktop arms stay under this."""

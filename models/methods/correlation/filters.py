@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robosight.errors import BadInput
-from robosight.schemas.methods import Filter
+from robosight.schemas.trainings.methods import Filter
 
 Spectra = NDArray[np.complexfloating]
 Real = NDArray[np.floating]

@@ -20,8 +20,8 @@ from robosight.models.methods.correlation import filters as design_of
 from robosight.models.methods.correlation.filters import Design, to_pixels, transform
 from robosight.models.methods.correlation.planes import SHORTLIST, Bank, Search
 from robosight.models.methods.selection import best_of
-from robosight.schemas.methods import CONSTRAINED_FILTERS
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.methods import CONSTRAINED_FILTERS
+from robosight.schemas.trainings.training import TrainSettings
 
 USUAL_RIDGE = 1e-2
 # The first of each is what a data set gets that is too small to choose by.

@@ -13,7 +13,7 @@ from robosight.models.methods.radial.descent import Inputs, Module, Objective, b
 from robosight.models.methods.radial.matching import Matching, backwards, vertices
 from robosight.models.methods.radial.widths import fade
 from robosight.models.methods.selection import best_of
-from robosight.schemas.training import EMBEDDINGS, TrainSettings
+from robosight.schemas.trainings.training import EMBEDDINGS, TrainSettings
 
 _CENTRES = 3
 _RIDGES = (1e-3, 1e-5)

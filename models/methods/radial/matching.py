@@ -17,7 +17,7 @@ from robosight.models.maths.arrays import Features, Floats, State, section, sect
 from robosight.models.maths.missing import masked_squared_distances
 from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.methods.base import Recognizer
-from robosight.schemas.methods import MethodOptions
+from robosight.schemas.trainings.methods import MethodOptions
 
 MOST_PLACEMENTS = 2000
 

@@ -22,7 +22,7 @@ from robosight.models.methods.base import Fit, Method
 from robosight.models.methods.radial.matching import Matching, Metric, Ruler, fit_matching, restore_matching, vertices
 from robosight.models.methods.radial.widths import fade, mean_width, neighbour_distances, overall_width
 from robosight.models.methods.selection import best_of
-from robosight.schemas.training import EMBEDDINGS, TrainSettings
+from robosight.schemas.trainings.training import EMBEDDINGS, TrainSettings
 
 _FACTORS = (2.0, 1.0, 4.0, 0.5, 8.0)
 _RIDGES = (1e-2, 1e-4, 1e-1)

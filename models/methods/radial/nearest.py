@@ -12,7 +12,7 @@ from robosight.models.maths.training_set import DISTRACTOR, TrainingSet
 from robosight.models.methods.base import Fit, Method
 from robosight.models.methods.radial.matching import Metric, Ruler, fit_matching, restore_matching, vertices
 from robosight.models.methods.radial.widths import mean_width, neighbour_distances, overall_width
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 
 _WIDTH_ROWS = 1000
 _BLOCK = 256

@@ -10,7 +10,7 @@ from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 
 if TYPE_CHECKING:
-    from robosight.schemas.answers import Answer, Batch
+    from robosight.schemas.answering.answers import Answer, Batch
 
 NO_MATCH = 3
 _COLUMNS = ("status", "label", "score", "closest", "group", "model", "version")

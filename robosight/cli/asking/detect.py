@@ -11,7 +11,7 @@ from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 
 if TYPE_CHECKING:
-    from robosight.schemas.detection import DetectedObject, Detections
+    from robosight.schemas.answering.detection import DetectedObject, Detections
 
 _PLACE = ("x", "y", "width", "height", "center_x", "center_y")
 _TABLE = ("table_x", "table_y", "table_angle", "table_units")

@@ -12,7 +12,7 @@ from robosight.cli.asking.sheets import Csv, Row
 from robosight.cli.options import MODEL, URL, Json, Model, Url, Version, connect, parse_box, say
 
 if TYPE_CHECKING:
-    from robosight.schemas.inspection import Inspection, PartVerdict, Verdict
+    from robosight.schemas.answering.inspection import Inspection, PartVerdict, Verdict
 
 _BOX = ("x", "y", "width", "height")
 _COLUMNS = ("part", "status", "label", "anomaly", "defects", *_BOX, "reason", "model", "version")

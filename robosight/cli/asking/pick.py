@@ -16,7 +16,7 @@ from robosight.errors import BadInput
 
 if TYPE_CHECKING:
     from robosight.client import Client
-    from robosight.schemas.picking import Picks
+    from robosight.schemas.answering.picking import Picks
 
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _COLUMNS = ("label", "score", "frame_id", *_POSE, "opening", "reason", "model", "version")

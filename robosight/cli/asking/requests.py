@@ -14,7 +14,7 @@ from robosight.errors import BadInput, TooLarge, Unsupported
 from robosight.files.folders import files_among
 
 if TYPE_CHECKING:
-    from robosight.schemas.answers import Outcome
+    from robosight.schemas.answering.answers import Outcome
 
 Reply = TypeVar("Reply", bound="Outcome")
 Pictures = Annotated[list[Path] | None, typer.Argument(exists=True, help="Pictures, or folders of them.")]

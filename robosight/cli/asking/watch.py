@@ -9,8 +9,8 @@ from robosight.cli.asking.inspect import told
 from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, parse_box, say, say_json
 
 if TYPE_CHECKING:
-    from robosight.schemas.detection import DetectedObject
-    from robosight.schemas.events import Event
+    from robosight.schemas.answering.detection import DetectedObject
+    from robosight.schemas.live.events import Event
 
 
 def watch(

@@ -14,8 +14,8 @@ from robosight.errors import BadInput, RobosightError, TooLarge, Unsupported
 
 if TYPE_CHECKING:
     from robosight.client.calibration import CalibrationCalls
-    from robosight.schemas.calibration import Pose
-    from robosight.schemas.calibration_sessions import Calibrated, SessionState
+    from robosight.schemas.live.calibration import Pose
+    from robosight.schemas.live.calibration_sessions import Calibrated, SessionState
 
 Camera = Annotated[str, typer.Option(help="A camera of the service, or any name for pictures that you upload.")]
 Square = Annotated[float | None, typer.Option(help="A square's side as measured on the print, if it is not 35.")]
@@ -136,7 +136,7 @@ def read_pose(text: str, maker: Maker | None, position_alone: bool = False) -> "
     from pydantic import ValidationError
 
     from robosight.schemas.base import describe
-    from robosight.schemas.calibration import Pose
+    from robosight.schemas.live.calibration import Pose
     from robosight.service.bridges.pose_formats import POSE_FORMATS
 
     try:

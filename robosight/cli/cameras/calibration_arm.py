@@ -26,8 +26,8 @@ from robosight.errors import BadInput
 
 if TYPE_CHECKING:
     from robosight.client.calibration import CalibrationCalls
-    from robosight.schemas.calibration import Pose
-    from robosight.schemas.calibration_sessions import SessionState
+    from robosight.schemas.live.calibration import Pose
+    from robosight.schemas.live.calibration_sessions import SessionState
 
 
 def calibrate_arm(

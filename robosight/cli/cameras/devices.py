@@ -10,7 +10,7 @@ from robosight.cli.options import MODEL, URL, Json, Model, Url, connect, say, sa
 
 if TYPE_CHECKING:
     from robosight.camera.sources.device.listing import Device
-    from robosight.schemas.cameras import CameraState
+    from robosight.schemas.live.cameras import CameraState
 
 
 def cameras(

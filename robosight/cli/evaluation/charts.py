@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from robosight.cli.options import printable
-from robosight.schemas.report import Confusion, HeldOutScores
+from robosight.schemas.reports.report import Confusion, HeldOutScores
 
 _MOST_LABELS = 40
 _LONGEST_NAME = 32

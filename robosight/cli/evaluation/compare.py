@@ -7,7 +7,7 @@ import typer
 from robosight.cli.options import MODEL, NOT_GOOD_ENOUGH, URL, Json, Model, Url, connect, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from robosight.schemas.comparison import Comparison
+    from robosight.schemas.reports.comparison import Comparison
 
 _LISTED = 10
 

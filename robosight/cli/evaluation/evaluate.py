@@ -33,9 +33,9 @@ from robosight.files.folders import files_in
 
 if TYPE_CHECKING:
     from robosight.client import Client
-    from robosight.schemas.evaluation import Evaluation
-    from robosight.schemas.report import Report
-    from robosight.schemas.teaching import Rejected
+    from robosight.schemas.models.teaching import Rejected
+    from robosight.schemas.reports.evaluation import Evaluation
+    from robosight.schemas.reports.report import Report
 
 
 def _limit(text: str) -> Any:
@@ -185,7 +185,7 @@ def _tried(client: "Client", folder: Path, untaught: list[Path], version: int | 
 
 def _show(result: "Report | Evaluation", unusable: "list[Rejected]", as_json: bool) -> None:
     """Print the result, and name the files that had no part in it, which are added to `unusable`."""
-    from robosight.schemas.evaluation import Evaluation
+    from robosight.schemas.reports.evaluation import Evaluation
 
     if isinstance(result, Evaluation):
         unusable += result.unusable

@@ -12,7 +12,7 @@ from robosight.wording import some_of
 
 if TYPE_CHECKING:
     from robosight.client import Client
-    from robosight.schemas.inspection import InspectionEvaluation
+    from robosight.schemas.answering.inspection import InspectionEvaluation
 
 _KINDS = ("good", "bad")
 _MOST_NAMED = 10
@@ -25,8 +25,8 @@ def holds_parts(folder: Path) -> bool:
 
 def tried_on_parts(client: "Client", folder: Path, version: int | None = None) -> "InspectionEvaluation":
     """Inspect every picture in the two folders."""
-    from robosight.schemas.inspection import InspectionEvaluation
-    from robosight.schemas.teaching import Rejected
+    from robosight.schemas.answering.inspection import InspectionEvaluation
+    from robosight.schemas.models.teaching import Rejected
 
     files = [(kind, file) for kind in _KINDS for file in files_in(folder / kind)]
     anomalies: dict[str, list[float]] = {kind: [] for kind in _KINDS}

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from robosight.cli.options import say, say_table
 
 if TYPE_CHECKING:
-    from robosight.schemas.evaluation import Evaluation
-    from robosight.schemas.report import Confusion, Report
+    from robosight.schemas.reports.evaluation import Evaluation
+    from robosight.schemas.reports.report import Confusion, Report
 
 _BRIEF_ROWS = 12
 
@@ -51,7 +51,7 @@ def say_report(report: "Report", *, whole: bool = False) -> None:
 
 def say_evaluation(result: "Evaluation") -> None:
     """Print how a model did on labelled pictures."""
-    from robosight.schemas.report import most_confused
+    from robosight.schemas.reports.report import most_confused
 
     if result.labels:
         rows = [[one.label, one.pictures, percent(one.accuracy), percent(one.misses)] for one in result.labels]

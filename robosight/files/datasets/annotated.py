@@ -20,7 +20,7 @@ from robosight.files.datasets.splits import Splits, held_out
 from robosight.files.folders import BACKGROUND_FOLDER, is_picture
 from robosight.files.tree import File, Tree
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 from robosight.wording import counted, some_of
 
 _UNLABELLED = "It has no labels. If such pictures show none of the objects, say so with --empty-scenes."

@@ -8,8 +8,8 @@ from robosight.errors import BadInput, RobosightError
 from robosight.files.archives import UNREADABLE
 from robosight.files.tree import File
 from robosight.schemas.base import LabelledBox, Rectangle, clean_label
-from robosight.schemas.datasets import LabelCount, Planned, Preview, reasons
-from robosight.schemas.teaching import Added, Kind, Rejected
+from robosight.schemas.models.datasets import LabelCount, Planned, Preview, reasons
+from robosight.schemas.models.teaching import Added, Kind, Rejected
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from robosight.files.folders import files_among, is_picture
 from robosight.files.part import Part
 from robosight.files.tree import File, Tree, file_name
 from robosight.schemas.base import Rectangle
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 
 _LIMITS = ArchiveLimits(files=1_000_000, size=1 << 42)
 _USUAL = ReadOptions()

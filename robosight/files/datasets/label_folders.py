@@ -10,7 +10,7 @@ from robosight.files.datasets.names import Split, holds_labels, holds_masks, hol
 from robosight.files.datasets.splits import held_out
 from robosight.files.folders import BACKGROUND_FOLDER, NO_FOLDER, folder_labels, is_picture, is_video
 from robosight.files.tree import Tree
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 
 Folders = tuple[str, ...]
 

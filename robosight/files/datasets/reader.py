@@ -16,7 +16,7 @@ from robosight.files.folders import is_picture, is_video
 from robosight.files.part import Part
 from robosight.files.sizes import MB
 from robosight.files.tree import Tree
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 
 _LARGEST_LOOKED_AT = 64 * MB
 

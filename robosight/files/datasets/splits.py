@@ -12,7 +12,7 @@ from robosight.files.datasets.matching import Pictures
 from robosight.files.datasets.names import Split, split_folders, split_of, split_within
 from robosight.files.folders import is_picture
 from robosight.files.tree import File, Tree, common_folders
-from robosight.schemas.datasets import ReadOptions
+from robosight.schemas.models.datasets import ReadOptions
 from robosight.wording import some_of
 
 

@@ -12,10 +12,10 @@ from functools import partial
 from pydantic import ValidationError
 
 from robosight.errors import BadInput, NotFound
+from robosight.schemas.answering.picking import Pick, Picks
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import Pose
 from robosight.schemas.controllers import ControllerJob, Maker
-from robosight.schemas.picking import Pick, Picks
+from robosight.schemas.live.calibration import Pose
 from robosight.service.bridges.arm.lines import BadLine, Request, parse, read_line, reply
 from robosight.service.bridges.error_codes import ErrorCode, error_code
 from robosight.service.bridges.jobs import Jobs, Numbered

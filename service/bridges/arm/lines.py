@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from robosight.schemas.answering.picking import Pick
 from robosight.schemas.controllers import Maker
-from robosight.schemas.picking import Pick
 from robosight.service.bridges.pose_formats import POSE_FORMATS
 
 LONGEST_LINE = 256

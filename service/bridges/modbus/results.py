@@ -4,11 +4,11 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject, Detections
+from robosight.schemas.answering.inspection import Inspection
+from robosight.schemas.answering.picking import Pick
 from robosight.schemas.controllers import WordOrder
-from robosight.schemas.detection import DetectedObject, Detections
-from robosight.schemas.inspection import Inspection
-from robosight.schemas.picking import Pick
 from robosight.service.bridges.jobs import Numbered
 from robosight.service.bridges.pose_formats import POSE_FORMATS
 

@@ -7,8 +7,8 @@ import time
 
 from paho.mqtt.client import MQTTMessage
 
-from robosight.schemas.cameras import Fault
-from robosight.schemas.events import Event, View
+from robosight.schemas.live.cameras import Fault
+from robosight.schemas.live.events import Event, View
 from robosight.service.bridges.mqtt.health import LinkHealth
 from robosight.service.bridges.mqtt.requests import reply_to
 from robosight.service.bridges.mqtt.session import Session, tls_context

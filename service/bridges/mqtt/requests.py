@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter
 
 from robosight.errors import BadInput, NotFound
 from robosight.schemas.base import Base64, Reply
-from robosight.schemas.calibration import Lens
+from robosight.schemas.live.calibration import Lens
 from robosight.service.inference.dispatch import Dispatcher
 from robosight.service.inference.queries import QUERIES, PickQuery
 from robosight.service.limits import ENVELOPE

@@ -13,12 +13,12 @@ from pydantic import ValidationError
 
 from robosight.client.images import Image
 from robosight.errors import BadInput, RobosightError
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import Detections
+from robosight.schemas.answering.inspection import Inspection
+from robosight.schemas.answering.picking import Picks
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import Calibration, Pose
-from robosight.schemas.detection import Detections
-from robosight.schemas.inspection import Inspection
-from robosight.schemas.picking import Picks
+from robosight.schemas.live.calibration import Calibration, Pose
 from robosight.service.bridges.ros import images
 from robosight.service.bridges.ros.inbox import SILENCE_S, Inbox
 from robosight.service.bridges.ros.matching import Capture, numbers

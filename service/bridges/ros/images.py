@@ -15,7 +15,7 @@ from robosight.camera.picture import Depth
 from robosight.client.images import Image, Order
 from robosight.errors import BadInput, Unsupported
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import Lens
+from robosight.schemas.live.calibration import Lens
 
 _DEPTH_SAMPLES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 _QUANTISATION = struct.Struct("<4xff")

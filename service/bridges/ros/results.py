@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.answering.inspection import Inspection
+from robosight.schemas.answering.picking import Pick, Picks
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
-from robosight.schemas.inspection import Inspection
-from robosight.schemas.picking import Pick, Picks
 from robosight.service.bridges.ros.settings import Task
 
 TOPICS: dict[Task, dict[str, str]] = {

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from robosight.errors import BadInput
+from robosight.schemas.answering.picking import PickOptions
 from robosight.schemas.base import DEFAULT_MODEL, Box, Label, Name, Score, Strict, describe
-from robosight.schemas.picking import PickOptions
 
 Task = Literal["classify", "detect", "inspect", "pick"]
 

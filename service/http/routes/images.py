@@ -6,7 +6,16 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from robosight.schemas.base import Label
-from robosight.schemas.teaching import Deleted, Described, ImageChange, ImageInfo, ImagePage, Kind, Labels, Rename
+from robosight.schemas.models.teaching import (
+    Deleted,
+    Described,
+    ImageChange,
+    ImageInfo,
+    ImagePage,
+    Kind,
+    Labels,
+    Rename,
+)
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routes.teach import received
 from robosight.service.http.routing import (

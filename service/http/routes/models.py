@@ -10,8 +10,8 @@ from pydantic import Field
 from robosight.errors import StorageFault
 from robosight.schemas.base import Name
 from robosight.schemas.etags import etag_of
-from robosight.schemas.overview import Overview
-from robosight.schemas.teaching import Labels, ModelInfo, Models
+from robosight.schemas.models.overview import Overview
+from robosight.schemas.models.teaching import Labels, ModelInfo, Models
 from robosight.service.http.policy import FOR_ROBOTS
 from robosight.service.http.routing import NO_QUERY, UNAMBIGUOUS, IfMatch, TheOwner
 from robosight.service.inference.queries import ModelQuery

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from robosight.errors import NotFound
 from robosight.files.part import Part
-from robosight.schemas.review import ReviewFrame, ReviewFrames
-from robosight.schemas.teaching import Added
+from robosight.schemas.live.review import ReviewFrame, ReviewFrames
+from robosight.schemas.models.teaching import Added
 from robosight.service.http.policy import Policy
 from robosight.service.http.routes.images import ThumbnailQuery
 from robosight.service.http.routes.teach import TaughtAs

@@ -15,8 +15,8 @@ from robosight.errors import BadInput
 from robosight.files.datasets.dataset import Dataset, Item
 from robosight.files.part import Part
 from robosight.schemas.base import Box, Label, LabelledBox, Name
-from robosight.schemas.datasets import Preview, ReadOptions
-from robosight.schemas.teaching import Added, UploadState, Vectors
+from robosight.schemas.models.datasets import Preview, ReadOptions
+from robosight.schemas.models.teaching import Added, UploadState, Vectors
 from robosight.service.http.bodies import Body, BodyReader, chunks, receive_upload
 from robosight.service.http.policy import Policy
 from robosight.service.http.routing import NO_QUERY, TheOwner, documented, parse_query, query_parameters

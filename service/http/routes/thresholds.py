@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, TypeAdapter, model_validator
 
 from robosight.schemas.base import Label
-from robosight.schemas.estimate import Estimate
-from robosight.schemas.thresholds import Limits, ModelLimits, Thresholds, ThresholdsInForce
+from robosight.schemas.models.thresholds import Limits, ModelLimits, Thresholds, ThresholdsInForce
+from robosight.schemas.reports.estimate import Estimate
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import UNAMBIGUOUS, IfMatch, TheOwner, WhichModel, tagged
 from robosight.service.inference.queries import ModelQuery

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, TypeAdapter
 
-from robosight.schemas.comparison import Comparison
-from robosight.schemas.training import StoredSettings
-from robosight.schemas.versions import Job, Jobs, Trained, TrainOptions, Versions
+from robosight.schemas.models.versions import Job, Jobs, Trained, TrainOptions, Versions
+from robosight.schemas.reports.comparison import Comparison
+from robosight.schemas.trainings.training import StoredSettings
 from robosight.service.http.routing import (
     LARGEST_ID,
     NO_QUERY,

@@ -17,7 +17,7 @@ from robosight.files.part import Part
 from robosight.files.sizes import MB
 from robosight.schemas.base import Name, VersionChoice
 from robosight.schemas.links import Fates, Holdings, Offer
-from robosight.schemas.versions import Trained
+from robosight.schemas.models.versions import Trained
 from robosight.service.fleet.exporting import export_model
 from robosight.service.fleet.importing import import_model
 from robosight.service.fleet.offer import judge, offer_of

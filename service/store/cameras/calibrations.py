@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from robosight.errors import BadInput, Conflict, StorageFault
 from robosight.schemas.base import describe
-from robosight.schemas.calibration import PARTS, Calibration, FrameGeometry
-from robosight.schemas.cameras import CameraConfig
+from robosight.schemas.live.calibration import PARTS, Calibration, FrameGeometry
+from robosight.schemas.live.cameras import CameraConfig
 from robosight.service.store import Store
 from robosight.service.store.documents import read_document, write_document
 

@@ -6,7 +6,7 @@ from robosight.camera.picture import Size, inside
 from robosight.errors import BadInput, Conflict, TooLarge
 from robosight.schemas.base import Rectangle
 from robosight.schemas.etags import check_etag, etag_of
-from robosight.schemas.regions import SavedRegions
+from robosight.schemas.live.regions import SavedRegions
 from robosight.service.store import Store
 from robosight.service.store.cameras.calibrations import Cameras, check_geometry
 

@@ -3,9 +3,9 @@
 from robosight.camera.picture import Picture
 from robosight.errors import NotFound
 from robosight.models.geometry.view import table_points_for
-from robosight.schemas.calibration import TableFit
-from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.detection import DetectOptions
+from robosight.schemas.answering.detection import DetectOptions
+from robosight.schemas.live.calibration import TableFit
+from robosight.schemas.live.cameras import FrameInfo
 from robosight.service.store import Store
 from robosight.service.store.cameras.calibrations import Cameras, saved_calibration
 

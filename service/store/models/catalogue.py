@@ -8,8 +8,8 @@ from typing import get_args
 from robosight.errors import Conflict, NotFound
 from robosight.schemas.etags import check_etag, etag_of
 from robosight.schemas.links import ActiveVersion
-from robosight.schemas.teaching import Kind, ModelInfo
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.models.teaching import Kind, ModelInfo
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.service.store.database import Database, now
 
 _MODELS = """

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from robosight.errors import BadInput, Conflict, NotFound, RobosightError, StorageFault
 from robosight.schemas.base import LabelledBox, Rectangle
 from robosight.schemas.etags import check_etag, etag_of
-from robosight.schemas.teaching import ImageChange, ImageInfo, ImagePage, Kind
+from robosight.schemas.models.teaching import ImageChange, ImageInfo, ImagePage, Kind
 from robosight.service.limits import ServiceLimits
 from robosight.service.store.database import Database, now
 from robosight.service.store.models.catalogue import ensure_model, find_model, label_counts

@@ -3,9 +3,9 @@
 from sqlite3 import Connection, Row
 
 from robosight.errors import Conflict
-from robosight.schemas.bundle import Manifest
 from robosight.schemas.controllers import ControllersConfig
 from robosight.schemas.links import ActiveVersion, Held, Lineage
+from robosight.schemas.models.bundle import Manifest
 from robosight.service.store.models.catalogue import active_version, ensure_model, find_model
 from robosight.service.store.models.label_numbers import (
     changes_meaning,

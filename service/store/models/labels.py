@@ -5,8 +5,8 @@ from sqlite3 import Connection, Row
 
 from robosight.errors import NotFound
 from robosight.schemas.base import LabelledBox
-from robosight.schemas.overview import Renaming
-from robosight.schemas.teaching import LabelInfo, Labels
+from robosight.schemas.models.overview import Renaming
+from robosight.schemas.models.teaching import LabelInfo, Labels
 from robosight.service.store.database import Database
 from robosight.service.store.models.catalogue import describe_model, find_model, find_unchanged, label_counts
 from robosight.service.store.models.images import BOXES, boxes_text

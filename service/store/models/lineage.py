@@ -5,8 +5,8 @@ A model is known by its name and `created_at`, so one that is taught anew under 
 
 from sqlite3 import Connection, Row
 
-from robosight.schemas.overview import Renaming
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.models.overview import Renaming
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.service.store.documents import read_document, write_document
 
 SOURCE = "source"

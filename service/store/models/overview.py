@@ -4,7 +4,7 @@ from sqlite3 import Connection, Row
 
 from robosight.errors import NotFound
 from robosight.schemas.etags import etag_of
-from robosight.schemas.overview import ModelDetails
+from robosight.schemas.models.overview import ModelDetails
 from robosight.service.store import Store
 from robosight.service.store.models.catalogue import find_model, model_etag
 from robosight.service.store.models.images import VECTOR

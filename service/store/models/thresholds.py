@@ -5,10 +5,10 @@ from collections.abc import Callable
 from sqlite3 import Connection, Row
 
 from robosight.errors import BadInput
-from robosight.schemas.estimate import Estimate
 from robosight.schemas.etags import check_etag
-from robosight.schemas.report import Report
-from robosight.schemas.thresholds import Thresholds, ThresholdsInForce
+from robosight.schemas.models.thresholds import Thresholds, ThresholdsInForce
+from robosight.schemas.reports.estimate import Estimate
+from robosight.schemas.reports.report import Report
 from robosight.service.store.database import Database
 from robosight.service.store.models.catalogue import find_model, find_trained, label_counts
 from robosight.service.store.models.versions import find_version

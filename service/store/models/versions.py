@@ -15,11 +15,11 @@ from robosight.errors import Conflict, NotFound, StorageFault
 from robosight.models.predictor import Predictor
 from robosight.models.serialization import from_bytes
 from robosight.models.trained_model import TrainedModel
-from robosight.schemas.comparison import Comparison
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.models.versions import Trained, VersionInfo
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.report import Report
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.versions import Trained, VersionInfo
+from robosight.schemas.reports.comparison import Comparison
+from robosight.schemas.reports.report import Report
 from robosight.service.store.database import Database, now
 from robosight.service.store.disk import write_durably
 from robosight.service.store.models.catalogue import find_model, find_trained, find_unchanged, label_counts

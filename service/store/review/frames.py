@@ -16,10 +16,10 @@ from robosight.camera.picture import Picture
 from robosight.errors import NotFound, RobosightError, StorageFault
 from robosight.files.sizes import MB
 from robosight.models.dataset import Sample
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
 from robosight.schemas.base import Rectangle
-from robosight.schemas.review import ReviewFrame, ReviewFrames
-from robosight.schemas.teaching import Added
+from robosight.schemas.live.review import ReviewFrame, ReviewFrames
+from robosight.schemas.models.teaching import Added
 from robosight.service.config import Config
 from robosight.service.rate_limit import RateLimit
 from robosight.service.store.database import now, storage_faults

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from robosight.schemas.review import ReviewFrame
+from robosight.schemas.live.review import ReviewFrame
 from robosight.service.store.database import Database
 from robosight.service.store.models.catalogue import find_model, label_counts
 from robosight.service.store.models.versions import renamed_labels

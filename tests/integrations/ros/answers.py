@@ -1,10 +1,10 @@
 """One answer of each kind."""
 
-from robosight.schemas.answers import Answer
-from robosight.schemas.calibration import Lens
-from robosight.schemas.detection import DetectedObject
-from robosight.schemas.inspection import Defect, Inspection
-from robosight.schemas.picking import Pick, Picks, Skipped
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.answering.inspection import Defect, Inspection
+from robosight.schemas.answering.picking import Pick, Picks, Skipped
+from robosight.schemas.live.calibration import Lens
 from robosight.service.bridges.ros.results import Results
 
 LENS = Lens(size=(640, 480), fx=600, fy=610, cx=322, cy=245, distortion=(0.1, -0.2, 0.001, 0.002, 0.05))

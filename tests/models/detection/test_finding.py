@@ -19,9 +19,9 @@ from robosight.models.features.specs import DETECTOR_SPECS
 from robosight.models.maths.boxes import as_array, iou
 from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
+from robosight.schemas.answering.detection import DetectOptions
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectOptions
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 from tests.models.datasets import CONTEXT
 
 TAUGHT = ("mug", "can", "key")

@@ -15,9 +15,9 @@ from robosight.models.detection.base import Detection, evidence_for
 from robosight.models.detection.patches import head
 from robosight.models.detection.patches.reader import Reader
 from robosight.models.train import train
+from robosight.schemas.answering.detection import DetectOptions
 from robosight.schemas.base import LabelledBox, Rectangle
-from robosight.schemas.detection import DetectOptions
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 from tests.models.datasets import CONTEXT
 from tests.models.detection.parts import COLOURS, belt, between, corners
 

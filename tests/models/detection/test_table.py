@@ -9,7 +9,7 @@ import pytest
 from robosight.errors import BadInput, Conflict
 from robosight.models.detection.homography import fit_table, on_table
 from robosight.models.geometry.view import view_of
-from robosight.schemas.calibration import Calibration, Lens, TablePoints
+from robosight.schemas.live.calibration import Calibration, Lens, TablePoints
 
 SIZE = (640, 480)
 MARKS = np.array([(-200, -150), (200, -150), (200, 150), (-200, 150), (30, 10), (-90, 60)], float)

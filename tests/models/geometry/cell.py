@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from robosight.camera.decode import encode
 from robosight.models.geometry.board import Sighting, pattern
-from robosight.schemas.calibration import Lens, Pose
-from robosight.schemas.calibration_sessions import Board
+from robosight.schemas.live.calibration import Lens, Pose
+from robosight.schemas.live.calibration_sessions import Board
 
 LENS = Lens(size=(640, 480), fx=600, fy=602, cx=324, cy=236, distortion=(-0.18, 0.08, 0.001, -0.0005, 0))
 CORNERS = np.array([(x, y, 0) for x in range(1, 7) for y in range(1, 5)]) * 0.035

@@ -12,7 +12,7 @@ from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput
 from robosight.models.geometry.board import find_board, pattern
 from robosight.models.geometry.printing import sheet
-from robosight.schemas.calibration_sessions import Board
+from robosight.schemas.live.calibration_sessions import Board
 from tests.models.geometry.cell import carried, picture, pixels_of, shown
 
 

@@ -10,7 +10,7 @@ from robosight.errors import BadInput
 from robosight.models.geometry.hand_eye.from_poses import fit_poses
 from robosight.models.geometry.hand_eye.from_touches import Contact, fit_touches
 from robosight.models.geometry.lens import rays
-from robosight.schemas.calibration_sessions import SessionSettings
+from robosight.schemas.live.calibration_sessions import SessionSettings
 from tests.models.geometry.cell import LENS, Cell, carried, motion, pixels_of
 from tests.models.geometry.cell import OUTER_CORNERS as CORNERS
 

@@ -10,7 +10,7 @@ from robosight.models.geometry.board import Sighting
 from robosight.models.geometry.lens import project, rays
 from robosight.models.geometry.lens_fit import fit_lens, missing_for_lens
 from robosight.models.geometry.poses import inverse, to_matrix, to_pose
-from robosight.schemas.calibration import Pose
+from robosight.schemas.live.calibration import Pose
 from tests.models.geometry.cell import LENS, matrix_of, motion, pixels_of, shown, sighting
 
 

@@ -13,11 +13,11 @@ from robosight.models.predictor import Predictor
 from robosight.models.serialization import from_bytes, to_bytes
 from robosight.models.train import train
 from robosight.models.training.context import TrainingContext
+from robosight.schemas.answering.inspection import InspectOptions
 from robosight.schemas.base import Rectangle
-from robosight.schemas.inspection import InspectOptions
+from robosight.schemas.models.thresholds import Thresholds
 from robosight.schemas.networks import NetworkConfig
-from robosight.schemas.thresholds import Thresholds
-from robosight.schemas.training import TrainSettings
+from robosight.schemas.trainings.training import TrainSettings
 from tests.models.inspection.assemblies import FAULTS, assembly, row
 
 

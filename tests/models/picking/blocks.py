@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from robosight.models.geometry.view import CameraView, TablePlane
-from robosight.schemas.calibration import Lens
-from robosight.schemas.detection import DetectedObject
+from robosight.schemas.answering.detection import DetectedObject
+from robosight.schemas.live.calibration import Lens
 
 LENS = Lens(size=(480, 360), fx=520, fy=520, cx=239.5, cy=179.5)
 COLOURS = {"bar": (40, 90, 200), "tile": (230, 140, 30), None: (200, 40, 160)}

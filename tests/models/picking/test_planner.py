@@ -14,9 +14,9 @@ from robosight.camera.picture import ArrayPicture
 from robosight.errors import BadInput
 from robosight.models.picking.grips import Grip
 from robosight.models.picking.planner import Planner
+from robosight.schemas.answering.picking import PickOptions
 from robosight.schemas.base import Rectangle
-from robosight.schemas.parts import PartSettings
-from robosight.schemas.picking import PickOptions
+from robosight.schemas.trainings.parts import PartSettings
 from tests.models.picking.blocks import Block, axes, camera, detected, traced, turn_error
 
 BAR = Block("bar", 0.02, -0.01, 30)

@@ -3,7 +3,7 @@ import pytest
 
 from robosight.camera.picture import ArrayPicture
 from robosight.models.picking.planner import Planner
-from robosight.schemas.picking import PickOptions
+from robosight.schemas.answering.picking import PickOptions
 from tests.models.picking.blocks import LENS, camera, detected
 
 RADIUS, HEIGHT = 0.07, 0.05

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from robosight.errors import ChangedMeanwhile
-from robosight.schemas.answers import Answer, Candidate
+from robosight.schemas.answering.answers import Answer, Candidate
+from robosight.schemas.answering.detection import DetectedObject
 from robosight.schemas.base import Rectangle
-from robosight.schemas.detection import DetectedObject
 from robosight.service.live.debounce import Debouncer
 from robosight.service.live.tracking import Tracker
 

@@ -7,7 +7,7 @@ import pytest
 from robosight.camera.appearance import appearance, typical
 from robosight.camera.picture import ArrayPicture
 from robosight.camera.rendered import close_up, scene
-from robosight.schemas.drift import TaughtAppearance
+from robosight.schemas.live.drift import TaughtAppearance
 from robosight.service.inference.sampling import FrameSample
 from robosight.service.live.drift import DriftTracker
 from tests.running import Service, eventually, photo

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from robosight.camera.picture import ArrayPicture
+from robosight.schemas.answering.inspection import Inspection, PartVerdict
 from robosight.schemas.base import Rectangle
-from robosight.schemas.cameras import WatchSettings
-from robosight.schemas.inspection import Inspection, PartVerdict
+from robosight.schemas.live.cameras import WatchSettings
 from robosight.service.live import watcher
 from robosight.service.live.event_queue import Listener
 from robosight.service.live.verdicts import NOT_RECOGNISED, Verdicts

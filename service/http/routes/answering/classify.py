@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter
 from robosight.camera.decode import encode
 from robosight.errors import BadInput
 from robosight.models.dataset import Sample
-from robosight.schemas.answers import Answer, Batch
+from robosight.schemas.answering.answers import Answer, Batch
 from robosight.schemas.base import Box, Label, Rectangle, VersionChoice
 from robosight.service.http.bodies import read_body
 from robosight.service.http.policy import INFERENCE, Policy

@@ -4,7 +4,7 @@ from typing import cast
 
 from fastapi import APIRouter, Request, Response
 
-from robosight.schemas.detection import Detections
+from robosight.schemas.answering.detection import Detections
 from robosight.service.http.annotating import Annotate, annotated
 from robosight.service.http.bodies import read_body
 from robosight.service.http.policy import INFERENCE

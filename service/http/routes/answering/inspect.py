@@ -4,7 +4,7 @@ import base64
 
 from fastapi import APIRouter, Request, Response
 
-from robosight.schemas.inspection import Inspection
+from robosight.schemas.answering.inspection import Inspection
 from robosight.service.http.bodies import read_body
 from robosight.service.http.policy import INFERENCE
 from robosight.service.http.routing import dispatcher_of, documented, json_response, parse_query

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from robosight.schemas.calibration import Lens
-from robosight.schemas.picking import Picks
+from robosight.schemas.answering.picking import Picks
+from robosight.schemas.live.calibration import Lens
 from robosight.service.http.annotating import Annotate, annotated
 from robosight.service.http.bodies import read_body
 from robosight.service.http.policy import INFERENCE

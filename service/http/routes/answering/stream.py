@@ -9,9 +9,9 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel, create_model
 
 from robosight.errors import BadInput, RobosightError
+from robosight.schemas.answering.detection import Detections
 from robosight.schemas.base import Strict
-from robosight.schemas.cameras import Task
-from robosight.schemas.detection import Detections
+from robosight.schemas.live.cameras import Task
 from robosight.service.http.policy import INFERENCE
 from robosight.service.http.routing import dispatcher_of, parse_query
 from robosight.service.inference.dispatch import Dispatcher

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from robosight.schemas.base import Name, Strict
-from robosight.schemas.calibration import Calibration, Calibrations, HandEye, HandEyeValues, Lens, SavedLens
 from robosight.schemas.etags import etag_of
+from robosight.schemas.live.calibration import Calibration, Calibrations, HandEye, HandEyeValues, Lens, SavedLens
 from robosight.service.calibration.changes import (
     forget,
     forget_landmarks,

@@ -11,8 +11,8 @@ from robosight.errors import BadInput
 from robosight.models.geometry.board import find_board
 from robosight.models.geometry.printing import sheet
 from robosight.schemas.base import Name, Strict
-from robosight.schemas.calibration import Calibration, Pose
-from robosight.schemas.calibration_sessions import (
+from robosight.schemas.live.calibration import Calibration, Pose
+from robosight.schemas.live.calibration_sessions import (
     Board,
     Calibrated,
     Corrections,

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from robosight.schemas.drift import Drifts
+from robosight.schemas.live.drift import Drifts
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import UNAMBIGUOUS, TheOwner, WhichModel
 from robosight.service.inference.sampling import FrameSample

@@ -9,8 +9,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from robosight.schemas.base import Name, Strict
-from robosight.schemas.cameras import Cameras, CameraState
-from robosight.schemas.regions import SavedRegions
+from robosight.schemas.live.cameras import Cameras, CameraState
+from robosight.schemas.live.regions import SavedRegions
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import IfMatch, TheOwner, tagged
 from robosight.service.inference.queries import ModelQuery

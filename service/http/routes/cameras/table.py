@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from robosight.errors import BadInput
 from robosight.schemas.base import Name
-from robosight.schemas.calibration import TableFit, TablePoints
+from robosight.schemas.live.calibration import TableFit, TablePoints
 from robosight.service.calibration.changes import forget, frame_if_any, save_table_points, saved_part
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import TheOwner

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.sse import EventSourceResponse
 from pydantic import Field
 
-from robosight.schemas.answers import Answer, ClassifyOptions
+from robosight.schemas.answering.answers import Answer, ClassifyOptions
 from robosight.schemas.base import Name, Strict, VersionChoice
-from robosight.schemas.cameras import WatchSettings
-from robosight.schemas.events import Event, StableOptions, Watches, WatchState
+from robosight.schemas.live.cameras import WatchSettings
+from robosight.schemas.live.events import Event, StableOptions, Watches, WatchState
 from robosight.service.http.policy import FOR_ROBOTS, Policy
 from robosight.service.http.routing import TheOwner, parse_query, query_parameters
 from robosight.service.inference.queries import ModelQuery

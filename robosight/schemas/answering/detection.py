@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from robosight.schemas.answers import Outcome
+from robosight.schemas.answering.answers import Outcome
 from robosight.schemas.base import Box, Name, Rectangle, Reply, Score, Strict, optional
 
 SMALLEST_SIZE = 0.02

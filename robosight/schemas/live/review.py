@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
 from robosight.schemas.base import Box, Reply
 
 

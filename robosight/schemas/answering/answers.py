@@ -6,10 +6,10 @@ from pydantic import Field
 
 from robosight.errors import RobosightError
 from robosight.schemas.base import Box, Reply, optional
-from robosight.schemas.cameras import FrameInfo
-from robosight.schemas.report import Nearest
-from robosight.schemas.teaching import Rejected
-from robosight.schemas.thresholds import Limits
+from robosight.schemas.live.cameras import FrameInfo
+from robosight.schemas.models.teaching import Rejected
+from robosight.schemas.models.thresholds import Limits
+from robosight.schemas.reports.report import Nearest
 
 Status = Literal["match", "uncertain", "unknown"]
 

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from robosight.schemas.base import Reply
-from robosight.schemas.report import Confusion, HeldOutScores, confusion_cells, share, thinned
-from robosight.schemas.teaching import Rejected
+from robosight.schemas.models.teaching import Rejected
+from robosight.schemas.reports.report import Confusion, HeldOutScores, confusion_cells, share, thinned
 
 
 class Trial(NamedTuple):

@@ -13,11 +13,11 @@ from pydantic import (
 )
 
 from robosight.schemas.base import Box, Label
-from robosight.schemas.cameras import BitDepth
-from robosight.schemas.detector_training import DetectionOptions
-from robosight.schemas.inspection_training import InspectionOptions
-from robosight.schemas.methods import CONSTRAINED_FILTERS, MethodOptions
-from robosight.schemas.parts import PickingOptions
+from robosight.schemas.live.cameras import BitDepth
+from robosight.schemas.trainings.detector_training import DetectionOptions
+from robosight.schemas.trainings.inspection_training import InspectionOptions
+from robosight.schemas.trainings.methods import CONSTRAINED_FILTERS, MethodOptions
+from robosight.schemas.trainings.parts import PickingOptions
 
 FeatureKind = Literal["auto", "embedding", "embedding-large", "custom", "luminance", "spectrum", "vector"]
 MethodName = Literal["rbfn", "sdfn", "hyperbf", "hybrid", "nearest"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from robosight.schemas.base import Reply, Strict
-from robosight.schemas.teaching import Kind, Rejected
+from robosight.schemas.models.teaching import Kind, Rejected
 from robosight.wording import some_of
 
 

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from robosight.schemas.answers import Problem
+from robosight.schemas.answering.answers import Problem
 from robosight.schemas.base import Reply, Strict
-from robosight.schemas.comparison import Comparison
-from robosight.schemas.report import Report
-from robosight.schemas.training import StoredSettings
+from robosight.schemas.reports.comparison import Comparison
+from robosight.schemas.reports.report import Report
+from robosight.schemas.trainings.training import StoredSettings
 
 
 class VersionInfo(Reply):

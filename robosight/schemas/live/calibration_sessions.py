@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from robosight.schemas.base import Reply, Strict, optional
-from robosight.schemas.calibration import Calibration, Mounting, Pose, Vector, in_metres
+from robosight.schemas.live.calibration import Calibration, Mounting, Pose, Vector, in_metres
 
 Kind = Literal["lens", "hand_eye", "touch"]
 Paper = Literal["a4", "letter"]

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from robosight.schemas.base import Reply
-from robosight.schemas.detector_training import DetectionReport
-from robosight.schemas.drift import TaughtAppearance
-from robosight.schemas.inspection_training import InspectionReport
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.live.drift import TaughtAppearance
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.trainings.detector_training import DetectionReport
+from robosight.schemas.trainings.inspection_training import InspectionReport
 
 _MOST_SCORES = 500
 _STEPS = 10_000

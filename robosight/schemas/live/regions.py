@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from robosight.schemas.base import optional
-from robosight.schemas.calibration import FrameGeometry
-from robosight.schemas.cameras import Regions
+from robosight.schemas.live.calibration import FrameGeometry
+from robosight.schemas.live.cameras import Regions
 
 
 class SavedRegions(Regions):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from robosight.schemas.base import DEFAULT_MODEL, Box, Label, Name, Reply, Strict
-from robosight.schemas.thresholds import Limits
+from robosight.schemas.models.thresholds import Limits
 
 Kind = Literal["device", "realsense", "rtsp", "mjpeg", "files"]
 Task = Literal["classify", "detect", "inspect"]

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from robosight.schemas.base import Label, Reply, Score, Strict, optional
 from robosight.schemas.etags import etag_of
-from robosight.schemas.inspection_training import FalseRejectRate
+from robosight.schemas.trainings.inspection_training import FalseRejectRate
 
 
 class Limits(Strict):

@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from robosight.schemas.answers import Outcome
+from robosight.schemas.answering.answers import Outcome
 from robosight.schemas.base import Box, Label, Rectangle, Reply, Strict, optional
-from robosight.schemas.inspection_training import FalseRejectRate
-from robosight.schemas.teaching import Rejected
+from robosight.schemas.models.teaching import Rejected
+from robosight.schemas.trainings.inspection_training import FalseRejectRate
 
 Grade = Literal["pass", "fail"]
 

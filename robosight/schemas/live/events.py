@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from robosight.schemas.answers import Answer
+from robosight.schemas.answering.answers import Answer
+from robosight.schemas.answering.detection import DetectedObject, Detections
+from robosight.schemas.answering.inspection import Inspection, PartVerdict
 from robosight.schemas.base import Reply, Strict, optional
-from robosight.schemas.cameras import Fault, FrameInfo, WatchSettings
-from robosight.schemas.detection import DetectedObject, Detections
-from robosight.schemas.drift import Change, Drift
-from robosight.schemas.inspection import Inspection, PartVerdict
+from robosight.schemas.live.cameras import Fault, FrameInfo, WatchSettings
+from robosight.schemas.live.drift import Change, Drift
 
 EventType = Literal["state", "appeared", "changed", "gone", "fault", "recovered", "drift", "inspected"]
 

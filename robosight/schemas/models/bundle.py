@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from robosight.schemas.base import Box, Label, LabelledBox, Reply, Strict
 from robosight.schemas.links import ActiveVersion
-from robosight.schemas.teaching import Kind
+from robosight.schemas.models.teaching import Kind
 
 FORMAT = 2
 """Goes up when an older release could no longer read the file, or would answer differently from it."""

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self, get_args
 from pydantic import Field
 
 from robosight.schemas.base import Reply
-from robosight.schemas.report import Report, TrialKind
-from robosight.schemas.thresholds import Thresholds
+from robosight.schemas.models.thresholds import Thresholds
+from robosight.schemas.reports.report import Report, TrialKind
 
 _BINS = 40
 

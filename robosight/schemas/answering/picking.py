@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from robosight.schemas.answers import Outcome
+from robosight.schemas.answering.answers import Outcome
+from robosight.schemas.answering.detection import DetectOptions, Point, SearchOptions
 from robosight.schemas.base import Label, Rectangle, Reply, Score, optional
-from robosight.schemas.calibration import Pose, Vector
-from robosight.schemas.detection import DetectOptions, Point, SearchOptions
-from robosight.schemas.parts import Length
+from robosight.schemas.live.calibration import Pose, Vector
+from robosight.schemas.trainings.parts import Length
 
 Reason = Literal[
     "cut_off", "no_depth", "no_height", "below_table", "covered", "outside_area", "no_heading", "too_wide",

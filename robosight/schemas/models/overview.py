@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from robosight.schemas.base import Reply
-from robosight.schemas.cameras import CameraState
-from robosight.schemas.teaching import Labels
-from robosight.schemas.versions import Job, VersionInfo
+from robosight.schemas.live.cameras import CameraState
+from robosight.schemas.models.teaching import Labels
+from robosight.schemas.models.versions import Job, VersionInfo
 
 
 class Renaming(Reply):

@@ -1,0 +1,1 @@
+"""The options and replies of classify, detect, inspect and pick."""

@@ -1,0 +1,1 @@
+"""Cameras, their calibrations and regions, and what watching them gives."""

@@ -1,0 +1,1 @@
+"""What a service keeps of a model: its pictures, thresholds and versions."""

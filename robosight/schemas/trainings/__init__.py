@@ -1,0 +1,1 @@
+"""The settings of a training, and what its heads report."""
