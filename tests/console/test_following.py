@@ -42,7 +42,8 @@ def test_two_tabs_follow_each_other_and_neither_undoes_nor_deletes_the_others_wo
     first.click("Distractor", first.dialog)
     first.button("Undo").hover()
     second.page.get_by_role("button", name="mug").click()
-    expect(second.pictures).to_have_count(3)  # Until it has heard of the move, its rename would be refused.
+    # Until its store has heard of the move, its rename would be refused. The pictures on show are read apart from that.
+    expect(second.page.get_by_role("button", name="mug")).to_contain_text("3")
     second.click("Rename the object")
     second.page.keyboard.type("cup\n")
     expect(first.card("Taught pictures").get_by_role("heading", level=2)).to_have_text("cup")
