@@ -151,18 +151,20 @@ class Serving:
     def auto(self) -> None:
         """Frames that the first look settles, those that take both, and the first kind beside the second."""
         url, client = self.model("auto"), self.service.client("auto")
-        frames = [*self.work.questions, *(files[0] for files in self.work.lesson.values())]
+        frames = self.work.questions
         doubted = [data for data in frames if client.classify(data).second_look]
         if not 0 < len(doubted) < len(frames):
             raise SystemExit("The first look settles all of these frames, or none. Name another --suite.")
         settled = Wrk(self.folder / "settled", [data for data in frames if data not in doubted])
         both = Wrk(self.folder / "both", doubted)
+        taught = Wrk(self.folder / "taught", [files[0] for files in self.work.lesson.values()])
 
         with self.peer_server("peer") as peer, self.peer_server("large") as large:
-            rates = {"settled": self.rate(url, settled), "both": self.rate(url, both)}
+            rates = {"settled": self.rate(url, settled), "both": self.rate(url, both), "taught": self.rate(url, taught)}
             rates |= {"peer": lambda: peer(CONNECTIONS).rate, "large": lambda: large(2).rate}
             runs = alternate(self.rounds, rates)
         say_ratio("`auto` with one look, to the peer", runs["settled"], runs["peer"], "/s")
+        say_ratio("`auto` on the taught pictures themselves, to the peer", runs["taught"], runs["peer"], "/s")
         say_ratio("`auto` with both looks, to the large peer", runs["both"], runs["large"], "/s")
         self._beside("second looks", partial(settled, url), partial(both, url, 2))
         self._say_memory("auto")
