@@ -196,8 +196,8 @@ class Backgrounds:
     def crop(self, picture: Picture) -> Rectangle:
         """Give the part of a picture that holds the object. That is all of it if none is found."""
         size = thumbnail_size(picture.size)
-        # Most requests show no scene. That is seen from the small decode that the network needs anyway.
-        if self._of_size(size) or (self.scenes.have(size) and self.scenes.like(picture.rgb(size))):
+        # Most requests show no scene, or one as it was taught. That is seen from the decode that the network needs.
+        if self._of_size(size) or (self.scenes.have(size) and self.scenes.may_have_changed(picture.rgb(size))):
             return self.crop_of(thumbnail(picture), picture.size)
         return Rectangle(0, 0, *picture.size)
 

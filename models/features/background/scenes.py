@@ -21,6 +21,8 @@ _STEEP = 0.1
 _PLAIN = 0.5
 """Is added to every pattern, so that two nearly plain pictures are alike."""
 _MOST_COMPARED = 2
+_NOISE = 6
+"""In grey levels, at half a thumbnail's size."""
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
 
 
@@ -72,6 +74,13 @@ class Scenes:
         """Give the scenes that a thumbnail may show, the likeliest first."""
         cosines = np.where((self.sizes == seen.shape[1::-1]).all(axis=1), self.patterns @ _pattern(seen), -1)
         return [n for n in (-cosines).argsort(kind="stable")[:_MOST_COMPARED].tolist() if cosines[n] > _LEAST_COSINE]
+
+    def may_have_changed(self, seen: Pixels) -> bool:
+        """Say whether a thumbnail is like a scene, and yet differs from it somewhere by more than noise."""
+        if not (alike := self.like(seen)):
+            return False
+        now, then = (cv2.resize(pixels, None, fx=0.5, fy=0.5) for pixels in (seen, self.pixels(alike[0])))
+        return bool(cv2.absdiff(now, then).max() > _NOISE)
 
     def pixels(self, number: int) -> Pixels:
         """Give one scene's thumbnail."""

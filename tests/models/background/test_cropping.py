@@ -139,6 +139,13 @@ def test_a_background_of_one_picture_is_known_in_any_light(change):
     assert frames_it(fitted(far_apart()).crop(shot(CHANGES[change](frame()))), HOME)
 
 
+def test_a_scene_that_is_as_it_was_taught_is_not_compared_in_full_but_a_faint_small_change_is():
+    scenes, pixels = fitted(far_apart()).scenes, frame("red")
+    assert not scenes.may_have_changed(thumbnail(shot(pixels, 99)))
+    pixels[20:30, 20:30] += np.where(pixels[20:30, 20:30] < 128, 15, -15).astype(pixels.dtype)
+    assert scenes.may_have_changed(thumbnail(shot(pixels, 99)))
+
+
 def test_two_pictures_of_one_background_are_both_left_whole():
     pair = [frame("red", at=spot, background=9) for spot in (LEFT, RIGHT)]
     found = fitted(far_apart() + taught_as("red", pair))
