@@ -31,6 +31,7 @@ def service(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("service")) as running:
         yield running
     assert "Traceback" not in running.log
+    assert "Warning: " not in running.log  # Python's own. The service is not under pytest's filter.
 
 
 @pytest.fixture(scope="session")

@@ -15,14 +15,13 @@ DEFAULT_MODEL = "default"
 class Strict(BaseModel):
     """Something that a user wrote. An unknown key is a mistake, so it is refused."""
 
-    # A command uses few of the models, and building them all would be a fifth of its time.
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Reply(BaseModel):
     """Something that the service wrote. Unknown keys pass, so that an old client reads a new service."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
 
 def optional(description: str) -> Any:
