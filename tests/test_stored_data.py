@@ -82,9 +82,16 @@ def test_the_other_methods_vectors_scenes_regions_and_table_points_are_as_they_w
             assert len(service.client(model).train().labels) == 2
 
 
-@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("*/abilities")), ids=lambda path: path.parent.name)
-def test_a_default_model_with_its_calibration_classifies_inspects_detects_and_picks_as_it_did(folder, tmp_path):
-    """Its networks multiply in integers, whose rounding differs between processors."""
+@pytest.mark.parametrize(
+    "folder",
+    sorted([*FIXTURES.glob("*/abilities"), *FIXTURES.glob("*/guards")]),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
+def test_models_with_their_calibration_classify_inspect_detect_and_pick_as_they_did(folder, tmp_path):
+    """Their networks multiply in integers, whose rounding differs between processors.
+
+    The guards are an inspector's gauge and its search for specks, the taught scenes, and a camera's landmarks.
+    """
     shutil.copytree(folder / "data", tmp_path / "data")
     with Service(tmp_path) as service:
         for asked in json.loads((folder / "requests.json").read_text()):
