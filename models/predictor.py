@@ -13,7 +13,7 @@ from robosight.models.classifier import Prediction
 from robosight.models.dataset import Sample
 from robosight.models.decision import Pair, decide, reason, thresholds_in_force
 from robosight.models.detection.base import ACCEPT
-from robosight.models.detection.detector import Needs
+from robosight.models.detection.detector import USUAL_NEEDS, Needs
 from robosight.models.detection.homography import placed
 from robosight.models.features.extractor import Preprocessed
 from robosight.models.geometry.view import CameraView
@@ -121,7 +121,7 @@ class Predictor:
     ) -> Detections:
         """Find every taught object, and place it on the table if there is one."""
         started = time.perf_counter()
-        objects = self._objects(picture, options, Needs())
+        objects = self._objects(picture, options, USUAL_NEEDS)
         if table:
             objects = [placed(table, one) for one in objects]
         count = sum(one.label is None or one.score >= self._accept(options, one.label) for one in objects)
@@ -129,10 +129,8 @@ class Predictor:
         return Detections(objects=objects[:count], uncertain=uncertain, **self.outcome(started, frame))
 
     def _objects(self, picture: Picture, options: DetectOptions, needs: Needs) -> list[DetectedObject]:
-        model, accept = self.model, partial(self._accept, options)
-        objects = model.require_detector().detect(
-            model.classifier, picture.read_as(model.decoding), options, accept, needs
-        )
+        accept = partial(self._accept, options)
+        objects = self.model.detect(picture.read_as(self.model.decoding), options, accept, needs)
         if picture.warning:  # No objects would say that there are none.
             raise BadInput(picture.warning, code="unknown_depth")
         return objects

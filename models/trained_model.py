@@ -7,7 +7,7 @@ from robosight.camera.picture import Decoding, Picture
 from robosight.errors import Conflict
 from robosight.models.classifier import Classifier
 from robosight.models.detection.base import ACCEPT
-from robosight.models.detection.detector import Detector
+from robosight.models.detection.detector import USUAL_NEEDS, Detector, Needs
 from robosight.models.inspection.inspector import Inspector
 from robosight.models.picking.grips import Grip
 from robosight.schemas.answering.detection import DetectedObject, DetectOptions
@@ -26,16 +26,16 @@ class TrainedModel:
     grips: Mapping[str, Grip] = field(default_factory=dict, kw_only=True)
 
     def detect(
-        self, picture: Picture, options: DetectOptions, accept: Callable[[str], float] = lambda label: ACCEPT
+        self,
+        picture: Picture,
+        options: DetectOptions,
+        accept: Callable[[str], float] = lambda label: ACCEPT,
+        needs: Needs = USUAL_NEEDS,
     ) -> list[DetectedObject]:
         """Find the objects whose score reaches their label's `accept`, best first."""
-        return self.require_detector().detect(self.classifier, picture, options, accept)
-
-    def require_detector(self) -> Detector:
-        """Give the detector, or say how to get one."""
         if self.detector is None:
             raise Conflict(f"This model cannot detect. {_remedy(self.classifier.settings)}", code="cannot_detect")
-        return self.detector
+        return self.detector.detect(self.classifier, picture, options, accept, needs)
 
 
 def _remedy(settings: TrainSettings) -> str:

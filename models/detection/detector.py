@@ -53,7 +53,7 @@ class Needs(NamedTuple):
     """For a label and a (4,) box, the box in which unknown things matter, if any. By default they do everywhere."""
 
 
-_USUAL = Needs()
+USUAL_NEEDS = Needs()
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Detector:
         picture: Picture,
         options: DetectOptions,
         accept: Callable[[str], float],
-        needs: Needs = _USUAL,
+        needs: Needs = USUAL_NEEDS,
     ) -> list[DetectedObject]:
         """Search with every head, and give each object once. Uncertain ones come last, if they are asked for."""
         region = picture.inside(options.box) if options.box else Rectangle(0, 0, *picture.size)
